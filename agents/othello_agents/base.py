@@ -1,0 +1,118 @@
+"""What our agents have in common."""
+
+import copy
+import threading
+from abc import ABC, abstractmethod
+from typing import Any, Self
+
+import numpy as np
+
+from othello_gym.board import as_boards
+from othello_gym.engine import arrays
+from othello_gym.engine.policy import REQUEST, Policy
+from othello_gym.errors import OthelloError, whole
+
+
+class BaseAgent(ABC):
+    """Checks the input and keeps the generator; a subclass chooses moves for a batch."""
+
+    name: str
+    size: int | None = None
+    """The only board size that it plays, if there is one."""
+
+    def __init__(self, seed: int | None) -> None:
+        self.reseed(seed)
+
+    @abstractmethod
+    def _choose(self, boards: np.ndarray, masks: np.ndarray) -> np.ndarray:
+        """The actions for positions that are known to be valid."""
+
+    def act(self, observation: np.ndarray, mask: np.ndarray) -> int:
+        """The action for one position."""
+        return int(self.act_batch([observation], [mask])[0])
+
+    def act_batch(self, observations: Any, masks: Any) -> np.ndarray:
+        """The actions `(n,)` for observations `(n, size, size)` and masks `(n, size * size)`."""
+        return self._choose(*self._checked(observations, masks))
+
+    def reseed(self, seed: int | None) -> None:
+        """Restart the agent's randomness."""
+        self._rng = np.random.default_rng(None if seed is None else whole("seed", seed, 0))
+
+    def fork(self, seed: int) -> Self:
+        """An independent agent that shares this one's weights."""
+        twin = copy.copy(self)
+        twin.reseed(seed)
+        return twin
+
+    def _check_size(self, size: int) -> None:
+        if self.size not in (None, size):
+            raise OthelloError(f"{self.name} plays {self.size}x{self.size}, not {size}x{size}")
+
+    def _checked(self, observations: Any, masks: Any) -> tuple[np.ndarray, np.ndarray]:
+        boards = as_boards(observations)
+        self._check_size(boards.shape[1])
+        legal = arrays.legal_masks(boards)
+        if not np.array_equal(np.asarray(masks) != 0, legal):
+            raise OthelloError(
+                "the mask is not the legal moves of the observation; +1 must mark the discs of the"
+                f" player to act, and the mask has {legal.shape[1]} entries"
+            )
+        if not legal.any(axis=1).all():
+            raise OthelloError("the player to act has no legal move")
+        return boards, legal
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} {self.name}>"
+
+
+class ValueAgent(BaseAgent):
+    """Plays the legal move with the highest value."""
+
+    @abstractmethod
+    def _values(self, boards: np.ndarray, masks: np.ndarray) -> np.ndarray:
+        """The value of each action, `(n, size * size)`; those of illegal ones are ignored."""
+
+    def _choose(self, boards: np.ndarray, masks: np.ndarray) -> np.ndarray:
+        values = self._values(boards, masks)
+        if not np.isfinite(values[masks]).all():
+            raise OthelloError(f"{self.name}'s values are not finite; its training has diverged")
+        return np.where(masks, values, -np.inf).argmax(axis=1)
+
+    def move_values(self, observation: np.ndarray, mask: np.ndarray) -> np.ndarray:
+        """Each move's value for the player to act; NaN for an illegal one."""
+        boards, masks = self._checked([observation], [mask])
+        return np.where(masks, self._values(boards, masks), np.nan)[0]
+
+
+class CompiledAgent(BaseAgent):
+    """Plays by a compiled policy, which the environments can call without Python."""
+
+    def __init__(self, seed: int | None) -> None:
+        super().__init__(seed)
+        self._per_thread = threading.local()
+
+    @abstractmethod
+    def _compile(self, size: int) -> Policy:
+        """A new policy, with scratch memory of its own."""
+
+    def _policy(self, size: int) -> Policy:
+        policies = vars(self._per_thread)
+        if str(size) not in policies:
+            policies[str(size)] = self._compile(size)
+        return policies[str(size)]
+
+    def _choose(self, boards: np.ndarray, masks: np.ndarray) -> np.ndarray:
+        requests = np.empty(len(boards), REQUEST)
+        requests["own"], requests["other"] = arrays.to_bitboards(boards)
+        requests["seed"] = self._rng.integers(2**63, size=len(boards))
+        policy = self._policy(boards.shape[1])
+        for start in range(0, len(requests), policy.most_at_once):
+            policy.answer(requests[start : start + policy.most_at_once], boards.shape[1])
+        return requests["action"].copy()
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_per_thread"}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _per_thread=threading.local())

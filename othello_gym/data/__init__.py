@@ -1,0 +1,1 @@
+"""Games, the transitions that they hold, and the files that they come in."""

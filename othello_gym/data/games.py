@@ -1,0 +1,140 @@
+"""A data set in memory."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, overload
+
+import numpy as np
+
+from othello_gym import notation
+from othello_gym.board import Board
+from othello_gym.data import replay
+from othello_gym.data.replay import NO_MOVE
+from othello_gym.engine.rules import SIZES
+from othello_gym.errors import IllegalMoveError, OthelloError, one_of
+
+UNKNOWN = "unknown"
+
+
+@dataclass(frozen=True)
+class Game:
+    """One finished game."""
+
+    size: int
+    moves: tuple[int, ...]
+    """The actions, without passes."""
+    black: str
+    white: str
+    seed: int
+    """The seed of the batch in which it was played; 0 for an imported game."""
+
+    @property
+    def transcript(self) -> str:
+        """The moves as text, such as "e4 c5 b4"."""
+        return notation.format_moves(self.moves, self.size)
+
+    def boards(self) -> list[Board]:
+        """Every position, from the start to the end."""
+        return notation.replay(self.moves, self.size)
+
+
+class Games:
+    """Finished games of one board size, checked against the rules.
+
+    An integer index gives a `Game`; a slice, a list of indices or a boolean array gives `Games`.
+
+    Attributes:
+        size: the board size.
+        moves: int8 `(n, size * size - 4)`, each game's actions, padded with -1.
+        players: str objects `(n, 2)`, the labels of Black and White.
+        seeds: int64 `(n,)`.
+        discs: int8 `(n, 2)`, the final discs of Black and White.
+        recorded_rewards: float64 like `moves` for games from history files, else None.
+    """
+
+    def __init__(
+        self,
+        moves: Sequence[Sequence[int]] | np.ndarray,
+        *,
+        size: int = 6,
+        players: Any = (UNKNOWN, UNKNOWN),
+        seeds: Any = 0,
+        recorded_rewards: np.ndarray | None = None,
+    ) -> None:
+        self.size = one_of("board size", size, SIZES)
+        self.moves = _padded(moves, self.size)
+        self.players = np.broadcast_to(np.asarray(players, object), (len(self), 2))
+        self.seeds = np.broadcast_to(np.asarray(seeds, np.int64), len(self))
+        self.recorded_rewards = recorded_rewards
+        if recorded_rewards is not None and (
+            recorded_rewards.shape != self.moves.shape or not np.isfinite(recorded_rewards).all()
+        ):
+            raise OthelloError("recorded rewards must be finite numbers, one for each move")
+        self.discs, game, ply = replay.final_discs(self.moves, self.size)
+        if game >= 0:
+            fault = "is missing" if self.moves[game, ply] == NO_MOVE else "is illegal"
+            raise IllegalMoveError(f"game {game}: move {ply + 1} {fault}")
+        self.moves.flags.writeable = False
+
+    @staticmethod
+    def concatenate(parts: Iterable["Games"]) -> "Games":
+        """Several data sets as one. Recorded rewards are kept, so all must have them, or none."""
+        parts = list(parts)
+        recorded = [part.recorded_rewards for part in parts if part.recorded_rewards is not None]
+        if len({part.size for part in parts}) != 1 or 0 < len(recorded) < len(parts):
+            raise OthelloError(
+                "to be joined, data sets need one board size, and recorded rewards in all or none"
+            )
+        return Games(
+            np.concatenate([part.moves for part in parts]),
+            size=parts[0].size,
+            players=np.concatenate([part.players for part in parts]),
+            seeds=np.concatenate([part.seeds for part in parts]),
+            recorded_rewards=np.concatenate(recorded) if recorded else None,
+        )
+
+    @property
+    def move_count(self) -> int:
+        """The moves of all games together: the rows of either view before augmentation."""
+        return int(np.count_nonzero(self.moves != NO_MOVE))
+
+    def __len__(self) -> int:
+        return len(self.moves)
+
+    def __iter__(self) -> Iterator[Game]:
+        return (self[index] for index in range(len(self)))
+
+    @overload
+    def __getitem__(self, index: int) -> Game: ...
+    @overload
+    def __getitem__(self, index: slice | Sequence[int] | np.ndarray) -> "Games": ...
+    def __getitem__(self, index: Any) -> "Game | Games":
+        moves, players, seeds = self.moves[index], self.players[index], self.seeds[index]
+        if moves.ndim == 1:
+            actions = tuple(moves[moves != NO_MOVE].tolist())
+            return Game(self.size, actions, players[0], players[1], int(seeds))
+        recorded = None if self.recorded_rewards is None else self.recorded_rewards[index]
+        return Games(moves, size=self.size, players=players, seeds=seeds, recorded_rewards=recorded)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Games) and all(
+            np.array_equal(value, vars(other)[name]) for name, value in vars(self).items()
+        )
+
+    def __repr__(self) -> str:
+        return f"<Games: {len(self):,} on {self.size}x{self.size}, {self.move_count:,} moves>"
+
+
+def _padded(moves: Sequence[Sequence[int]] | np.ndarray, size: int) -> np.ndarray:
+    longest = size * size - 4
+    if not isinstance(moves, np.ndarray):
+        if any(len(game) > longest for game in moves):
+            raise OthelloError(f"a {size}x{size} game has at most {longest} moves")
+        rows = [[*game, *[NO_MOVE] * (longest - len(game))] for game in moves]
+        moves = np.array(rows) if rows else np.empty((0, longest), np.int8)
+    if moves.shape[1:] != (longest,) or moves.dtype.kind != "i":
+        raise OthelloError(
+            f"moves must be integers of shape (games, {longest}), not {moves.dtype} {moves.shape}"
+        )
+    # What int8 cannot hold stays illegal, and does not wrap round to a square.
+    return np.clip(moves, NO_MOVE - 1, size * size).astype(np.int8, order="C")

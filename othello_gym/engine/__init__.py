@@ -1,0 +1,9 @@
+"""The compiled core. Internal: these names may change between releases.
+
+A position is two bitboards, `own` for the player to act and `other`, and a board size. Bit
+`row * size + column` stands for that square, so a bit's index is its action. Bitboards are signed
+64-bit integers, because numba turns a mix of unsigned and signed into floats. The price is that
+`>>` on one bitboard would copy square 63: `bits.shift_down` does not.
+
+Kernels check no bounds. Callers validate first.
+"""

@@ -1,0 +1,1 @@
+"""Agents playing each other: collection, matches and tournaments."""

@@ -1,0 +1,79 @@
+"""The unit of work: games between two players, under one seed."""
+
+import contextlib
+import threading
+from concurrent.futures import CancelledError
+from dataclasses import dataclass
+
+import numpy as np
+
+from othello_gym.data.games import Games
+from othello_gym.data.replay import NO_MOVE
+from othello_gym.engine import arrays, rules
+from othello_gym.players.player import Player, derive_seed
+
+# An agent that cannot fork may keep state anywhere, so one such batch runs in a process at a time.
+_ONE_AT_A_TIME = threading.RLock()
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Games whose moves depend on nothing but these fields, wherever they are played."""
+
+    black: Player
+    white: Player
+    size: int
+    openings: np.ndarray
+    """The first actions of each game, `(games, plies)`; there may be no plies."""
+    seed: int
+
+    def __len__(self) -> int:
+        return len(self.openings)
+
+    @property
+    def runs_in_parallel(self) -> bool:
+        return self.black.forks and self.white.forks
+
+    def play(self, stop: threading.Event | None = None) -> np.ndarray:
+        """The games' moves. Setting `stop` abandons them after the current move."""
+        moves = np.full((len(self), self.size**2 - 4), NO_MOVE, np.int8)
+        moves[:, : self.openings.shape[1]] = self.openings
+        with contextlib.nullcontext() if self.runs_in_parallel else _ONE_AT_A_TIME:
+            players = [
+                player.seated(derive_seed(self.seed, color))
+                for color, player in enumerate((self.black, self.white))
+            ]
+            if all(player.batches for player in players):
+                _play_side_by_side(players, moves, self.size, stop)
+                return moves
+            for game in range(len(self)):
+                for color, player in enumerate(players):
+                    player.reseed(derive_seed(self.seed, color, game))
+                _play_side_by_side(players, moves[game : game + 1], self.size, stop)
+        return moves
+
+    def record(self, moves: np.ndarray) -> Games:
+        """The played moves as a data set."""
+        labels = (self.black.label, self.white.label)
+        return Games(moves, size=self.size, players=labels, seeds=self.seed)
+
+
+def _play_side_by_side(
+    players: list[Player], moves: np.ndarray, size: int, stop: threading.Event | None
+) -> None:
+    """Fill in `moves` after the openings that it holds."""
+    games = np.arange(len(moves))
+    own = np.full(len(moves), rules.BLACK_START[size])
+    other = np.full(len(moves), rules.WHITE_START[size])
+    colors = np.full(len(moves), rules.BLACK)
+    for ply in range(moves.shape[1]):
+        if stop and stop.is_set():
+            raise CancelledError
+        actions = moves[games, ply]
+        for color, player in enumerate(players):
+            turn = (colors == color) & (actions == NO_MOVE)
+            if turn.any():
+                actions[turn] = player.choose(own[turn], other[turn], colors[turn], size)
+        moves[games, ply] = actions
+        own, other, legal, changed = arrays.next_turns(*arrays.play(own, other, actions, size), size)
+        games, own, other, colors = (x[legal != 0] for x in (games, own, other, colors ^ changed))

@@ -1,0 +1,100 @@
+"""Playing games to learn from."""
+
+from collections.abc import Iterable
+from concurrent.futures import Executor
+from pathlib import Path
+
+import numpy as np
+
+from othello_gym import machine
+from othello_gym.data import folder
+from othello_gym.data.games import Games
+from othello_gym.engine.rules import SIZES
+from othello_gym.errors import OthelloError, one_of, whole
+from othello_gym.play.batches import Batch
+from othello_gym.play.scheduling import count_workers, play_batches
+from othello_gym.players.interface import AgentLike
+from othello_gym.players.player import Player, derive_seed
+from othello_gym.progress import track
+from othello_gym.storage import PathLike
+
+_GAMES_PER_BATCH = 100  # part of what a seed means: changing it changes the games
+_BYTES_PER_GAME = 400  # at the peak, while the parts are joined
+
+
+def published_grid() -> list[tuple[str, str]]:
+    """The 100 pairings of the published experiment: each side has 100, 200, ... 1000 simulations."""
+    players = [f"mcts:{simulations}" for simulations in range(100, 1001, 100)]
+    return [(black, white) for black in players for white in players]
+
+
+def collect(
+    pairings: Iterable[tuple[AgentLike, AgentLike]],
+    *,
+    games: int = 100,
+    size: int = 6,
+    seed: int = 0,
+    out: PathLike | None = None,
+    workers: int | None = None,
+    executor: Executor | None = None,
+    progress: bool = True,
+) -> Games:
+    """Play games from the start position. A seed gives the same games on any number of workers.
+
+    Args:
+        pairings: pairs of Black and White, as specs or agents.
+        games: how many games each pairing plays.
+        out: a folder that keeps each finished batch. The same call goes on where it stopped.
+        workers: threads; by default one for each core.
+        executor: plays the batches in place of our threads, such as a process pool or Dask's.
+    """
+    size, workers = one_of("board size", size, SIZES), count_workers(workers)
+    games, seed = whole("games", games), whole("seed", seed, 0)
+    pairs = _players(pairings)
+    total = len(pairs) * games
+    machine.require_memory(f"{total:,} games", total * _BYTES_PER_GAME)
+    batches = [
+        Batch(
+            black,
+            white,
+            size,
+            openings=np.empty((min(_GAMES_PER_BATCH, games - start), 0), np.int8),
+            seed=derive_seed(seed, number, start),
+        )
+        for number, (black, white) in enumerate(pairs)
+        for start in range(0, games, _GAMES_PER_BATCH)
+    ]
+    parts: dict[int, Games] = {}
+    if out is not None:
+        labels = [[black.label, white.label] for black, white in pairs]
+        settings = {"pairings": labels, "games": games, "seed": seed}
+        folder.begin(Path(out), size, len(batches), settings)
+        stored = (i for i in range(len(batches)) if folder.part_path(Path(out), i).exists())
+        parts = {index: folder.read_part(Path(out), index, size) for index in stored}
+    missing = [index for index in range(len(batches)) if index not in parts]
+
+    with track("Games", total, done=sum(map(len, parts.values())), show=progress) as advance:
+
+        def finished(position: int, part: Games) -> None:
+            if out is not None:
+                folder.write_part(Path(out), missing[position], part)
+            parts[missing[position]] = part
+            advance(len(part))
+
+        play_batches([batches[index] for index in missing], finished, workers, executor)
+    return Games.concatenate(parts[index] for index in range(len(batches)))
+
+
+def _players(pairings: Iterable[tuple[AgentLike, AgentLike]]) -> list[tuple[Player, Player]]:
+    pairs = list(pairings)
+    if not pairs or not all(isinstance(pair, tuple | list) and len(pair) == 2 for pair in pairs):
+        raise OthelloError("pairings are a list of one or more pairs, as in [('mcts:100', 'random')]")
+    loaded: dict[str | int, Player] = {}
+
+    def player(agent: AgentLike) -> Player:
+        key = agent if isinstance(agent, str) else id(agent)
+        if key not in loaded:
+            loaded[key] = Player(agent)
+        return loaded[key]
+
+    return [(player(black), player(white)) for black, white in pairs]

@@ -1,0 +1,174 @@
+"""What a move pays."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import asdict, astuple, dataclass, fields
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from othello_gym.engine import arrays, rules
+from othello_gym.engine.bits import count
+from othello_gym.engine.compiler import inline, kernel
+from othello_gym.errors import OthelloError, finite, one_of
+
+DEFAULT_GAMMA = 0.99
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reward:
+    """The weights of a reward. All counts are in the mover's view."""
+
+    flips: float = 0.0
+    """For each disc that the move flips."""
+    discs: float = 0.0
+    """For each disc by which the mover leads right after the move."""
+    border: float = 0.0
+    """For each border square that the move gains, by placing or flipping."""
+    win: float = 0.0
+    """For winning; a loss pays its negative, and a draw nothing."""
+    margin: float = 0.0
+    """For the final lead, empty squares to the winner, as a share of the board."""
+    potential: float = 0.0
+    """For `gamma * phi(next state) - phi(state)`, where phi is 0 at the end and elsewhere
+    `(lead in corners) / 8 + (lead in legal moves) / (size * size)`."""
+    gamma: float = DEFAULT_GAMMA
+    """The learner's discount. Only the potential uses it."""
+
+    def __post_init__(self) -> None:
+        for name, weight in asdict(self).items():
+            limits = (0, 1) if name == "gamma" else ()
+            vars(self)[name] = finite(f"the reward's {name}", weight, *limits)
+
+
+class Turn(NamedTuple):
+    """What a reward function is told. Boards are int8 `(size, size)`, in the mover's view."""
+
+    state: np.ndarray
+    action: int
+    after: np.ndarray
+    """The board right after the move."""
+    next_state: np.ndarray
+    """The board after the opponent's replies where there is an opponent, else `after`."""
+    done: bool
+
+
+RewardFunction = Callable[[Turn], float]
+RewardLike = str | Reward | Mapping[str, float] | RewardFunction
+
+BUILT_IN = {
+    "shaped": Reward(flips=0.2, discs=0.05, border=0.5, win=10),
+    "outcome": Reward(win=1),
+    "margin": Reward(margin=1),
+    "potential": Reward(win=1, potential=1),
+}
+WEIGHTS = np.dtype([(field.name, np.float64) for field in fields(Reward)])
+
+
+def resolve(reward: RewardLike, gamma: float = DEFAULT_GAMMA) -> Reward | RewardFunction:
+    """The weights or the function that a user means. Equal rewards compare equal."""
+    gamma = finite("gamma", gamma, 0, 1)
+    if isinstance(reward, str):
+        reward = asdict(BUILT_IN[one_of("reward", reward, BUILT_IN)]) | {"gamma": gamma}
+    if isinstance(reward, Mapping):
+        weights = {one_of("reward weight", k, WEIGHTS.names or ()): v for k, v in reward.items()}
+        reward = Reward(**{"gamma": gamma} | weights)
+    if isinstance(reward, Reward):
+        return reward if reward.potential else Reward(**asdict(reward) | {"gamma": DEFAULT_GAMMA})
+    if not callable(reward):
+        raise OthelloError(
+            f"a reward is one of {', '.join(BUILT_IN)}, weights or a function, not {reward!r}"
+        )
+    return reward
+
+
+def name_of(reward: Reward | RewardFunction) -> str:
+    """A reward in a message."""
+    names = (name for name in BUILT_IN if resolve(name) == reward)
+    return next(names, getattr(reward, "__name__", None) or repr(reward))
+
+
+def as_record(reward: Reward) -> np.ndarray:
+    """The weights as kernels take them, in an array of one."""
+    return np.array([astuple(reward)], WEIGHTS)
+
+
+def below_any_return(reward: Reward | RewardFunction, size: int) -> float:
+    """A payment that is worse than playing on can ever be, from any position.
+
+    Nothing is known of a function's range, so it gets the shaped reward's figure.
+    """
+    weights = reward if isinstance(reward, Reward) else BUILT_IN["shaped"]
+    worst = -abs(weights.win) - abs(weights.margin) - 1.5 * abs(weights.potential)
+    for discs in range(5, size * size + 1):  # on the board after a move; the mover has 3 or more
+        lead = min(weights.discs * (6 - discs), weights.discs * discs)
+        turned = min(weights.flips, weights.flips * discs)
+        worst += min(0, lead + turned + min(0, weights.border * discs))
+    return round(worst - 1, 6)
+
+
+@inline
+def shaping(weights: Any, own: int, moved: int, waiting: int, size: int) -> float:
+    """The pay for the move that turns the discs `own` into `moved`, against `waiting`."""
+    gained = moved ^ own
+    return (
+        weights.flips * (count(gained) - 1)
+        + weights.discs * (count(moved) - count(waiting))
+        + weights.border * count(gained & rules.BORDER[size])
+    )
+
+
+@inline
+def potential(weights: Any, own: int, other: int, size: int) -> float:
+    """The weighted phi of a game that goes on. It changes sign with the view."""
+    if not weights.potential:
+        return 0.0
+    corners = count(own & rules.CORNERS[size]) - count(other & rules.CORNERS[size])
+    moves = count(rules.legal_moves(own, other, size)) - count(rules.legal_moves(other, own, size))
+    return weights.potential * (corners / 8 + moves / (size * size))
+
+
+@inline
+def arrival(weights: Any, own: int, other: int, done: bool, size: int) -> float:
+    """The pay for the board on which a step ends: the result, or else the discounted potential."""
+    if not done:
+        return weights.gamma * potential(weights, own, other, size)
+    margin = rules.final_margin(own, other, size)
+    return weights.win * rules.sign(margin) + weights.margin * margin / (size * size)
+
+
+class Steps(NamedTuple):
+    """Many steps as bitboards `(n,)`, all in their movers' view."""
+
+    own: np.ndarray
+    other: np.ndarray
+    actions: np.ndarray
+    next_own: np.ndarray
+    next_other: np.ndarray
+    dones: np.ndarray
+
+
+def pay(reward: Reward | RewardFunction, steps: Steps, size: int) -> np.ndarray:
+    """The rewards of many steps, float64 `(n,)`."""
+    if isinstance(reward, Reward):
+        paid = np.empty(len(steps.own))
+        _pay(as_record(reward), Steps._make(map(arrays.words, steps)), size, paid)
+        return paid
+    turns = zip(
+        arrays.to_boards(steps.own, steps.other, size),
+        steps.actions.tolist(),
+        arrays.to_boards(*arrays.play(steps.own, steps.other, steps.actions, size), size),
+        arrays.to_boards(steps.next_own, steps.next_other, size),
+        steps.dones.astype(bool).tolist(),
+        strict=True,
+    )
+    return np.array([finite("a reward function's result", reward(Turn(*t))) for t in turns])
+
+
+@kernel
+def _pay(record: np.ndarray, steps: Steps, size: int, paid: np.ndarray) -> None:
+    weights = record[0]
+    for i in range(len(paid)):
+        own, other = steps.own[i], steps.other[i]
+        moved, waiting = rules.place(own, other, 1 << steps.actions[i], size)
+        paid[i] = shaping(weights, own, moved, waiting, size) - potential(weights, own, other, size)
+        paid[i] += arrival(weights, steps.next_own[i], steps.next_other[i], steps.dones[i], size)

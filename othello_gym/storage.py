@@ -1,0 +1,155 @@
+"""Files that carry a format version, hold no pickle, and appear whole or not at all."""
+
+import contextlib
+import io
+import json
+import os
+import uuid
+import zipfile
+import zlib
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from othello_gym.errors import DataError, OthelloError, describe
+
+PathLike = str | os.PathLike[str]
+
+MOST_BYTES = 2**30
+"""The most that one file may hold or unpack to."""
+
+_UNFINISHED = ".unfinished"
+
+
+@dataclass(frozen=True)
+class Format:
+    """A kind of stored thing, and the newest version of it that we read and write."""
+
+    name: str
+    version: int
+
+    def stamp(self, content: Mapping[str, Any]) -> dict[str, Any]:
+        """The content with the format's name and version."""
+        return {"format": f"othello-gym/{self.name}", "version": self.version, **content}
+
+    def write(self, path: Path, content: Mapping[str, Any]) -> None:
+        """Write a JSON file of this format."""
+        write_bytes(path, (json.dumps(self.stamp(content), indent=1) + "\n").encode())
+
+    def read(self, path: Path) -> dict[str, Any]:
+        """The content of a JSON file of this format, without the stamp."""
+        with reading(path):
+            content = json.loads(path.read_bytes())
+            if not isinstance(content, dict) or content.get("format") != self.stamp({})["format"]:
+                raise DataError(f"{path} is not an othello-gym {self.name} file")
+            if content["version"] > self.version:
+                raise DataError(
+                    f"{path} has format version {content['version']}, and this release reads up"
+                    f" to {self.version}; upgrade othello-gym"
+                )
+        return {key: value for key, value in content.items() if key not in ("format", "version")}
+
+    def claim(self, path: Path, settings: Mapping[str, Any]) -> None:
+        """Start a job in `path`'s folder, or make sure that the job found there is this one."""
+        make_folder(path.parent)
+        if not path.exists():
+            self.write(path, settings)
+        elif difference := _difference(self.read(path), json.loads(json.dumps(settings)), ""):
+            raise DataError(
+                f"{path.parent} holds a run with other settings ({difference});"
+                " use the same settings to go on, or another folder"
+            )
+
+
+def _difference(stored: Any, asked: Any, name: str) -> str | None:
+    if stored == asked:
+        return None
+    if isinstance(stored, dict) and isinstance(asked, dict):
+        parts = [(stored.get(k), asked.get(k), f"{name} {k}".strip()) for k in stored | asked]
+        return "; ".join(filter(None, (_difference(*part) for part in parts)))
+    if isinstance(stored, list) and isinstance(asked, list):
+        if len(stored) != len(asked):
+            return f"{name}: {len(stored)} there, {len(asked)} here"
+        stored, asked = next(pair for pair in zip(stored, asked, strict=True) if pair[0] != pair[1])
+    return f"{name}: {stored!r} there, {asked!r} here"
+
+
+@contextlib.contextmanager
+def reading(path: PathLike) -> Iterator[None]:
+    """Turn whatever a missing or damaged file raises into a `DataError` that names it."""
+    try:
+        yield
+    except DataError:
+        raise
+    except OthelloError as error:
+        raise DataError(f"{path}: {error}") from error
+    except FileNotFoundError as error:
+        raise DataError(f"{error.filename or path} does not exist") from error
+    except OSError as error:
+        raise DataError(f"cannot read {path}: {error.strerror or error}") from error
+    except (
+        ValueError,
+        LookupError,
+        TypeError,
+        EOFError,
+        RuntimeError,
+        zipfile.BadZipFile,
+        zlib.error,
+    ) as error:
+        raise DataError(f"{path} is damaged or cut off ({describe(error)[:200]})") from error
+
+
+def make_folder(folder: PathLike) -> Path:
+    """Create a folder if need be, and prove that it can be written to."""
+    folder = Path(folder)
+    with _writing(folder):
+        folder.mkdir(parents=True, exist_ok=True)
+        probe = folder / f".{uuid.uuid4().hex}{_UNFINISHED}"
+        probe.touch()
+        probe.unlink()
+    return folder
+
+
+def write_bytes(path: Path, content: bytes) -> None:
+    """Replace a file in one step, so that a kill leaves the old one or the new one."""
+    draft = path.with_name(f".{uuid.uuid4().hex}{_UNFINISHED}")
+    with _writing(path):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            with draft.open("wb") as file:
+                file.write(content)
+                file.flush()
+                os.fsync(file.fileno())
+            draft.replace(path)
+        finally:
+            draft.unlink(missing_ok=True)
+
+
+@contextlib.contextmanager
+def _writing(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        cause = "a file is in the way" if isinstance(error, FileExistsError) else error.strerror
+        raise DataError(f"cannot write to {path}: {cause}; choose a writable folder") from error
+
+
+def write_arrays(path: Path, named: Mapping[str, Any], *, compress: bool = True) -> None:
+    """Write arrays as an .npz file, whose checksums reveal damage."""
+    buffer = io.BytesIO()
+    (np.savez_compressed if compress else np.savez)(buffer, **named)
+    write_bytes(path, buffer.getvalue())
+
+
+def read_arrays(path: Path, most_bytes: float = MOST_BYTES) -> dict[str, np.ndarray]:
+    """The arrays of an .npz file."""
+    with reading(path), zipfile.ZipFile(path) as archive:
+        if sum(member.file_size for member in archive.infolist()) > most_bytes:
+            raise DataError(f"{path} unpacks to more than the limit of {most_bytes:,} bytes")
+        return {
+            Path(name).stem: np.lib.format.read_array(archive.open(name), allow_pickle=False)
+            for name in archive.namelist()
+        }

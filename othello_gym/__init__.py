@@ -1,5 +1,66 @@
-from othello_gym.board import *
-from othello_gym.play.arena import match
+"""Othello for reinforcement learning. Importing this registers the Gymnasium environments."""
+
+from importlib.metadata import version
+
+import gymnasium
+
+from othello_gym.board import Board, Outcome
+from othello_gym.data.folder import save_games
+from othello_gym.data.games import Game, Games
+from othello_gym.data.history import write_history
+from othello_gym.data.loading import load_games
+from othello_gym.data.minari_export import export_minari
+from othello_gym.data.transcripts import write_transcripts
+from othello_gym.data.views import Transitions, transitions
+from othello_gym.engine.rules import BLACK, SIZES, WHITE
+from othello_gym.errors import AgentError, DataError, IllegalMoveError, OthelloError
+from othello_gym.notation import parse_moves, replay
+from othello_gym.play.arena import MatchResult, match
 from othello_gym.play.collection import collect, published_grid
-from othello_gym.data.views import transitions
+from othello_gym.play.round_robin import TournamentResult, tournament
+from othello_gym.players.contract import check_agent
+from othello_gym.players.interface import Agent
 from othello_gym.players.specs import make_agent
+from othello_gym.rewards import Reward, Turn
+
+__version__ = version("othello-gym")
+__all__ = [
+    "BLACK",
+    "WHITE",
+    "Agent",
+    "AgentError",
+    "Board",
+    "DataError",
+    "Game",
+    "Games",
+    "IllegalMoveError",
+    "MatchResult",
+    "OthelloError",
+    "Outcome",
+    "Reward",
+    "TournamentResult",
+    "Transitions",
+    "Turn",
+    "check_agent",
+    "collect",
+    "export_minari",
+    "load_games",
+    "make_agent",
+    "match",
+    "parse_moves",
+    "published_grid",
+    "replay",
+    "save_games",
+    "tournament",
+    "transitions",
+    "write_history",
+    "write_transcripts",
+]
+
+for _size in SIZES:
+    gymnasium.register(
+        f"Othello{_size}x{_size}-v0",
+        entry_point="othello_gym.envs.single:OthelloEnv",
+        vector_entry_point="othello_gym.envs.vector:OthelloVectorEnv",
+        kwargs={"size": _size},
+    )

@@ -95,6 +95,7 @@ def reading(path: PathLike) -> Iterator[None]:
         LookupError,
         TypeError,
         EOFError,
+        OverflowError,
         RuntimeError,
         zipfile.BadZipFile,
         zlib.error,

@@ -96,6 +96,11 @@ class CompiledAgent(BaseAgent):
     def _compile(self, size: int) -> Policy:
         """A new policy, with scratch memory of its own."""
 
+    def _compiled_policy(self, size: int) -> Policy | None:
+        """What an environment may call in place of `act`, unless a subclass plays otherwise."""
+        unchanged = type(self).act is BaseAgent.act and type(self).act_batch is BaseAgent.act_batch
+        return self._compile(size) if unchanged else None
+
     def _policy(self, size: int) -> Policy:
         policies = vars(self._per_thread)
         if str(size) not in policies:
@@ -106,9 +111,7 @@ class CompiledAgent(BaseAgent):
         requests = np.empty(len(boards), REQUEST)
         requests["own"], requests["other"] = arrays.to_bitboards(boards)
         requests["seed"] = self._rng.integers(2**63, size=len(boards))
-        policy = self._policy(boards.shape[1])
-        for start in range(0, len(requests), policy.most_at_once):
-            policy.answer(requests[start : start + policy.most_at_once], boards.shape[1])
+        self._policy(boards.shape[1]).answer(requests, boards.shape[1])
         return requests["action"].copy()
 
     def __getstate__(self) -> dict[str, Any]:

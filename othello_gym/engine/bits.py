@@ -40,6 +40,21 @@ def shift_down(typing: Any, bits: Any, by: Any) -> Any:
     return _BINARY, lambda context, builder, signature, args: builder.lshr(*args)
 
 
+@intrinsic
+def prefetch(typing: Any, array: Any, index: Any) -> Any:
+    """Start to bring an array's element into the cache."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        byte_pointer, number = ir.IntType(8).as_pointer(), ir.IntType(32)
+        shape = ir.FunctionType(ir.VoidType(), [byte_pointer, number, number, number])
+        function = builder.module.declare_intrinsic("llvm.prefetch.p0", fnty=shape)
+        address = builder.gep(context.make_array(array)(context, builder, args[0]).data, [args[1]])
+        read, keep, data = number(0), number(3), number(1)
+        builder.call(function, [builder.bitcast(address, byte_pointer), read, keep, data])
+
+    return types.void(array, types.int64), generate
+
+
 def has_fast_pdep(context: Any) -> bool:
     """Whether the processor being compiled for can pick the nth bit in one instruction."""
     _, processor, features = context.codegen().magic_tuple()

@@ -25,7 +25,7 @@ class Policy:
     """A policy with its arguments: integers, and arrays, which it receives as addresses.
 
     The arrays may be scratch memory, so one thread at a time uses a `Policy`. A compiled call
-    cannot be interrupted, so callers put at most `most_at_once` requests into one.
+    cannot be interrupted, so at most `most_at_once` requests go into one.
     """
 
     def __init__(
@@ -40,7 +40,9 @@ class Policy:
 
     def answer(self, requests: np.ndarray, size: int) -> None:
         """Fill in the actions of a contiguous array of `REQUEST`."""
-        ask(self.address, self.arguments_address, requests, len(requests), size)
+        for start in range(0, len(requests), self.most_at_once):
+            some = requests[start : start + self.most_at_once]
+            ask(self.address, self.arguments_address, some, len(some), size)
 
 
 @intrinsic

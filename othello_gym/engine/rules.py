@@ -18,7 +18,7 @@ NOBODY = -1
 AXES = 4
 
 
-def _squares(chosen: Callable[[int, int, int], bool]) -> np.ndarray:
+def squares(chosen: Callable[[int, int, int], bool]) -> np.ndarray:
     """For each size, as the index, the bitboard of the squares `chosen(row, column, size)`."""
     boards = [
         sum(1 << square for square in range(n * n) if chosen(square // n, square % n, n))
@@ -27,22 +27,27 @@ def _squares(chosen: Callable[[int, int, int], bool]) -> np.ndarray:
     return np.array(boards, np.uint64).view(np.int64)
 
 
-FULL = _squares(lambda row, column, n: True)
-BORDER = _squares(lambda row, column, n: row in (0, n - 1) or column in (0, n - 1))
-CORNERS = _squares(lambda row, column, n: row in (0, n - 1) and column in (0, n - 1))
-BLACK_START = _squares(lambda row, column, n: {row, column} == {n // 2 - 1, n // 2})
-WHITE_START = _squares(lambda row, column, n: row == column and row in (n // 2 - 1, n // 2))
-_INNER_COLUMNS = _squares(lambda row, column, n: 0 < column < n - 1)
+FULL = squares(lambda row, column, n: True)
+BORDER = squares(lambda row, column, n: row in (0, n - 1) or column in (0, n - 1))
+CORNERS = squares(lambda row, column, n: row in (0, n - 1) and column in (0, n - 1))
+BLACK_START = squares(lambda row, column, n: {row, column} == {n // 2 - 1, n // 2})
+WHITE_START = squares(lambda row, column, n: row == column and row in (n // 2 - 1, n // 2))
+_INNER_COLUMNS = squares(lambda row, column, n: 0 < column < n - 1)
+_FLIPPABLE = np.stack([_INNER_COLUMNS, FULL, _INNER_COLUMNS, _INNER_COLUMNS], axis=1)
+_STEPS = np.array([(1, n, n - 1, n + 1) for n in range(len(FULL))], np.int64)
 
 
 @inline
-def _axes(size: int) -> tuple[tuple[int, ...], tuple[int, ...]]:
+def axes(size: int) -> tuple[tuple[int, ...], tuple[int, ...]]:
     """Each axis's step in bits, and the squares on which it can flip a disc.
 
     Leaving out the outer columns keeps a run from wrapping into the next row.
     """
-    inner = _INNER_COLUMNS[size]
-    return (1, size, size - 1, size + 1), (inner, FULL[size], inner, inner)
+    step, flippable = _STEPS[size], _FLIPPABLE[size]
+    return (
+        (step[0], step[1], step[2], step[3]),
+        (flippable[0], flippable[1], flippable[2], flippable[3]),
+    )
 
 
 @inline
@@ -87,7 +92,7 @@ def empty_squares(own: Vector, other: Vector, size: int) -> Vector:
 @inline
 def legal_moves(own: int, other: int, size: int) -> int:
     """The squares on which `own` may play."""
-    steps, flippable = _axes(size)
+    steps, flippable = axes(size)
     reach = _reach_along(own, other & vector(flippable), vector(steps), size)
     return union(reach) & empty_squares(own, other, size)
 
@@ -95,7 +100,7 @@ def legal_moves(own: int, other: int, size: int) -> int:
 @inline
 def flips(own: int, other: int, move: int, size: int) -> int:
     """The discs that the one-bit board `move` turns over."""
-    steps, flippable = _axes(size)
+    steps, flippable = axes(size)
     return union(_flips_along(move, own, other & vector(flippable), vector(steps), size))
 
 
@@ -107,9 +112,17 @@ def place(own: int, other: int, move: int, size: int) -> tuple[int, int]:
 
 
 @inline
+def neighbours(discs: int, size: int) -> int:
+    """The squares beside those of `discs` that can be flipped along the axis between them."""
+    steps, flippable = axes(size)
+    exposed, step = discs & vector(flippable), vector(steps)
+    return union(exposed << step | exposed >> step) & FULL[size]
+
+
+@inline
 def legal_moves_in_lanes(own: Vector, other: Vector, size: int) -> Vector:
     """`legal_moves` of a board in each lane."""
-    steps, flippable = _axes(size)
+    steps, flippable = axes(size)
     reach = own & 0
     for axis in range(AXES):
         reach |= _reach_along(own, other & flippable[axis], steps[axis], size)
@@ -119,7 +132,7 @@ def legal_moves_in_lanes(own: Vector, other: Vector, size: int) -> Vector:
 @inline
 def place_in_lanes(own: Vector, other: Vector, move: Vector, size: int) -> tuple[Vector, Vector]:
     """`place` on a board in each lane. A lane without a move stays as it is."""
-    steps, flippable = _axes(size)
+    steps, flippable = axes(size)
     turned = own & 0
     for axis in range(AXES):
         turned |= _flips_along(move, own, other & flippable[axis], steps[axis], size)

@@ -4,6 +4,7 @@
 LLVM maps them to whatever the processor has: AVX-512, AVX2, NEON or plain words.
 """
 
+import functools
 import operator
 from typing import Any
 
@@ -88,6 +89,49 @@ def vector(typing: Any, words: Any) -> Any:
         return result
 
     return _VectorType(len(words))(types.UniTuple(types.int64, len(words))), generate
+
+
+@intrinsic
+def load8(typing: Any, words: Any, start: Any) -> Any:
+    """A vector of eight consecutive words of an int64 array."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        address = builder.gep(context.make_array(words)(context, builder, args[0]).data, [args[1]])
+        return builder.load(builder.bitcast(address, ir.VectorType(_WORD, 8).as_pointer()), align=8)
+
+    return _VectorType(8)(words, types.int64), generate
+
+
+def _addresses(context: Any, builder: Any, signature: Any, args: Any) -> list[Any]:
+    """Of the elements of the array `args[0]` at the indices `args[1]`."""
+    data = context.make_array(signature.args[0])(context, builder, args[0]).data
+    indices = (builder.extract_element(args[1], _INDEX(i)) for i in range(signature.args[1].lanes))
+    return [builder.gep(data, [index]) for index in indices]
+
+
+@intrinsic
+def sum_at(typing: Any, array: Any, indices: Any) -> Any:
+    """The sum of an array's elements at a vector of indices."""
+    is_float = isinstance(array.dtype, types.Float)
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        terms = [builder.load(address) for address in _addresses(context, builder, signature, args)]
+        if is_float:
+            return functools.reduce(builder.fadd, terms)
+        return functools.reduce(builder.add, (builder.sext(term, _WORD) for term in terms))
+
+    return (array.dtype if is_float else types.int64)(array, indices), generate
+
+
+@intrinsic
+def add_at(typing: Any, array: Any, indices: Any, amount: Any) -> Any:
+    """Add to a float array's elements at a vector of indices, once for each lane."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        for address in _addresses(context, builder, signature, args):
+            builder.store(builder.fadd(builder.load(address), args[2]), address)
+
+    return types.void(array, indices, array.dtype), generate
 
 
 @intrinsic

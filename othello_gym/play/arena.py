@@ -14,10 +14,12 @@ from othello_gym.errors import one_of, whole
 from othello_gym.play import statistics
 from othello_gym.play.batches import Batch
 from othello_gym.play.openings import draw_openings, up_to_symmetry
-from othello_gym.play.scheduling import count_workers, play_batches
+from othello_gym.play.scheduling import count_workers
 from othello_gym.players.interface import AgentLike
 from othello_gym.players.player import Player, derive_seed
-from othello_gym.progress import track
+from othello_gym.play.jobs import run_job
+from othello_gym.storage import PathLike
+from othello_gym.tables import printable
 
 STANDARD_GAMES = 1200
 MOST_GAMES = 10_000_000
@@ -96,7 +98,7 @@ class MatchResult:
         rows = [("as Black", self.as_black), ("as White", self.as_white), ("total", self.total)]
         return "\n".join(
             [
-                f"{self.agent} against {self.opponent}",
+                printable(f"{self.agent} against {self.opponent}"),
                 f"{self.games:,} games ({self.distinct_games:,} distinct) from {start}",
                 f"{'':8} {'wins':>7} {'draws':>7} {'losses':>7} {'score':>7}",
                 *(f"{n:8} {t.wins:7} {t.draws:7} {t.losses:7} {t.score:7.3f}" for n, t in rows),
@@ -114,6 +116,7 @@ def match(
     size: int = 6,
     seed: int = 0,
     openings: bool = True,
+    out: PathLike | None = None,
     workers: int | None = None,
     executor: Executor | None = None,
     progress: bool = True,
@@ -123,6 +126,7 @@ def match(
     Args:
         games: rounded up to an even number. A multiple of 120 plays all openings equally often.
         openings: False plays every game from the start position.
+        out: a folder that keeps the games as a data set. The same call goes on where it stopped.
         workers: threads; by default one for each core. The result does not depend on it.
         executor: plays the batches in place of our threads, such as a process pool or Dask's.
     """
@@ -142,15 +146,16 @@ def match(
         for color, (black, white) in enumerate([(first, second), (second, first)])
         for start in range(0, pairs, _GAMES_PER_BATCH)
     ]
-    parts: dict[int, Games] = {}
-    with track(f"{first.label} against {second.label}", 2 * pairs, show=progress) as advance:
-
-        def finished(index: int, part: Games) -> None:
-            parts[index] = part
-            advance(len(part))
-
-        play_batches(batches, finished, workers, executor)
-    played = Games.concatenate(parts[index] for index in range(len(batches)))
+    settings = {"match": [first.label, second.label], "games": 2 * pairs, "seed": seed}
+    played = run_job(
+        f"{first.label} against {second.label}",
+        batches,
+        settings | {"openings": bool(openings)},
+        out=out,
+        workers=workers,
+        executor=executor,
+        progress=progress,
+    )
     scores, distinct_pairs = pair_results(played)
     as_black, as_white = (Tally(*(int((s == x).sum()) for x in (1, 0.5, 0))) for s in scores)
     return MatchResult(

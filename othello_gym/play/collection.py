@@ -2,20 +2,18 @@
 
 from collections.abc import Iterable
 from concurrent.futures import Executor
-from pathlib import Path
 
 import numpy as np
 
 from othello_gym import machine
-from othello_gym.data import folder
 from othello_gym.data.games import Games
 from othello_gym.engine.rules import SIZES
 from othello_gym.errors import OthelloError, one_of, whole
 from othello_gym.play.batches import Batch
-from othello_gym.play.scheduling import count_workers, play_batches
+from othello_gym.play.scheduling import count_workers
 from othello_gym.players.interface import AgentLike
 from othello_gym.players.player import Player, derive_seed
-from othello_gym.progress import track
+from othello_gym.play.jobs import run_job
 from othello_gym.storage import PathLike
 
 _GAMES_PER_BATCH = 100  # part of what a seed means: changing it changes the games
@@ -64,25 +62,11 @@ def collect(
         for number, (black, white) in enumerate(pairs)
         for start in range(0, games, _GAMES_PER_BATCH)
     ]
-    parts: dict[int, Games] = {}
-    if out is not None:
-        labels = [[black.label, white.label] for black, white in pairs]
-        settings = {"pairings": labels, "games": games, "seed": seed}
-        folder.begin(Path(out), size, len(batches), settings)
-        stored = (i for i in range(len(batches)) if folder.part_path(Path(out), i).exists())
-        parts = {index: folder.read_part(Path(out), index, size) for index in stored}
-    missing = [index for index in range(len(batches)) if index not in parts]
-
-    with track("Games", total, done=sum(map(len, parts.values())), show=progress) as advance:
-
-        def finished(position: int, part: Games) -> None:
-            if out is not None:
-                folder.write_part(Path(out), missing[position], part)
-            parts[missing[position]] = part
-            advance(len(part))
-
-        play_batches([batches[index] for index in missing], finished, workers, executor)
-    return Games.concatenate(parts[index] for index in range(len(batches)))
+    labels = [[black.label, white.label] for black, white in pairs]
+    settings = {"pairings": labels, "games": games, "seed": seed}
+    return run_job(
+        "Games", batches, settings, out=out, workers=workers, executor=executor, progress=progress
+    )
 
 
 def _players(pairings: Iterable[tuple[AgentLike, AgentLike]]) -> list[tuple[Player, Player]]:

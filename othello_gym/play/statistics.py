@@ -26,3 +26,24 @@ def elo(score: float) -> float:
     if not 0 < score < 1:
         return math.copysign(math.inf, score - 0.5)
     return 400 * math.log10(score / (1 - score))
+
+
+def ratings(points: np.ndarray, games: np.ndarray, anchor: int) -> np.ndarray:
+    """The Elo ratings that make a cross table most likely (Bradley-Terry), 0 at the anchor.
+
+    `points[i, j]` is what `i` scored in `games[i, j]` games against `j`. One imaginary draw in
+    each pairing keeps the rating of an unbeaten player finite.
+    """
+    met = games > 0
+    points, games = points + met / 2, games + met
+    free, strength = np.arange(len(points)) != anchor, np.zeros(len(points))
+    for _ in range(200):  # Newton's method, with a cap on the step
+        expected = 1 / (1 + np.exp(strength[None, :] - strength[:, None]))
+        slope = (points - games * expected).sum(axis=1)
+        weight = games * expected * (1 - expected)
+        curvature = np.diag(weight.sum(axis=1)) - weight
+        step = np.linalg.solve(curvature[np.ix_(free, free)], slope[free])
+        strength[free] += step / max(1, np.abs(step).max())
+        if np.abs(step).max() < 1e-9:
+            break
+    return strength * 400 / math.log(10)

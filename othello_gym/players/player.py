@@ -16,11 +16,11 @@ from othello_gym.players.specs import Recipe
 class Player:
     """An agent, and the means to get a seeded one for each piece of work."""
 
-    def __init__(self, agent: "AgentLike | Player") -> None:
+    def __init__(self, agent: AgentLike) -> None:
+        self._recipe: Recipe | None = None
         if isinstance(agent, Player):
             vars(self).update(vars(agent))
             return
-        self._recipe: Recipe | None = None
         if isinstance(agent, str):
             self._recipe = Recipe.parse(agent)
         elif inspect.isclass(agent):
@@ -28,6 +28,10 @@ class Player:
         self.agent: Any = self._recipe.build(0) if self._recipe else as_agent(agent)
         name = agent.strip() if isinstance(agent, str) else getattr(self.agent, "name", None)
         self.label: str = name if isinstance(name, str) else type(self.agent).__name__
+
+    def act(self, observation: np.ndarray, mask: np.ndarray) -> int:
+        """Makes a player an agent, so that it can be handed on where one is expected."""
+        return self.agent.act(observation, mask)
 
     @property
     def forks(self) -> bool:
@@ -64,7 +68,7 @@ class Player:
         except Exception as error:
             raise AgentError(f"{self.label} failed in {what}: {describe(error)}") from error
 
-    def choose(self, own: np.ndarray, other: np.ndarray, colors: np.ndarray, size: int) -> np.ndarray:
+    def choose(self, own: np.ndarray, other: np.ndarray, colors: np.ndarray, size: int, *, batch: bool = True) -> np.ndarray:
         """Legal actions `(n,)` for positions in which the players of these colours have a move."""
         legal = arrays.legal_moves(own, other, size)
 
@@ -79,12 +83,12 @@ class Player:
                 raise AgentError(f"{self.label} failed on {position(i)}: {describe(error)}") from error
 
         boards, masks = arrays.to_boards(own, other, size), arrays.to_masks(legal, size)
-        if not self.batches:
+        if not (batch and self.batches):
             answers = [act(i) for i in range(len(own))]
         else:
             try:
-                batch = self.agent.act_batch(boards, masks)
-                answers = batch.tolist() if hasattr(batch, "tolist") else list(batch)
+                given = self.agent.act_batch(boards, masks)
+                answers = given.tolist() if hasattr(given, "tolist") else list(given)
                 if len(answers) != len(own):
                     raise AgentError(f"it gave {len(answers)} actions")
             except Exception as error:

@@ -1,0 +1,117 @@
+"""The evaluation: a sum of table entries, one for what lies on each of a few groups of squares.
+
+Eight patterns of eight squares are laid on the board in all 8 orientations, which share a table.
+One more entry goes by both sides' numbers of legal moves. Each phase of the game has its own
+tables. The sum predicts the final lead in discs of the player to act.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from othello_gym.engine import rules, symmetry
+from othello_gym.engine.bits import count
+from othello_gym.engine.compiler import inline
+from othello_gym.engine.playouts import blank_lanes
+from othello_gym.engine.simd import Vector, add_at, load8, sum_at
+
+SIZE = 6
+UNIT = 256
+"""Stored weights are whole numbers, and this many make a disc."""
+
+_PATTERNS = (
+    "a1 b1 c1 d1 e1 f1 b2 e2",
+    "a1 b1 c1 d1 a2 b2 c2 d2",
+    "a1 b1 c1 a2 b2 c2 a3 b3",
+    "a1 b2 c3 d4 e5 f6 b1 a2",
+    "a2 b2 c2 d2 e2 f2 c1 d1",
+    "a3 b3 c3 d3 e3 f3 b2 b4",
+    "b1 c2 d3 e4 f5 c1 d2 e3",
+    "b2 c2 d2 e2 b3 c3 d3 e3",
+)
+_ORIENTATIONS = len(symmetry.ALL)
+_PER_WORD = 4  # a pattern's code fits 16 bits
+_WORDS = len(_PATTERNS) // _PER_WORD
+_TABLE = 3**8
+_MOBILITY_LEVELS = 16
+_PHASE_BY_EMPTIES = np.digitize(np.arange(SIZE * SIZE + 1), [5, 9, 13, 17, 22])
+_MOBILITY_START = len(_PATTERNS) * _TABLE
+_PER_PHASE = _MOBILITY_START + _MOBILITY_LEVELS**2
+WEIGHTS = (int(_PHASE_BY_EMPTIES.max()) + 1) * _PER_PHASE
+
+
+def _row_tables() -> np.ndarray:
+    """`[word, row, its six bits, orientation]`: what these discs add to the base-3 codes.
+
+    One word holds the codes of four patterns, and one vector that word in all orientations.
+    """
+    worth = np.zeros((_WORDS, SIZE * SIZE, _ORIENTATIONS), np.int64)
+    for number, pattern in enumerate(_PATTERNS):
+        word, place = divmod(number, _PER_WORD)
+        for digit, name in enumerate(pattern.split()):
+            square = (int(name[1]) - 1) * SIZE + "abcdef".index(name[0])
+            images = symmetry.destinations(SIZE)[:, square]
+            worth[word, images, symmetry.ALL] += 3**digit << 16 * place
+    bits = np.arange(2**SIZE)[:, None] >> np.arange(SIZE) & 1
+    return (bits @ worth.reshape(_WORDS, SIZE, SIZE, _ORIENTATIONS)).ravel()
+
+
+_ROWS = _row_tables()
+
+
+@inline
+def _codes(word: int, discs: int) -> Vector:
+    codes = blank_lanes()
+    for row in range(SIZE):
+        bits = discs >> row * SIZE & (1 << SIZE) - 1
+        codes += load8(_ROWS, ((word * SIZE + row << SIZE) + bits) * _ORIENTATIONS)
+    return codes
+
+
+@inline
+def _entries(codes: Vector, start: int, word: int, place: int) -> Vector:
+    """One pattern's weights, in all orientations."""
+    return (codes >> 16 * place & 0xFFFF) + (start + (word * _PER_WORD + place) * _TABLE)
+
+
+@inline
+def _locate(own: int, other: int, moves: int) -> tuple[int, int]:
+    """Where the tables of a position's phase start, and its mobility weight."""
+    start = _PHASE_BY_EMPTIES[count(rules.empty_squares(own, other, SIZE))] * _PER_PHASE
+    mine = min(count(moves), _MOBILITY_LEVELS - 1)
+    theirs = min(count(rules.legal_moves(other, own, SIZE)), _MOBILITY_LEVELS - 1)
+    return start, start + _MOBILITY_START + mine * _MOBILITY_LEVELS + theirs
+
+
+@inline
+def evaluate(weights: np.ndarray, own: int, other: int, moves: int) -> Any:
+    """The value for `own`, who is to act and has these legal moves, in the weights' unit."""
+    start, mobility = _locate(own, other, moves)
+    value = weights[mobility]
+    for word in range(_WORDS):
+        codes = _codes(word, own) + (_codes(word, other) << 1)
+        for place in range(_PER_WORD):
+            value += sum_at(weights, _entries(codes, start, word, place))
+    return value
+
+
+@inline
+def adjust(weights: np.ndarray, own: int, other: int, moves: int, change: float) -> None:
+    """Add `change` to each weight that `evaluate` sums."""
+    start, mobility = _locate(own, other, moves)
+    weights[mobility] += change
+    for word in range(_WORDS):
+        codes = _codes(word, own) + (_codes(word, other) << 1)
+        for place in range(_PER_WORD):
+            add_at(weights, _entries(codes, start, word, place), change)
+
+
+@inline
+def value_after(weights: np.ndarray, own: int, other: int, move: int) -> Any:
+    """The value of a one-bit move for its mover; exact if it ends the game."""
+    moved, waiting = rules.place(own, other, move, SIZE)
+    own, other, moves, changed = rules.next_turn(moved, waiting, SIZE)
+    if not moves:
+        return rules.final_margin(own, other, SIZE) * UNIT
+    value = evaluate(weights, own, other, moves)
+    return -value if changed else value

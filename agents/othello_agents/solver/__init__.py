@@ -1,0 +1,1 @@
+"""Exact values, by searching to the end of the game."""

@@ -1,0 +1,161 @@
+"""The search that proves whether a position is worth at least some target.
+
+All threads search the same tree. Each leaves for last a move that another is busy with, and by
+then finds its result in the shared table (after Weill's ABDADA, 1996).
+"""
+
+from typing import Any
+
+import numpy as np
+
+from othello_agents.ntuple import patterns
+from othello_agents.ntuple.patterns import UNIT, WEIGHTS
+from othello_agents.ntuple.search import INFINITY, alpha_beta
+from othello_agents.solver import table as bounds
+from othello_agents.solver.endgame import WORST, finish
+from othello_agents.solver.stability import stable_discs
+from othello_gym.engine import rules
+from othello_gym.engine.bits import count, lowest, prefetch
+from othello_gym.engine.compiler import inline, kernel
+from othello_gym.engine.policy import array_at
+
+WORKER = np.dtype(
+    [
+        ("size", np.int64),
+        ("table", np.int64),  # an address, as are the next four
+        ("busy", np.int64),  # fingerprints of the positions that threads are working on
+        ("weights", np.int64),  # the n-tuple's; 0 on boards that it does not know
+        ("children", np.int64),  # this thread's move lists, one for each number of empty squares
+        ("stop", np.int64),  # a flag, set from outside
+        ("entries", np.int64),
+        ("nodes", np.int64),
+    ]
+)
+CHILD = np.dtype([(name, np.int64) for name in ("own", "other", "action", "cost")])
+_CHILD_BYTES = CHILD.itemsize
+MOST_MOVES = 64
+BUSY_SLOTS = 2**12
+
+# The fewest empty squares from which each technique repays its cost.
+_SORT_FROM = 6
+_TABLE_FROM = 8
+_EVALUATE_FROM = 9
+_PEEK_FROM = 11  # look the children up before searching any
+_SHARE_FROM = 13
+_LOOK_AHEAD_FROM = 15
+
+_PER_REPLY = 200  # what a reply left to the opponent costs a move, beside its value, in UNITs
+_DEFERRED = 2**40  # added to a cost; above every other
+
+
+@kernel
+def prove(address: int, own: int, other: int, target: int) -> int:
+    """A bound on the value for `own`: a lower one if it is at least `target`, else an upper one.
+
+    `address` is that of a `WORKER`. Once its stop flag is set the result means nothing.
+    """
+    worker = array_at(address, 1, WORKER)[0]
+    size = worker.size
+    empties = count(rules.empty_squares(own, other, size))
+    if empties < _SORT_FROM:
+        return finish(own, other, target, size)
+    worker.nodes += 1
+    if size * size - 2 * count(other) < target - empties:  # else too few discs can be stable
+        ceiling = size * size - 2 * count(stable_discs(other, own, size))
+        if ceiling < target:
+            return ceiling
+    moves = rules.legal_moves(own, other, size)
+    if not moves:
+        if not rules.legal_moves(other, own, size):
+            return rules.final_margin(own, other, size)
+        return -prove(address, other, own, 1 - target)
+
+    table = array_at(worker.table, worker.entries, bounds.ENTRY)
+    lower, upper, proven = WORST, -WORST, bounds.NO_ACTION
+    if empties >= _TABLE_FROM:
+        lower, upper, proven = bounds.look_up(table, own, other)
+        if lower >= target or upper < target:
+            return lower if lower >= target else upper
+    room = worker.children + empties * MOST_MOVES * _CHILD_BYTES
+    children = array_at(room, count(moves), CHILD)
+    _list_children(children, table, own, other, moves, empties, size)
+    if empties >= _PEEK_FROM:
+        for child in children:
+            known = -bounds.look_up(table, child.own, child.other)[1]
+            if known >= target:
+                return known
+    if len(children) > 1:
+        for child in children:
+            is_proven = child.action == proven
+            child.cost = -INFINITY if is_proven else _cost(worker, child, empties, target)
+
+    busy, stop = array_at(worker.busy, BUSY_SLOTS, np.int64), array_at(worker.stop, 1, np.int64)
+    best, searched = WORST, 0
+    while searched < len(children) and best < target:
+        child = _take_cheapest(children, searched)
+        shared = empties >= _SHARE_FROM and searched > 0
+        mark = bounds.fingerprint(child.own, child.other) if shared else 0
+        if shared:
+            if busy[mark % BUSY_SLOTS] == mark and child.cost < _DEFERRED // 2:
+                child.cost += _DEFERRED
+                continue
+            busy[mark % BUSY_SLOTS] = mark
+        best = max(best, -prove(address, child.own, child.other, 1 - target))
+        if shared:
+            busy[mark % BUSY_SLOTS] = 0
+        if stop[0]:
+            return 0
+        searched += 1
+    if empties >= _TABLE_FROM:
+        if best >= target:
+            lower, proven = best, children[searched - 1].action
+        else:
+            upper = best
+        bounds.store(table, own, other, empties, (lower, upper, proven))
+    return best
+
+
+@inline
+def _list_children(
+    children: Any, table: Any, own: int, other: int, moves: int, empties: int, size: int
+) -> None:
+    for child in children:
+        move = moves & -moves
+        moves ^= move
+        child.other, child.own = rules.place(own, other, move, size)
+        child.action, child.cost = lowest(move), 0
+        if empties > _TABLE_FROM:
+            prefetch(table, bounds.pair_of(table, child.own, child.other))
+
+
+@inline
+def _cost(worker: Any, child: Any, empties: int, target: int) -> int:
+    """Lower for moves that are likely to reach the target, and quick to prove."""
+    size = worker.size
+    replies = rules.legal_moves(child.own, child.other, size)
+    mobility = count(replies) + count(replies & rules.CORNERS[size])
+    if empties < _EVALUATE_FROM or not worker.weights:
+        frontier = count(rules.neighbours(child.other, size) & ~(child.own | child.other))
+        return 8 * mobility + frontier - 6 * (rules.CORNERS[size] >> child.action & 1)
+    if empties < _LOOK_AHEAD_FROM and replies:
+        weights = array_at(worker.weights, WEIGHTS, np.int16)
+        value = patterns.evaluate(weights, child.own, child.other, replies)
+    else:
+        depth, margin = 1 + max(0, empties - _LOOK_AHEAD_FROM) // 2, 12 * UNIT
+        alpha, beta = -target * UNIT - margin, -target * UNIT + margin // 2
+        value = alpha_beta(worker.weights, child.own, child.other, depth, alpha, beta)
+    return value + _PER_REPLY * mobility
+
+
+@inline
+def _take_cheapest(children: Any, place: int) -> Any:
+    """Swap the cheapest of the children from `place` on into that place."""
+    cheapest = place
+    for index in range(place + 1, len(children)):
+        cheapest = index if children[index].cost < children[cheapest].cost else cheapest
+    a, b = children[place], children[cheapest]
+    a.own, b.own = b.own, a.own
+    a.other, b.other = b.other, a.other
+    a.action, b.action = b.action, a.action
+    a.cost, b.cost = b.cost, a.cost
+    return a

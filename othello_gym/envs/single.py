@@ -1,0 +1,117 @@
+"""The Gymnasium environment."""
+
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+
+from othello_gym import drawing
+from othello_gym.board import Board, as_action
+from othello_gym.envs.table import Shown, Table
+from othello_gym.errors import OthelloError, one_of
+from othello_gym.players.interface import AgentLike
+from othello_gym.rewards import DEFAULT_GAMMA, RewardLike
+
+RENDER_MODES = ["ansi", "rgb_array", "human"]
+RENDER_FPS = 2
+
+
+def spaces_of(size: int) -> tuple[gym.spaces.Box, gym.spaces.Discrete]:
+    """The observation space and the action space."""
+    return gym.spaces.Box(-1, 1, (size, size), np.int8), gym.spaces.Discrete(size * size)
+
+
+class OthelloEnv(gym.Env[np.ndarray, Any]):
+    """Othello against an opponent, or with both sides played by the caller.
+
+    An observation marks the discs of the player to act with +1 and the others with -1. An action
+    is `row * size + column`; forced passes are played for you.
+
+    Args:
+        opponent: a spec or an agent; None to play both sides, one move a step.
+        color: "black" (the default), "white" or "random". Not with `opponent=None`.
+        reward: "shaped", "outcome", "margin", "potential", weights, or a function of a `Turn`.
+        gamma: the learner's discount; only the potential reward uses it.
+        illegal: what an illegal move does: "forfeit" the game, have a "random" legal move played
+            in its place, or "raise".
+        illegal_reward: what an illegal move pays; by default less than playing on ever can.
+    """
+
+    metadata = {"render_modes": RENDER_MODES, "render_fps": RENDER_FPS}  # noqa: RUF012
+
+    def __init__(
+        self,
+        *,
+        size: int = 6,
+        opponent: AgentLike | None = "random",
+        color: str | None = None,
+        reward: RewardLike = "shaped",
+        gamma: float = DEFAULT_GAMMA,
+        illegal: str = "forfeit",
+        illegal_reward: float | None = None,
+        render_mode: str | None = None,
+    ) -> None:
+        self.render_mode = one_of("render_mode", render_mode, [*RENDER_MODES, None])
+        self._table = Table(
+            1,
+            size=size,
+            opponent=opponent,
+            color=color,
+            reward=reward,
+            gamma=gamma,
+            illegal=illegal,
+            illegal_reward=illegal_reward,
+        )
+        self.observation_space, self.action_space = spaces_of(self._table.size)
+        self._window = drawing.Window(RENDER_FPS)
+
+    @property
+    def board(self) -> Board:
+        """The current position."""
+        return self._table.board(0)
+
+    def action_masks(self) -> np.ndarray:
+        """The legal moves, bool `(size * size,)`."""
+        return self._table.masks()[0]
+
+    def set_opponent(self, opponent: AgentLike) -> None:
+        """Have another agent play the opponent's moves from now on."""
+        self._table.set_opponent(opponent)
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[np.ndarray, dict[str, Any]]:
+        """Start a game; with `options={"moves": "e4 c5"}`, after those moves."""
+        super().reset(seed=seed)
+        observation, _, _, _, info = self._result(self._table.reset([seed], options))
+        return observation, info
+
+    def step(self, action: Any) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
+        """Play a move, and then the opponent's until it is your turn again."""
+        number = int(action) if type(action) in (int, np.int64) else as_action(action)
+        if number is None or not 0 <= number < self._table.size**2:
+            raise OthelloError(f"action {action!r} is not one of 0 to {self._table.size**2 - 1}")
+        self._table.actions[0] = number
+        return self._result(self._table.step())
+
+    def _result(self, shown: Shown) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
+        reward, to_play, winner, discs, terminated, illegal = self._table.reports.item(0)
+        info = {
+            "action_mask": shown[1][0],
+            "to_play": to_play,
+            "discs": discs.copy(),
+            "winner": winner,
+            "illegal": illegal,
+        }
+        if self.render_mode == "human":
+            self.render()
+        return shown[0][0], reward, terminated, False, info
+
+    def render(self) -> Any:
+        """The board as text or as a picture; in "human" mode it is shown instead."""
+        if self.render_mode is None:
+            return None
+        return drawing.render(self.render_mode, self.board, self._table.last_move(0), self._window)
+
+    def close(self) -> None:
+        self._window.close()

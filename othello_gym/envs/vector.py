@@ -1,0 +1,137 @@
+"""The Gymnasium vector environment: all boards in one compiled call."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from gymnasium.vector import AutoresetMode, VectorEnv
+from gymnasium.vector.utils import batch_space
+
+from othello_gym import drawing
+from othello_gym.envs.single import RENDER_FPS, spaces_of
+from othello_gym.envs.table import Shown, Table
+from othello_gym.errors import OthelloError, one_of, whole
+from othello_gym.players.interface import AgentLike
+from othello_gym.rewards import DEFAULT_GAMMA, RewardLike
+
+MOST_BOARDS = 2**20
+
+_RENDER_MODES = ["ansi", "rgb_array"]
+_REPORTED = ("to_play", "discs", "winner", "illegal")
+
+
+class OthelloVectorEnv(VectorEnv[np.ndarray, np.ndarray, np.ndarray]):
+    """Many `OthelloEnv`s with the same options; `gym.make_vec` builds it.
+
+    With `reset(seed=s)`, board `i` plays as a single environment does with the seed `s + i`,
+    provided that the opponent is compiled or deterministic.
+
+    Args:
+        autoreset_mode: one of Gymnasium's `AutoresetMode`s, or its value such as "SameStep".
+    """
+
+    metadata = {  # noqa: RUF012
+        "render_modes": _RENDER_MODES,
+        "render_fps": RENDER_FPS,
+        "autoreset_mode": AutoresetMode.NEXT_STEP,
+    }
+
+    def __init__(
+        self,
+        num_envs: int = 1,
+        *,
+        size: int = 6,
+        opponent: AgentLike | None = "random",
+        color: str | None = None,
+        reward: RewardLike = "shaped",
+        gamma: float = DEFAULT_GAMMA,
+        illegal: str = "forfeit",
+        illegal_reward: float | None = None,
+        render_mode: str | None = None,
+        autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
+    ) -> None:
+        self.num_envs = whole("num_envs", num_envs, 1, MOST_BOARDS)
+        self.render_mode = one_of("render_mode", render_mode, [*_RENDER_MODES, None])
+        name, names = getattr(autoreset_mode, "value", autoreset_mode), [m.value for m in AutoresetMode]
+        self.autoreset_mode = AutoresetMode(one_of("autoreset_mode", name, names))
+        self.metadata = self.metadata | {"autoreset_mode": self.autoreset_mode}
+        self._table = Table(
+            self.num_envs,
+            size=size,
+            opponent=opponent,
+            color=color,
+            reward=reward,
+            gamma=gamma,
+            illegal=illegal,
+            illegal_reward=illegal_reward,
+            autoreset=self.autoreset_mode is AutoresetMode.NEXT_STEP,
+        )
+        self.single_observation_space, self.single_action_space = spaces_of(self._table.size)
+        self.observation_space = batch_space(self.single_observation_space, self.num_envs)
+        self.action_space = batch_space(self.single_action_space, self.num_envs)
+
+    def action_masks(self) -> np.ndarray:
+        """The legal moves, bool `(num_envs, size * size)`."""
+        return self._table.masks()
+
+    def set_opponent(self, opponent: AgentLike) -> None:
+        """Have another agent play the opponent's moves from now on."""
+        self._table.set_opponent(opponent)
+
+    def reset(
+        self,
+        *,
+        seed: int | Sequence[int | None] | None = None,
+        options: dict[str, Any] | None = None,
+    ) -> tuple[np.ndarray, dict[str, Any]]:
+        """Start all games, or with `options={"reset_mask": ...}` the marked ones."""
+        options = dict(options or {})
+        chosen = options.pop("reset_mask", None)
+        if chosen is not None:
+            chosen = np.asarray(chosen)
+            if chosen.shape != (self.num_envs,) or chosen.dtype != np.bool_:
+                raise OthelloError(f"reset_mask must be a bool array of {self.num_envs} entries")
+        seeds = seed
+        if not isinstance(seeds, Sequence | None):
+            first = whole("seed", seeds, 0)
+            super().reset(seed=first)
+            seeds = range(first, first + self.num_envs)
+        if seeds is not None and len(seeds) != self.num_envs:
+            raise OthelloError(f"give one seed or {self.num_envs}, not {len(seeds)}")
+        shown = self._table.reset(seeds, options, chosen)
+        return shown[0], self._infos(shown, chosen)
+
+    def step(
+        self, actions: Any
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, dict[str, Any]]:
+        """Play one action on each board. If one is refused, none is played."""
+        actions = np.asarray(actions)
+        if actions.shape != (self.num_envs,) or actions.dtype.kind not in "iu":
+            raise OthelloError(
+                f"actions must be {self.num_envs} integers, not {actions.dtype} {actions.shape}"
+            )
+        self._table.actions[:] = actions
+        shown = self._table.step()
+        reward, ended = (self._table.reports[name].copy() for name in ("reward", "terminated"))
+        infos = self._infos(shown)
+        if self.autoreset_mode is AutoresetMode.SAME_STEP and ended.any():
+            final_obs = np.full(self.num_envs, None, object)
+            for index in np.flatnonzero(ended):
+                final_obs[index] = shown[0][index]
+            final = {"final_obs": final_obs, "final_info": self._infos(shown, ended)}
+            shown = self._table.reset(None, None, ended)
+            infos = self._infos(shown) | final | {f"_{name}": ended.copy() for name in final}
+        return shown[0], reward, ended, np.zeros(self.num_envs, np.bool_), infos
+
+    def _infos(self, shown: Shown, valid: np.ndarray | None = None) -> dict[str, Any]:
+        infos = {name: self._table.reports[name].copy() for name in _REPORTED}
+        infos["action_mask"] = shown[1]
+        valid = np.ones(self.num_envs, np.bool_) if valid is None else valid
+        return infos | {f"_{name}": valid.copy() for name in infos}
+
+    def render(self) -> tuple[Any, ...] | None:
+        """Each board as text or as a picture."""
+        if self.render_mode is None:
+            return None
+        table, boards = self._table, range(self.num_envs)
+        return tuple(drawing.render(self.render_mode, table.board(i), table.last_move(i)) for i in boards)

@@ -1,0 +1,122 @@
+"""Othello as a PettingZoo AEC environment."""
+
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+
+from othello_gym.board import Board
+from othello_gym.envs.observations import planes
+from othello_gym.envs.single import RENDER_FPS, RENDER_MODES, OthelloEnv
+from othello_gym.errors import OthelloError, one_of
+
+try:
+    from pettingzoo import AECEnv
+    from pettingzoo.utils import OrderEnforcingWrapper
+except ImportError as error:
+    raise ImportError("this needs PettingZoo: install the extra [pettingzoo]") from error
+
+__all__ = ["env", "raw_env"]
+
+
+def env(**options: Any) -> Any:
+    """`raw_env` in PettingZoo's check of the order of calls."""
+    return OrderEnforcingWrapper(raw_env(**options))
+
+
+class raw_env(AECEnv):
+    """The agents are "black" and "white"; one that has to pass is skipped.
+
+    An observation is `{"observation", "action_mask"}`: 0/1 planes `(size, size, 2)` of the
+    observer's discs and the other's, and the legal moves, of which the waiting player has none.
+
+    Args:
+        reward: "outcome" or "margin". Both pay at the end, and the two sides' pay sums to zero.
+        illegal: "forfeit", which pays the offender -1 and the other +1, or "raise".
+    """
+
+    metadata = {  # noqa: RUF012
+        "name": "othello_v0",
+        "render_modes": RENDER_MODES,
+        "render_fps": RENDER_FPS,
+        "is_parallelizable": False,
+    }
+
+    def __init__(
+        self,
+        *,
+        size: int = 6,
+        reward: str = "outcome",
+        illegal: str = "forfeit",
+        render_mode: str | None = None,
+    ) -> None:
+        super().__init__()
+        self._game = OthelloEnv(
+            size=size,
+            opponent=None,
+            reward=one_of("reward", reward, ["outcome", "margin"]),
+            illegal=one_of("illegal", illegal, ["forfeit", "raise"]),
+            illegal_reward=-1,
+            render_mode=render_mode,
+        )
+        self.render_mode = render_mode
+        self.possible_agents = ["black", "white"]
+        self.action_spaces = {name: gym.spaces.Discrete(size * size) for name in self.possible_agents}
+        self.observation_spaces = {
+            name: gym.spaces.Dict(
+                observation=gym.spaces.Box(0, 1, (size, size, 2), np.int8),
+                action_mask=gym.spaces.Box(0, 1, (size * size,), np.int8),
+            )
+            for name in self.possible_agents
+        }
+
+    @property
+    def board(self) -> Board:
+        """The current position."""
+        return self._game.board
+
+    def observation_space(self, agent: str) -> gym.Space:
+        return self.observation_spaces[agent]
+
+    def action_space(self, agent: str) -> gym.Space:
+        return self.action_spaces[agent]
+
+    def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
+        """Start a game; with `options={"moves": "e4 c5"}`, after those moves."""
+        moves = {"moves": (options or {}).get("moves")}
+        self._cells, self._info = self._game.reset(seed=seed, options=moves)
+        self.agents = list(self.possible_agents)
+        self.rewards = dict.fromkeys(self.agents, 0.0)
+        self._cumulative_rewards = dict.fromkeys(self.agents, 0.0)
+        self.terminations = dict.fromkeys(self.agents, False)
+        self.truncations = dict.fromkeys(self.agents, False)
+        self.infos: dict[str, dict[str, Any]] = {name: {} for name in self.agents}
+        self.agent_selection = self.possible_agents[self._info["to_play"]]
+
+    def observe(self, agent: str) -> dict[str, np.ndarray]:
+        acts = one_of("agent", agent, self.possible_agents) == self.possible_agents[self._info["to_play"]]
+        seen = planes(self._cells if acts else -self._cells)
+        return {
+            "observation": np.ascontiguousarray(np.moveaxis(seen, 0, -1)),
+            "action_mask": self._info["action_mask"] * np.int8(acts),
+        }
+
+    def step(self, action: int | None) -> None:
+        mover = self.agent_selection
+        if self.terminations[mover]:
+            self._was_dead_step(action)
+            return
+        if action is None:
+            raise OthelloError(f"{mover} has a move, and may not pass")
+        self._cells, reward, over, _, self._info = self._game.step(action)
+        self._cumulative_rewards[mover] = 0.0
+        self.rewards = {name: reward if name == mover else 0.0 - reward for name in self.agents}
+        self.terminations = dict.fromkeys(self.agents, over)
+        self.agent_selection = self.possible_agents[self._info["to_play"] ^ over]
+        self._accumulate_rewards()
+
+    def render(self) -> Any:
+        return self._game.render()
+
+    def close(self) -> None:
+        self._game.close()

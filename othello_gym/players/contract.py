@@ -1,0 +1,95 @@
+"""The checks that every agent must pass."""
+
+import functools
+from collections.abc import Callable
+
+import numpy as np
+
+from othello_gym.board import Board
+from othello_gym.engine.rules import SIZES
+from othello_gym.errors import AgentError, one_of
+from othello_gym.players.interface import AgentLike
+from othello_gym.players.player import Player
+
+_MOST_EMPTIES = 18  # after the start, so that slow exact players finish too
+_GAMES = 4
+
+
+def check_agent(agent: AgentLike, *, size: int = 6) -> list[str]:
+    """Run the contract suite. Returns what was checked, or raises `AgentError` at the first fault."""
+    player, boards = Player(agent), _positions(one_of("board size", size, SIZES))
+    checks: list[tuple[str, str, Callable[[Player, list[Board]], None]]] = [
+        ("act", "plays legal moves, also forced ones and after a pass", _acts),
+        ("act", "leaves the observation and the mask unchanged", _keeps_input),
+        ("act_batch", "plays legal moves in a batch", _acts_in_batch),
+        ("reseed", "repeats its moves after the same seed", _reseeds),
+        ("fork", "forks into independent, repeatable copies", _forks),
+        ("move_values", "gives values to just the legal moves", _shows_values),
+    ]
+    applicable = [check for check in checks if hasattr(player.agent, check[0])]
+    for _, _, run in applicable:
+        run(player, boards)
+    return [claim for _, claim, _ in applicable]
+
+
+@functools.cache
+def _positions(size: int) -> list[Board]:
+    """The end phases of random games that have a pass, and on a small board the start."""
+    rng, games = np.random.default_rng(0), list[list[Board]]()
+    while len(games) < _GAMES:
+        game = [Board(size=size)]
+        while game[-1].legal_moves:
+            game.append(game[-1].play(int(rng.choice(game[-1].legal_moves))))
+        if any(a.to_play == b.to_play for a, b in zip(game[:-2], game[1:-1], strict=True)):
+            games.append(game[:-1])
+    late = [b for game in games for b in game if size * size - sum(b.discs) <= _MOST_EMPTIES]
+    return [Board(size=size), *late] if size < 8 else late
+
+
+def _moves(player: Player, boards: list[Board], *, batch: bool = False) -> list[int]:
+    own, other, colors = np.array([(b._own, b._other, b.to_play) for b in boards]).T
+    return player.choose(own, other, colors, boards[0].size, batch=batch).tolist()
+
+
+def _acts(player: Player, boards: list[Board]) -> None:
+    _moves(player, boards)
+
+
+def _acts_in_batch(player: Player, boards: list[Board]) -> None:
+    _moves(player, boards, batch=True)
+    _moves(player, boards[:1], batch=True)
+
+
+def _keeps_input(player: Player, boards: list[Board]) -> None:
+    for board in boards:
+        observation, mask = board.to_array(), board.mask()
+        player.guard("act", functools.partial(player.agent.act, observation, mask))
+        if not np.array_equal(observation, board.to_array()) or (mask != board.mask()).any():
+            raise AgentError(f"{player.label} changed its input on {board!r}; work on a copy")
+
+
+def _reseeds(player: Player, boards: list[Board]) -> None:
+    player.reseed(1)
+    first = _moves(player, boards)
+    player.reseed(1)
+    if _moves(player, boards) != first:
+        raise AgentError(f"{player.label} plays other moves after the same reseed()")
+
+
+def _forks(player: Player, boards: list[Board]) -> None:
+    one, twin = player.seated(1), player.seated(1)
+    if one.agent is player.agent:
+        raise AgentError(f"{player.label}'s fork() must return another object")
+    if _moves(one, boards) != _moves(twin, boards):
+        raise AgentError(f"two forks of {player.label} with one seed play different moves")
+
+
+def _shows_values(player: Player, boards: list[Board]) -> None:
+    for board in boards[1::5]:
+        ask = functools.partial(player.agent.move_values, board.to_array(), board.mask())
+        values = np.asarray(player.guard("move_values", ask))
+        if values.dtype.kind != "f" or not np.array_equal(np.isfinite(values), board.mask()):
+            raise AgentError(
+                f"{player.label}'s move_values on {board!r} must be {board.size**2} floats:"
+                " finite for legal moves, NaN for the others"
+            )

@@ -1,0 +1,27 @@
+"""Tables that read well in a terminal and are Markdown too. What users wrote stays text."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+
+def printable(text: str) -> str:
+    """Text on one line, without the characters that a terminal would obey."""
+    return "".join(char if char.isprintable() else " " for char in text)
+
+
+def escape(text: str) -> str:
+    """Text that Markdown shows as it is."""
+    return re.sub(r"[\\`*\[\]<>|&~$]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", printable(text))
+
+
+def table(header: Sequence[object], rows: Iterable[Sequence[object]], *, left: int = 1) -> str:
+    """A table whose first `left` columns are aligned left, and the others right."""
+    cells = [[escape(str(cell)) for cell in row] for row in (header, *rows)]
+    widths = [max(3, *map(len, column)) for column in zip(*cells, strict=True)]
+    cells.insert(1, ["-" * w if i < left else "-" * (w - 1) + ":" for i, w in enumerate(widths)])
+
+    def line(row: list[str]) -> str:
+        padded = (c.ljust(widths[i]) if i < left else c.rjust(widths[i]) for i, c in enumerate(row))
+        return f"| {' | '.join(padded)} |"
+
+    return "\n".join(map(line, cells))

@@ -11,7 +11,7 @@ _SECONDS_BETWEEN_LINES = 15
 
 
 @contextlib.contextmanager
-def track(label: str, total: int, *, done: int = 0, show: bool = True) -> Iterator[Advance]:
+def track(label: str, total: int | None, *, done: int = 0, show: bool = True) -> Iterator[Advance]:
     """Yield a function to call with each amount done: a bar in a terminal, rare lines in a log."""
     if not show:
         yield lambda amount: None
@@ -36,14 +36,14 @@ def track(label: str, total: int, *, done: int = 0, show: bool = True) -> Iterat
         yield lambda amount: bar.advance(task, amount)
 
 
-def _lines(label: str, total: int, done: int) -> Advance:
+def _lines(label: str, total: int | None, done: int) -> Advance:
     shown = time.monotonic()
 
     def advance(amount: int) -> None:
         nonlocal done, shown
         done += amount
         if time.monotonic() - shown >= _SECONDS_BETWEEN_LINES:
-            print(f"{label}: {done:,}/{total:,}", file=sys.stderr, flush=True)
+            print(f"{label}: {done:,}" + (f"/{total:,}" if total else ""), file=sys.stderr, flush=True)
             shown = time.monotonic()
 
     return advance

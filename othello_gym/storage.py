@@ -42,14 +42,17 @@ class Format:
     def read(self, path: Path) -> dict[str, Any]:
         """The content of a JSON file of this format, without the stamp."""
         with reading(path):
-            content = json.loads(path.read_bytes())
-            if not isinstance(content, dict) or content.get("format") != self.stamp({})["format"]:
-                raise DataError(f"{path} is not an othello-gym {self.name} file")
-            if content["version"] > self.version:
-                raise DataError(
-                    f"{path} has format version {content['version']}, and this release reads up"
-                    f" to {self.version}; upgrade othello-gym"
-                )
+            return self.check(json.loads(path.read_bytes()), path)
+
+    def check(self, content: Any, path: Path) -> dict[str, Any]:
+        """What was read from `path` without its stamp, if that is one of ours and not too new."""
+        if not isinstance(content, dict) or content.get("format") != self.stamp({})["format"]:
+            raise DataError(f"{path} is not an othello-gym {self.name} file")
+        if content["version"] > self.version:
+            raise DataError(
+                f"{path} has format version {content['version']}, and this release reads up to"
+                f" {self.version}; upgrade othello-gym"
+            )
         return {key: value for key, value in content.items() if key not in ("format", "version")}
 
     def claim(self, path: Path, settings: Mapping[str, Any]) -> None:

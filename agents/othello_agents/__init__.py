@@ -1,0 +1,50 @@
+"""The players, and the means to train, solve and grade. Each name loads on first use."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from othello_agents.dqn.model import OthelloDQN
+    from othello_agents.dqn.prefilling import buffer_size_for, prefill
+    from othello_agents.dqn.run import DQNRun
+    from othello_agents.grading.grades import Grade, grade
+    from othello_agents.grading.review import review
+    from othello_agents.ntuple.training import train_ntuple
+    from othello_agents.solver.solver import Solution, solve
+
+__all__ = [
+    "DQNRun",
+    "Grade",
+    "OthelloDQN",
+    "Solution",
+    "buffer_size_for",
+    "grade",
+    "prefill",
+    "review",
+    "solve",
+    "train_ntuple",
+]
+
+# Late, because most of the package needs no torch, which takes seconds to import.
+_HOMES = {
+    "DQNRun": "dqn.run",
+    "Grade": "grading.grades",
+    "OthelloDQN": "dqn.model",
+    "Solution": "solver.solver",
+    "buffer_size_for": "dqn.prefilling",
+    "grade": "grading.grades",
+    "prefill": "dqn.prefilling",
+    "review": "grading.review",
+    "solve": "solver.solver",
+    "train_ntuple": "ntuple.training",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

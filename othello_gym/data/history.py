@@ -150,7 +150,7 @@ def _read_pair(black: _File, white: _File) -> Games:
         moves = np.full((counts[BLACK], size * size - 4), replay.NO_MOVE)
         paid = np.zeros(moves.shape)
         moves[game, ply], paid[game, ply] = rows.actions, rows.rewards
-        budgets = _BUDGETS.match(black.path.name)
+        budgets = _BUDGETS.search(black.path.name)
         players = [f"published mcts:{n}" for n in budgets.groups()] if budgets else [UNKNOWN] * 2
         games = Games(moves, size=size, players=players, recorded_rewards=paid)
         true, order = transitions(games, augment="none"), np.lexsort((ply, game))

@@ -1,6 +1,6 @@
 """Games as the transitions that a learner trains on."""
 
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,9 +10,6 @@ from othello_gym.data.games import Games
 from othello_gym.engine import arrays, symmetry
 from othello_gym.errors import OthelloError, one_of
 from othello_gym.rewards import DEFAULT_GAMMA, RewardLike, Steps
-
-View = Literal["after-step", "next-turn"]
-Augment = Literal["rotations", "symmetries", "start-symmetries", "none"]
 
 VIEWS = ("after-step", "next-turn")
 AUGMENTATIONS = {
@@ -41,10 +38,10 @@ class Transitions(NamedTuple):
 
 def transitions(
     games: Games,
-    view: View = "after-step",
+    view: str = "after-step",
     *,
     reward: RewardLike = "shaped",
-    augment: Augment = "rotations",
+    augment: str = "rotations",
     gamma: float = DEFAULT_GAMMA,
 ) -> Transitions:
     """One row for each move and symmetry: all rows as played, then all under the next symmetry.

@@ -41,6 +41,12 @@ def shift_down(typing: Any, bits: Any, by: Any) -> Any:
 
 
 @intrinsic
+def wrapping_add(typing: Any, a: Any, b: Any) -> Any:
+    """`a + b`, modulo 2**64."""
+    return _BINARY, lambda context, builder, signature, args: builder.add(*args)
+
+
+@intrinsic
 def prefetch(typing: Any, array: Any, index: Any) -> Any:
     """Start to bring an array's element into the cache."""
 
@@ -63,7 +69,7 @@ def has_fast_pdep(context: Any) -> bool:
 
 def _nth_bit_by_loop(bits: int, n: int) -> int:
     for _ in range(n):
-        bits &= bits - 1  # clears the lowest set bit
+        bits ^= bits & -bits
     return bits & -bits  # keeps only the lowest set bit
 
 
@@ -84,7 +90,7 @@ def nth_bit(typing: Any, bits: Any, n: Any) -> Any:
 @inline
 def next_random(state: int) -> tuple[int, int]:
     """The generator's next state, and 64 random bits."""
-    state += _GOLDEN_GAMMA
+    state = wrapping_add(state, _GOLDEN_GAMMA)
     word = (state ^ shift_down(state, 30)) * _MIX_1
     word = (word ^ shift_down(word, 27)) * _MIX_2
     return state, word ^ shift_down(word, 31)

@@ -63,6 +63,7 @@ class OthelloEnv(gym.Env[np.ndarray, Any]):
             illegal_reward=illegal_reward,
         )
         self.observation_space, self.action_space = spaces_of(self._table.size)
+        self._terms = self._table.terms
         self._window = drawing.Window(RENDER_FPS)
 
     @property

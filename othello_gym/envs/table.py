@@ -3,7 +3,7 @@
 import functools
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,7 +16,7 @@ from othello_gym.envs import stepping
 from othello_gym.errors import IllegalMoveError, OthelloError, finite, one_of, whole
 from othello_gym.players.interface import AgentLike
 from othello_gym.players.player import Player, derive_seed
-from othello_gym.rewards import Reward, RewardLike
+from othello_gym.rewards import Reward, RewardFunction, RewardLike
 
 _COLORS = {"black": BLACK, "white": WHITE, "random": stepping.ANY_COLOR}
 _ILLEGAL = {"forfeit": stepping.FORFEIT, "random": stepping.PLAY_RANDOM, "raise": stepping.RAISE}
@@ -24,6 +24,16 @@ _NO_GAME = "there is no game in progress; call reset() first"
 
 Shown = tuple[np.ndarray, np.ndarray]
 """New arrays of the observations `(n, size, size)` and the int8 masks `(n, size * size)`."""
+
+
+class Terms(NamedTuple):
+    """What a learner must know of an environment to compute the same rows from stored games."""
+
+    size: int
+    reward: Reward | RewardFunction
+    illegal: str
+    illegal_reward: float
+    has_opponent: bool
 
 
 class Table:
@@ -44,20 +54,21 @@ class Table:
     ) -> None:
         self.size = one_of("board size", size, SIZES)
         self.reward = rewards.resolve(reward, gamma)
-        self.illegal = one_of("illegal", illegal, _ILLEGAL)
+        illegal = one_of("illegal", illegal, _ILLEGAL)
         if illegal_reward is None:
             illegal_reward = rewards.below_any_return(self.reward, self.size)
-        self.illegal_reward = finite("illegal_reward", illegal_reward)
+        illegal_reward = finite("illegal_reward", illegal_reward)
         if opponent is None and color is not None:
             raise OthelloError("with opponent=None you play both sides; leave out color")
         color = one_of("color", "black" if color is None else color, _COLORS)
+        self.terms = Terms(self.size, self.reward, illegal, illegal_reward, opponent is not None)
 
         self._settings = np.zeros(1, stepping.SETTINGS)
         self._set(
             size=self.size,
             color=stepping.BOTH_COLORS if opponent is None else _COLORS[color],
-            illegal=_ILLEGAL[self.illegal],
-            illegal_reward=self.illegal_reward,
+            illegal=_ILLEGAL[illegal],
+            illegal_reward=illegal_reward,
             after_end=stepping.RESTART if autoreset else stepping.PLAY,
             **asdict(self.reward) if isinstance(self.reward, Reward) else {},
         )

@@ -66,6 +66,7 @@ class OthelloVectorEnv(VectorEnv[np.ndarray, np.ndarray, np.ndarray]):
             illegal_reward=illegal_reward,
             autoreset=self.autoreset_mode is AutoresetMode.NEXT_STEP,
         )
+        self._terms = self._table.terms
         self.single_observation_space, self.single_action_space = spaces_of(self._table.size)
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)

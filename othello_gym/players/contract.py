@@ -26,7 +26,7 @@ def check_agent(agent: AgentLike, *, size: int = 6) -> list[str]:
         ("fork", "forks into independent, repeatable copies", _forks),
         ("move_values", "gives values to just the legal moves", _shows_values),
     ]
-    applicable = [check for check in checks if hasattr(player.agent, check[0])]
+    applicable = [check for check in checks if getattr(player.agent, check[0], None)]
     for _, _, run in applicable:
         run(player, boards)
     return [claim for _, claim, _ in applicable]

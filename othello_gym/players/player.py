@@ -36,7 +36,7 @@ class Player:
     @property
     def forks(self) -> bool:
         """Whether its seeded copies may play at the same time."""
-        return hasattr(self.agent, "fork")
+        return callable(getattr(self.agent, "fork", None))
 
     @property
     def batches(self) -> bool:

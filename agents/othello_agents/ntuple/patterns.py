@@ -34,7 +34,9 @@ _PER_WORD = 4  # a pattern's code fits 16 bits
 _WORDS = len(_PATTERNS) // _PER_WORD
 _TABLE = 3**8
 _MOBILITY_LEVELS = 16
-_PHASE_BY_EMPTIES = np.digitize(np.arange(SIZE * SIZE + 1), [5, 9, 13, 17, 22])
+_EMPTIES = np.arange(SIZE * SIZE + 1)
+# Who gets the last move changes what a pattern is worth, so odd and even have their own tables.
+_PHASE_BY_EMPTIES = 2 * np.digitize(_EMPTIES, [5, 9, 13, 19]) + _EMPTIES % 2
 _MOBILITY_START = len(_PATTERNS) * _TABLE
 _PER_PHASE = _MOBILITY_START + _MOBILITY_LEVELS**2
 WEIGHTS = (int(_PHASE_BY_EMPTIES.max()) + 1) * _PER_PHASE

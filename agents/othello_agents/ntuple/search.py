@@ -64,7 +64,7 @@ def choose(address: int, length: int, size: int, arguments: Any) -> None:
         depth = arguments[1] if count(moves) > 1 else 1
         while moves:
             action = lowest(moves)
-            moves &= moves - 1
+            moves ^= 1 << action
             value = move_value(arguments[0], request.own, request.other, action, depth, best)
             if value > best:
                 request.action, best = action, value

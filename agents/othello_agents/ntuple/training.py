@@ -18,12 +18,22 @@ from othello_gym.players.player import derive_seed
 from othello_gym.progress import track
 from othello_gym.storage import PathLike
 
-DEFAULT_GAMES = 2_000_000
+DEFAULT_GAMES = 2_500_000
 
 _RUN = storage.Format("ntuple-run", 1)
-_GAMES_PER_ROUND = 25_000
-_FIRST_STEP = 0.012  # for each weight; it falls to zero in a straight line
-_RANDOM_ONE_IN = 7  # the solver asks about bad lines too, so training must stray into them
+_GAMES_PER_ROUND = 50_000
+_FIRST_STEP = 0.003  # for each weight, falling to zero in a straight line; twice this diverges
+_LAMBDA = 0.7
+# Opponents and the solver lead into positions that good play never reaches, so training strays.
+_RANDOM_ONE_IN = 4
+_RANDOM_OPENING = 8  # a game begins with fewer random moves than this
+_TURN = np.dtype(
+    [
+        *((name, np.int64) for name in ("own", "other", "moves")),
+        ("target", np.float64),
+        ("trace", np.float64),  # how much of the next position's error is this one's too
+    ]
+)
 
 
 def train_ntuple(
@@ -43,7 +53,8 @@ def train_ntuple(
     with track("Self-play games", games, done=played, show=progress) as advance:
         for start in range(played, games, _GAMES_PER_ROUND):
             amount = min(_GAMES_PER_ROUND, games - start)
-            _self_play(weights, amount, _FIRST_STEP * (1 - start / games), derive_seed(seed, start))
+            step, turns = _FIRST_STEP * (1 - start / games), np.zeros(SIZE * SIZE, _TURN)
+            _self_play(weights, amount, step, derive_seed(seed, start), turns)
             state = {"weights": weights, "played": start + amount}
             storage.write_arrays(checkpoint, state, compress=False)
             advance(amount)
@@ -55,18 +66,26 @@ def train_ntuple(
 
 
 @kernel
-def _self_play(weights: np.ndarray, games: int, step: float, state: int) -> None:
-    """Move each position's value towards that of its best move, whichever move is then played."""
-    for _ in range(games):
+def _self_play(weights: np.ndarray, games: int, step: float, state: int, turns: np.ndarray) -> None:
+    """Watkins's Q(lambda): each position learns the value of its best move, played or not."""
+    for game in range(games):
         own, other = rules.BLACK_START[SIZE], rules.WHITE_START[SIZE]
-        moves = rules.legal_moves(own, other, SIZE)
+        moves, length = rules.legal_moves(own, other, SIZE), 0
         while moves:
-            move, target = best_at_a_glance(weights, own, other, moves)
-            error = target - patterns.evaluate(weights, own, other, moves)
-            patterns.adjust(weights, own, other, moves, step * error)
-            state, random = next_random(state)
-            if below(_RANDOM_ONE_IN, random) == 0:
-                state, random = next_random(state)
-                move = random_bit(moves, random)
+            turn = turns[length]
+            turn.own, turn.other, turn.moves = own, other, moves
+            best, turn.target = best_at_a_glance(weights, own, other, moves)
+            state, luck = next_random(state)
+            state, choice = next_random(state)
+            strays = length < game % _RANDOM_OPENING or below(_RANDOM_ONE_IN, luck) == 0
+            move = random_bit(moves, choice) if strays else best
             own, other = rules.place(own, other, move, SIZE)
-            own, other, moves, _changed = rules.next_turn(own, other, SIZE)
+            own, other, moves, changed = rules.next_turn(own, other, SIZE)
+            turn.trace = _LAMBDA * (move == best) * (-1 if changed else 1)
+            length += 1
+        error = 0.0
+        for index in range(length - 1, -1, -1):
+            turn = turns[index]
+            value = patterns.evaluate(weights, turn.own, turn.other, turn.moves)
+            error = turn.target - value + turn.trace * error
+            patterns.adjust(weights, turn.own, turn.other, turn.moves, step * error)

@@ -40,8 +40,8 @@ def _last_square(own: int, other: int, square: int, size: int) -> int:
 @inline
 def _last_two(own: int, other: int, empty: int, size: int) -> int:
     """The value if `own` has a move, else `WORST`. Trying both beats a mispredicted branch."""
-    best = WORST
-    for move in (empty & -empty, empty & (empty - 1)):
+    best, first = WORST, empty & -empty
+    for move in (first, empty ^ first):
         moved, waiting = rules.place(own, other, move, size)
         value = -_last_square(waiting, moved, empty ^ move, size)
         best = max(best, value if waiting != other else WORST)

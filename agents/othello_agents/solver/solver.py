@@ -64,20 +64,14 @@ class Solver:
 
     Args:
         most_empties: of the positions to come; it only sizes the table.
-        report: called now and then during a long proof, with the positions searched so far.
     """
 
-    def __init__(
-        self,
-        size: int,
-        most_empties: int,
-        *,
-        workers: int | None = None,
-        report: Callable[[int], None] | None = None,
-    ) -> None:
-        self._report = report
+    def __init__(self, size: int, most_empties: int, *, workers: int | None = None) -> None:
+        self.report: Callable[[int], None] = lambda nodes: None
+        """Called now and then in a long proof, with the positions searched since the last call."""
+        self._reported = 0
         threads = count_workers(workers)
-        bits = int(np.clip(most_empties - (2 if size == 6 else 0), 8, _MOST_TABLE_BITS))
+        bits = int(np.clip(most_empties - (3 if size == 6 else 0), 8, _MOST_TABLE_BITS))
         self._table = table.allocate(2**bits)
         self._busy = np.zeros(search.BUSY_SLOTS, np.int64)
         self._stop = np.zeros(1, np.int64)
@@ -93,10 +87,10 @@ class Solver:
         self._workers["children"] = [lists.ctypes.data for lists in self._children]
 
     @classmethod
-    def for_board(cls, board: Board, *, force: bool = False, **options: Any) -> "Solver":
+    def for_board(cls, board: Board, *, force: bool = False, workers: int | None = None) -> "Solver":
         """A solver for this position and those that follow it."""
         check_reach(board, force)
-        return cls(board.size, empties(board), **options)
+        return cls(board.size, empties(board), workers=workers)
 
     @property
     def nodes(self) -> int:
@@ -177,8 +171,8 @@ class Solver:
             try:
                 jobs = [pool.submit(work, address) for address in addresses]
                 while not wait(jobs, _SECONDS_BETWEEN_REPORTS, FIRST_COMPLETED).done:
-                    if self._report:
-                        self._report(self.nodes)
+                    before, self._reported = self._reported, self.nodes
+                    self.report(self._reported - before)
             finally:
                 self._stop[0] = 1
         for job in jobs:

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from othello_gym.engine.bits import shift_down
+from othello_gym.engine.bits import shift_down, wrapping_add
 from othello_gym.engine.compiler import inline
 
 ENTRY = np.dtype([(name, np.int64) for name in ("own", "other", "data", "empties")])
@@ -29,7 +29,7 @@ def allocate(entries: int) -> np.ndarray:
 @inline
 def fingerprint(own: int, other: int) -> int:
     """32 well-mixed bits of a position."""
-    mixed = own * _MIX_OWN + (other ^ shift_down(other, 29)) * _MIX_OTHER
+    mixed = wrapping_add(own * _MIX_OWN, (other ^ shift_down(other, 29)) * _MIX_OTHER)
     return shift_down((mixed ^ shift_down(mixed, 32)) * _MIX_OWN, 32)
 
 

@@ -1,0 +1,37 @@
+"""`othello build`."""
+
+from pathlib import Path
+
+from cyclopts import App
+
+from othello_agents.grading.positions import build_positions
+from othello_agents.perfect.book import DEFAULT_PLIES, build_book
+
+app = App(help="Compute one of the shipped files of exact values again.")
+
+
+@app.command
+def book(
+    *, out: Path = Path("runs/book.json"), plies: int = DEFAULT_PLIES, workers: int | None = None
+) -> None:
+    """Solve the opening book of the perfect agent.
+
+    Args:
+        out: The file. A stopped run goes on from it.
+        plies: How far it follows perfect play from the start.
+        workers: Threads; by default one for each core.
+    """
+    build_book(out, plies=plies, workers=workers)
+    print(f"Wrote {out}")
+
+
+@app.command
+def positions(*, out: Path = Path("runs/positions.json"), workers: int | None = None) -> None:
+    """Choose and solve the positions that agents are graded on.
+
+    Args:
+        out: The file. A stopped run goes on from it.
+        workers: Threads; by default one for each core.
+    """
+    build_positions(out, workers=workers)
+    print(f"Wrote {out}")

@@ -1,0 +1,1 @@
+"""A DQN for two players, built on Stable-Baselines3's."""

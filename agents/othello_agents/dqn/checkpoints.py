@@ -1,0 +1,121 @@
+"""A DQN's training state on disk: JSON and safetensors, and its buffer as plain arrays."""
+
+import json
+import numbers
+import zlib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import torch
+
+from othello_agents import weights
+from othello_agents.dqn.settings import FORMAT, PLAYING_PREFIX, Design
+from othello_gym import machine, storage
+from othello_gym.data.views import RECORDED
+from othello_gym.errors import DataError
+
+if TYPE_CHECKING:
+    from othello_agents.dqn.model import OthelloDQN
+
+_RUN = storage.Format("dqn-training", 1)
+_BUFFER = storage.Format("dqn-buffer", 1)
+_COLUMNS = ("observations", "next_observations", "actions", "rewards", "dones")
+_COUNTERS = ("_n_updates", "num_timesteps", "_episode_num", "exploration_rate")
+_ADAM = "optimizer."
+_OF_THE_MACHINE = ("device", "verbose", "tensorboard_log")
+
+
+def policy_tensors(model: "OthelloDQN") -> dict[str, np.ndarray]:
+    return {name: tensor.cpu().numpy() for name, tensor in model.policy.state_dict().items()}
+
+
+def claim(model: "OthelloDQN", folder: Path, schedule: Mapping[str, int]) -> None:
+    """Make sure that a folder is new, or belongs to this model, this buffer and this schedule."""
+    if (folder / weights.MANIFEST).exists() and not (folder / "training.json").exists():
+        raise DataError(f"{folder} already holds another model; choose another folder")
+    buffer, checksum = model._buffer, 0
+    for name in _COLUMNS:
+        checksum = zlib.crc32(getattr(buffer, name)[: buffer.size()].data, checksum)
+    rows = {"rows": buffer.size() * buffer.n_envs, "checksum of the rows": checksum}
+    settings = model.design.to_dict() | _options(model) | rows | {"first update": model._n_updates}
+    _RUN.claim(folder / "training.json", settings | dict(schedule))
+
+
+def save(model: "OthelloDQN", folder: Path) -> None:
+    tensors = policy_tensors(model)
+    for index, moments in model.policy.optimizer.state_dict()["state"].items():
+        tensors |= {f"{_ADAM}{index}.{name}": value.cpu().numpy() for name, value in moments.items()}
+    about = {
+        "design": model.design.to_dict(),
+        "options": _options(model)
+        | {name: getattr(model, name) for name in ("learning_starts", "exploration_initial_eps")},
+        "counters": {name: getattr(model, name) for name in _COUNTERS},
+        "generator": model._rng.bit_generator.state,
+        "history": model.history,
+    }
+    weights.save(FORMAT, folder, about, tensors)
+
+
+def arguments(folder: Path, changes: Mapping[str, Any]) -> dict[str, Any]:
+    """What to call `OthelloDQN` with, for the model in a folder."""
+    about, _ = weights.load(FORMAT, folder)
+    with storage.reading(folder / weights.MANIFEST):
+        design = Design.from_dict(about["design"])
+    if isinstance(design.reward, str) and design.reward != RECORDED and "reward" not in changes:
+        raise DataError(f"{folder} learned from the function {design.reward}; pass it as reward=")
+    return about.get("options", {}) | vars(design) | dict(changes)
+
+
+def restore(model: "OthelloDQN", folder: Path) -> None:
+    """Load a checkpoint into a model. From a playing-only folder, both networks get its weights."""
+    about, stored = weights.load(FORMAT, folder)
+    tensors = {name: torch.tensor(array) for name, array in stored.items()}
+
+    def below(prefix: str) -> dict[str, torch.Tensor]:
+        return {k.removeprefix(prefix): v for k, v in tensors.items() if k.startswith(prefix)}
+
+    with storage.reading(folder / weights.MANIFEST):
+        model.q_net_target.load_state_dict(below(PLAYING_PREFIX))
+        model.q_net.load_state_dict(below("q_net.") or below(PLAYING_PREFIX))
+        if "counters" not in about:
+            return
+        indices = {int(name.split(".")[0]) for name in below(_ADAM)}
+        moments = {index: below(f"{_ADAM}{index}.") for index in indices}
+        model.policy.optimizer.load_state_dict(model.policy.optimizer.state_dict() | {"state": moments})
+        for name in _COUNTERS:
+            setattr(model, name, about["counters"][name])
+        model._rng.bit_generator.state = about["generator"]
+        model.history = about["history"]
+
+
+def save_buffer(model: "OthelloDQN", path: Path) -> None:
+    buffer = model._buffer
+    about = _BUFFER.stamp({"reward": model.design.to_dict()["reward"], "position": buffer.pos})
+    rows = {name: getattr(buffer, name)[: buffer.size()] for name in _COLUMNS}
+    storage.write_arrays(path, rows | {"about": json.dumps(about)}, compress=False)
+
+
+def load_buffer(model: "OthelloDQN", path: Path) -> None:
+    buffer, stored = model._buffer, storage.read_arrays(path, machine.memory())
+    with storage.reading(path):
+        about, length = _BUFFER.check(json.loads(stored["about"].item()), path), len(stored["dones"])
+        if about["reward"] != model.design.to_dict()["reward"]:
+            raise DataError(f"{path} holds another reward than the model learns")
+        if any(getattr(buffer, name)[:length].shape != stored[name].shape for name in _COLUMNS):
+            raise DataError(f"{path} needs a buffer of the shape {stored['observations'].shape}")
+        for name in _COLUMNS:
+            getattr(buffer, name)[:length] = stored[name]
+        buffer.full = length == buffer.buffer_size
+        buffer.pos = about["position"] % length if buffer.full else length
+
+
+def _options(model: "OthelloDQN") -> dict[str, Any]:
+    """The arguments that JSON can hold. A learning-rate schedule leaves its first value."""
+    options = model._options | {"learning_rate": model.lr_schedule(1)}
+    return {
+        name: np.asarray(value).item()
+        for name, value in options.items()
+        if isinstance(value, numbers.Real) and name not in _OF_THE_MACHINE
+    }

@@ -1,0 +1,130 @@
+"""The frame of the main experiment: its folder, its budgets and its measurements."""
+
+import itertools
+import math
+from pathlib import Path
+from typing import Any
+
+from othello_agents import weights
+from othello_agents.dqn import report
+from othello_agents.dqn.agent import DQNAgent
+from othello_agents.dqn.model import OthelloDQN
+from othello_agents.dqn.settings import FORMAT
+from othello_agents.grading.grades import grade
+from othello_gym import collect, load_games, match, published_grid, rewards, storage
+from othello_gym.data.games import Games
+from othello_gym.data.views import symmetries_of
+from othello_gym.errors import one_of, whole
+from othello_gym.play.arena import STANDARD_GAMES
+from othello_gym.players.player import derive_seed
+from othello_gym.storage import PathLike
+
+RESULTS = storage.Format("dqn-results", 1)
+
+_RUN = storage.Format("dqn-run", 1)
+_STEPS = {"plain": 20_000, "afterstate": 9_000}
+_QUICK_STEPS = {"plain": 600, "afterstate": 300}
+_TEACHERS = ("mcts:100", "mcts:1000")
+
+
+class DQNRun:
+    """A run's folder. A run with other settings is refused there; the same one goes on.
+
+    The arguments are the flags of `othello train dqn`.
+
+    Attributes:
+        out: the folder.
+        steps: the updates for each network, by its name.
+    """
+
+    def __init__(
+        self,
+        out: PathLike | None = None,
+        *,
+        seed: int = 0,
+        quick: bool = False,
+        steps: int | None = None,
+        data: PathLike | None = None,
+        reward: str = "shaped",
+        augment: str = "rotations",
+    ) -> None:
+        self.out = Path(out or ("runs/dqn-quick" if quick else "runs/dqn"))
+        self.steps = dict(_QUICK_STEPS if quick else _STEPS)
+        if steps is not None:
+            self.steps = dict.fromkeys(self.steps, whole("steps", steps))
+        self._seed, self._quick = whole("seed", seed, 0, 2**32 - 1), quick
+        self._curve_opponent = "mcts:100" if quick else "mcts:1000"
+        one_of("reward", reward, rewards.BUILT_IN)
+        symmetries_of(augment)
+        self._games = None if data is None else load_games(data)
+        self._size = 6 if self._games is None else self._games.size
+        self._settings = {
+            "seed": seed,
+            "quick": quick,
+            "steps": self.steps,
+            "data": None if data is None else Path(data).resolve().name,
+            "reward": reward,
+            "augment": augment,
+        }
+        _RUN.claim(self.out / "run.json", self._settings)
+
+    def games(self) -> Games:
+        """The given data, or the published grid, which is kept in the folder."""
+        if self._games is None:
+            each = 10 if self._quick else 100
+            return collect(published_grid(), games=each, seed=self._seed, out=self.out / "games")
+        return self._games
+
+    def evaluate(self, model: OthelloDQN) -> dict[str, float]:
+        """A point of the learning curve: a short match, on other seeds than the reported ones."""
+        seed, games = derive_seed(self._seed, len(model.history)), 120 if self._quick else 240
+        result = match(model.as_agent(), self._curve_opponent, games=games, size=self._size, seed=seed, progress=False)
+        return {"score": result.score}
+
+    def report(self, games: Games) -> str:
+        """Measure the trained networks, write results.json and report.md, and return the verdict."""
+        budgets = (10, 100, 1000) if self._quick else (10, 30, 100, 300, 1000, 3000, 10_000)
+        opponents = ["random", *(f"mcts:{budget}" for budget in budgets)]
+        options: dict[str, Any] = {"size": self._size, "seed": self._seed}
+        options["games"] = 240 if self._quick else STANDARD_GAMES
+        agents = {network: DQNAgent(self.out / network) for network in self.steps}
+        networks = {}
+        for network, agent in agents.items():
+            results = {opponent: match(agent, opponent, **options) for opponent in opponents}
+            networks[network] = {
+                "history": weights.load(FORMAT, self.out / network)[0]["history"],
+                "matches": {opponent: result.to_dict() for opponent, result in results.items()},
+                "equal_budget": _equal_budget({n: results[f"mcts:{n}"].score for n in budgets}),
+            }
+        graded = agents | {teacher: teacher for teacher in _TEACHERS} if self._size == 6 else {}
+        grades = {name: grade(agent, seed=self._seed) for name, agent in graded.items()}
+        # The last network is the run's player. It is not picked by the reported matches.
+        agents[list(agents)[-1]].save(self.out, command=self._command())
+        content = {
+            "command": self._command(),
+            "settings": self._settings,
+            "games": len(games),
+            "moves": games.move_count,
+            "curve_opponent": self._curve_opponent,
+            "networks": networks,
+            "grades": {name: marks.to_dict() for name, marks in grades.items()},
+        }
+        RESULTS.write(self.out / "results.json", content)
+        report.write(self.out, content, grades)
+        return f"{report.verdict(content)}\n\nReport: {self.out / 'report.md'}"
+
+    def _command(self) -> str:
+        usual = {"seed": 0, "data": None, "reward": "shaped", "augment": "rotations"}
+        flags = [f"--{k} {self._settings[k]}" for k, v in usual.items() if self._settings[k] != v]
+        if self.steps != (_QUICK_STEPS if self._quick else _STEPS):
+            flags.append(f"--steps {max(self.steps.values())}")
+        return " ".join(["othello train dqn", *["--quick"] * self._quick, *flags])
+
+
+def _equal_budget(scores: dict[int, float]) -> int | None:
+    """The simulations at which the score first falls through 0.5, on a logarithmic scale."""
+    for (low, above), (high, below) in itertools.pairwise(scores.items()):
+        if above >= 0.5 > below:
+            budget = low * (high / low) ** ((above - 0.5) / (above - below))
+            return round(round(budget, 1 - math.floor(math.log10(budget))))
+    return None

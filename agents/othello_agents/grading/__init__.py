@@ -1,0 +1,1 @@
+"""How far an agent, or a game, is from perfect."""

@@ -1,0 +1,42 @@
+"""The `perfect` agent."""
+
+import threading
+from typing import Any
+
+import numpy as np
+
+from othello_agents.base import BaseAgent
+from othello_agents.perfect.oracle import Oracle
+from othello_gym.board import Board
+
+_ONE_SOLVE_AT_A_TIME = threading.Lock()
+
+
+class PerfectAgent(BaseAgent):
+    """Never gives away a disc. On 8x8 it plays endgames only.
+
+    Args:
+        force: solve 8x8 positions of more than 24 empty squares too, however long it takes.
+    """
+
+    name = "perfect"
+    fork: Any = None  # one solve already uses every core
+
+    def __init__(self, *, force: bool = False, seed: int | None = None) -> None:
+        super().__init__(seed)
+        self._oracle = Oracle(force=force)
+
+    def _choose(self, boards: np.ndarray, masks: np.ndarray) -> np.ndarray:
+        actions = masks.argmax(axis=1)
+        for index in np.flatnonzero(masks.sum(axis=1) > 1):
+            with _ONE_SOLVE_AT_A_TIME:
+                actions[index] = self._oracle.solve(Board.from_array(boards[index])).action
+        return actions
+
+    def move_values(self, observation: np.ndarray, mask: np.ndarray) -> np.ndarray:
+        """The final lead in discs after each move, with perfect play; NaN for an illegal one."""
+        (cells,), (legal,) = self._checked([observation], [mask])
+        board, values = Board.from_array(cells), np.full(len(legal), np.nan)
+        with _ONE_SOLVE_AT_A_TIME:
+            values[legal] = [self._oracle.value_of(board, action) for action in board.legal_moves]
+        return values

@@ -1,0 +1,7 @@
+"""Stable-Baselines3 and Othello: its models as agents, and what its algorithms need to learn."""
+
+from othello_agents.sb3.agent import SB3Agent
+from othello_agents.sb3.learning import BoardCNN, SelfPlay
+from othello_agents.sb3.vec_env import SB3VecEnv
+
+__all__ = ["BoardCNN", "SB3Agent", "SB3VecEnv", "SelfPlay"]

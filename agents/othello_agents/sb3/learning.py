@@ -1,0 +1,59 @@
+"""Helpers for training Stable-Baselines3's algorithms on Othello."""
+
+import gymnasium as gym
+import torch
+from stable_baselines3.common.callbacks import BaseCallback
+from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
+from torch import nn
+
+from othello_agents.sb3.agent import SB3Agent
+from othello_gym.envs import observations
+from othello_gym.errors import OthelloError, whole
+
+
+class BoardCNN(BaseFeaturesExtractor):
+    """A small convolutional extractor for any of our observation forms.
+
+    Use it as `policy_kwargs={"features_extractor_class": BoardCNN}`: `CnnPolicy` itself cannot
+    take a board this small.
+    """
+
+    def __init__(self, observation_space: gym.Space, features_dim: int = 128, channels: int = 32) -> None:
+        super().__init__(observation_space, features_dim)
+        self.size = observations.board_size(observation_space)
+        self.layers = nn.Sequential(
+            nn.Conv2d(2, channels, 3, padding=1),
+            nn.ReLU(),
+            nn.Conv2d(channels, channels, 3, padding=1),
+            nn.ReLU(),
+            nn.Flatten(),
+            nn.Linear(channels * self.size**2, features_dim),
+            nn.ReLU(),
+        )
+
+    def forward(self, seen: torch.Tensor | dict[str, torch.Tensor]) -> torch.Tensor:
+        cells = seen["observation"] if isinstance(seen, dict) else seen
+        cells = cells.reshape(len(cells), -1, self.size, self.size)
+        if cells.shape[1] == 1:
+            cells = torch.cat([cells, -cells], dim=1).relu()
+        return self.layers(cells)
+
+
+class SelfPlay(BaseCallback):
+    """Every so many timesteps, adds a frozen copy of the model to each `OpponentPool`."""
+
+    def __init__(self, every: int = 20_000) -> None:
+        super().__init__()
+        self.every = whole("every", every)
+        self._last = 0
+
+    def _on_training_start(self) -> None:
+        self._last = self.num_timesteps
+        if not self.training_env.has_attr("add_opponent"):
+            raise OthelloError("SelfPlay needs environments in othello_gym.wrappers.OpponentPool")
+
+    def _on_step(self) -> bool:
+        if self.num_timesteps - self._last >= self.every:
+            self._last = self.num_timesteps
+            self.training_env.env_method("add_opponent", SB3Agent(self.model))
+        return True

@@ -1,0 +1,96 @@
+"""Our vector environment as Stable-Baselines3's, which is not Gymnasium's."""
+
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+from stable_baselines3.common.vec_env import VecEnv
+
+from othello_gym.envs.table import Terms
+from othello_gym.envs.vector import OthelloVectorEnv
+from othello_gym.errors import OthelloError
+
+_INFO_KEYS = ("action_mask", "to_play", "discs", "winner", "illegal")
+
+
+class SB3VecEnv(VecEnv):
+    """Adapts what `gym.make_vec("Othello6x6-v0", num_envs)` returns. All boards step in one call.
+
+    After an end, the info describes the old game and the observation the new one, as
+    Stable-Baselines3 expects. Attributes and methods are shared by all boards.
+    """
+
+    def __init__(self, env: gym.vector.VectorEnv) -> None:
+        if not isinstance(env, OthelloVectorEnv) or env.autoreset_mode.value == "SameStep":
+            raise OthelloError(
+                "SB3VecEnv takes gym.make_vec('Othello6x6-v0', n) without wrappers, in its default"
+                " autoreset mode; put Stable-Baselines3's wrappers around the adapter"
+            )
+        self.env = env
+        self._actions = np.zeros(env.num_envs, np.int64)
+        super().__init__(env.num_envs, env.single_observation_space, env.single_action_space)
+
+    def reset(self) -> np.ndarray:
+        if any(options != self._options[0] for options in self._options):
+            raise OthelloError("all boards of a vector environment take the same reset options")
+        observations, infos = self.env.reset(seed=self._seeds, options=self._options[0])
+        self.reset_infos = _one_for_each(infos)
+        self._reset_seeds()
+        self._reset_options()
+        return observations
+
+    def step_async(self, actions: np.ndarray) -> None:
+        self._actions = actions
+
+    def step_wait(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, list[dict[str, Any]]]:
+        observations, rewards, dones, _, batch = self.env.step(self._actions)
+        infos = _one_for_each(batch)
+        if dones.any():
+            last, (observations, batch) = observations, self.env.reset(options={"reset_mask": dones})
+            for index in np.flatnonzero(dones):
+                infos[index]["terminal_observation"] = last[index]
+                self.reset_infos[index] = {key: batch[key][index] for key in _INFO_KEYS}
+        return observations, rewards.astype(np.float32), dones, infos
+
+    def action_masks(self) -> np.ndarray:
+        """The legal moves, bool `(num_envs, size * size)`."""
+        return self.env.action_masks()
+
+    def get_attr(self, attr_name: str, indices: Any = None) -> list[Any]:
+        return [getattr(self.env, attr_name) for _ in self._get_indices(indices)]
+
+    def set_attr(self, attr_name: str, value: Any, indices: Any = None) -> None:
+        self._require_all(indices)
+        setattr(self.env, attr_name, value)
+
+    def env_method(self, method_name: str, *args: Any, indices: Any = None, **kwargs: Any) -> list[Any]:
+        if method_name == "action_masks":
+            return list(self.action_masks()[list(self._get_indices(indices))])
+        self._require_all(indices)
+        return [getattr(self.env, method_name)(*args, **kwargs)] * self.num_envs
+
+    def env_is_wrapped(self, wrapper_class: type, indices: Any = None) -> list[bool]:
+        return [False for _ in self._get_indices(indices)]
+
+    def get_images(self) -> list[Any]:
+        return list(self.env.render() or [None] * self.num_envs)
+
+    def close(self) -> None:
+        self.env.close()
+
+    def _require_all(self, indices: Any) -> None:
+        if sorted(self._get_indices(indices)) != list(range(self.num_envs)):
+            raise OthelloError("the boards share their settings; leave out indices")
+
+
+def terms_of(env: Any) -> Terms:
+    """How one of our environments plays and pays, through any wrappers."""
+    try:
+        return env.get_attr("_terms", [0])[0] if isinstance(env, VecEnv) else env.unwrapped._terms
+    except AttributeError:
+        raise OthelloError(f"{env!r} is not an Othello environment from gym.make") from None
+
+
+def _one_for_each(infos: dict[str, np.ndarray]) -> list[dict[str, Any]]:
+    columns = [infos[key] if infos[key].ndim > 1 else infos[key].tolist() for key in _INFO_KEYS]
+    return [dict(zip(_INFO_KEYS, row, strict=True)) for row in zip(*columns, strict=True)]

@@ -1,0 +1,61 @@
+"""The `othello` command."""
+
+import sys
+from collections.abc import Callable
+
+from cyclopts import App
+
+import othello_gym
+from othello_gym.cli import agents, arena, data, terminal
+from othello_gym.cli.running import DEFAULTS, launch, one_line_errors
+from othello_gym.errors import OthelloError, describe, one_of
+from othello_gym.players import plugins
+
+__all__ = ["run_script"]
+
+_BUILT_IN = {
+    "collect": data.collect,
+    "inspect": data.inspect,
+    "export": data.export,
+    "match": arena.match,
+    "tournament": arena.tournament,
+    "agents": agents.agents,
+    "check": agents.check,
+    "play": terminal.play,
+}
+
+
+def main(arguments: list[str] | None = None) -> None:
+    """Run the command line."""
+    arguments = sys.argv[1:] if arguments is None else arguments
+    with one_line_errors():
+        launch(_application(arguments[0] if arguments else "--help"), arguments)
+
+
+def run_script(function: Callable[..., object]) -> None:
+    """Call a script's function with the command line's flags; bad input gets one line."""
+    with one_line_errors():
+        launch(App(default_command=function, default_parameter=DEFAULTS, version_flags=[]), sys.argv[1:])
+
+
+def _application(asked: str) -> App:
+    """The commands. Of those from plugins, only the one asked for is loaded, or all for help."""
+    app = App(
+        name="othello",
+        help="Reinforcement learning on Othello.",
+        version=othello_gym.__version__,
+        default_parameter=DEFAULTS,
+    )
+    for name, command in _BUILT_IN.items():
+        app.command(command, name=name)
+    points = {k: v for k, v in plugins.installed(plugins.COMMANDS).items() if k not in _BUILT_IN}
+    if not asked.startswith("-"):
+        one_of("command", asked, sorted(_BUILT_IN | points))
+    for name, point in points.items():
+        try:
+            if asked in (name, "--help", "-h"):
+                app.command(point.load(), name=name)
+        except (Exception, SystemExit) as error:
+            if asked == name:
+                raise OthelloError(f"the command {name!r} cannot be loaded: {describe(error)}") from error
+    return app

@@ -1,0 +1,181 @@
+"""`othello collect`, `othello inspect` and `othello export`."""
+
+import re
+from collections import defaultdict
+from pathlib import Path
+from typing import Annotated
+
+import numpy as np
+from cyclopts import Parameter
+
+import othello_gym
+from othello_gym import drawing, storage
+from othello_gym.data.games import Games
+from othello_gym.errors import OthelloError, whole
+from othello_gym.play import scheduling
+from othello_gym.tables import printable, table
+
+_MOST_PAIRINGS_SHOWN = 12
+
+
+def collect(
+    black: str | None = None,
+    white: str | None = None,
+    /,
+    *,
+    games: Annotated[int, Parameter(alias="-n")] = 100,
+    out: Path | None = None,
+    black_simulations: Annotated[int | None, Parameter(name="--miA")] = None,
+    white_simulations: Annotated[int | None, Parameter(name="--miB")] = None,
+    history: Annotated[str | None, Parameter(name="--rh")] = None,
+    size: int = 6,
+    seed: int = 0,
+    workers: int | None = None,
+    cluster: str | None = None,
+) -> None:
+    """Play games and store them: two agents, or without any the published grid of MCTS pairings.
+
+    Args:
+        black: The spec of Black, such as mcts:900.
+        white: The spec of White.
+        games: For each pairing.
+        out: The data set's folder; by default one under data/. A stopped run goes on from it.
+        black_simulations: Black is MCTS with this many simulations.
+        white_simulations: White is MCTS with this many simulations.
+        history: Also write history files, PREFIX_P1_....pth and PREFIX_P2_....pth.
+        size: 4, 6 or 8.
+        seed: The same seed gives the same games.
+        workers: Threads; by default one for each core.
+        cluster: The address of a Dask scheduler to play on.
+    """
+    budgets = [f"mcts:{n}" for n in (black_simulations, white_simulations) if n is not None]
+    named = [spec for spec in (black, white) if spec is not None]
+    if sorted((len(named), len(budgets))) not in ([0, 0], [0, 2]):
+        raise OthelloError("give two agents, or both --miA and --miB, or neither for the grid")
+    pair = named + budgets
+    pairings = [(pair[0], pair[1])] if pair else othello_gym.published_grid()
+    if out is None:
+        changed = {"x": (games, 100), "size": (size, 6), "seed": (seed, 0)}
+        words = [" vs ".join(pair) or "grid", *(f"{k}{v}" for k, (v, usual) in changed.items() if v != usual)]
+        out = Path("data", re.sub(r"\W+", "-", " ".join(words))[:120])
+    if history is not None:
+        storage.make_folder(Path(f"{history}_").parent)
+    with scheduling.cluster(cluster) as executor:
+        played = othello_gym.collect(
+            pairings, games=games, size=size, seed=seed, out=out, workers=workers, executor=executor
+        )
+    print(f"{len(played):,} games, {played.move_count:,} moves, in {out}")
+    if history is not None:
+        _write_history(played, history)
+
+
+def inspect(
+    *paths: Path, game: int | None = None, gif: Path | None = None, size: int = 6, partial: bool = False
+) -> None:
+    """Summarise a data set, or show one of its games.
+
+    Args:
+        paths: A data set's folder, history files, a folder or zip of them, or transcripts.
+        game: Show this game, counting from 0.
+        gif: Write the game as an animation to this file.
+        size: The board size of transcripts.
+        partial: Accept a collection that has not finished.
+    """
+    games = _load(paths, size, partial)
+    if game is None and gif is None:
+        print(_summary(games))
+        return
+    chosen = games[whole("--game", game or 0, 0, len(games) - 1)]
+    boards = chosen.boards()
+    if gif is None:
+        for number, (board, action) in enumerate(zip(boards[1:], chosen.moves, strict=True), 1):
+            print(f"{number}. {board.square(action)}\n{board}\n")
+    else:
+        drawing.write_gif(gif, boards, chosen.moves)
+        print(f"Wrote {gif}")
+    print(printable(f"Black: {chosen.black}, White: {chosen.white}. {boards[-1].outcome}"))
+    print(chosen.transcript)
+
+
+def export(
+    *paths: Path,
+    out: Path | None = None,
+    transcripts: Path | None = None,
+    history: str | None = None,
+    minari: str | None = None,
+    reward: str | None = None,
+    size: int = 6,
+) -> None:
+    """Write games in another form.
+
+    Args:
+        paths: A data set's folder, history files, a folder or zip of them, or transcripts.
+        out: A new folder for a data set of our own.
+        transcripts: A new text file, with one game a line.
+        history: The prefix of history files.
+        minari: The id of a Minari data set, such as othello/grid-v0.
+        reward: For history files and Minari; by default the recorded one, or else shaped.
+        size: The board size of transcripts that are read.
+    """
+    if not (out or transcripts or history or minari):
+        raise OthelloError("say what to write: --out, --transcripts, --history or --minari")
+    if transcripts and transcripts.exists():
+        raise OthelloError(f"{transcripts} already exists; choose another name")
+    games = _load(paths, size, partial=False)
+    reward = reward or ("shaped" if games.recorded_rewards is None else "recorded")
+    if out:
+        othello_gym.save_games(games, out)
+    if transcripts:
+        othello_gym.write_transcripts(games, transcripts)
+    if history:
+        _write_history(games, history, reward)
+    if minari:
+        othello_gym.export_minari(games, minari, reward=reward)
+    print(f"Exported {len(games):,} games")
+
+
+def _load(paths: tuple[Path, ...], size: int, partial: bool) -> Games:
+    if not paths:
+        raise OthelloError("name a data set's folder, history files or a file of transcripts")
+    return othello_gym.load_games(*paths, size=size, partial=partial)
+
+
+def _by_pairing(games: Games) -> dict[tuple[str, str], list[int]]:
+    indices = defaultdict(list)
+    for index, (black, white) in enumerate(games.players):
+        indices[black, white].append(index)
+    return indices
+
+
+def _write_history(games: Games, prefix: str, reward: str | None = None) -> None:
+    """One pair of files for each pairing; several are named as the published bulk run's."""
+    pairings = _by_pairing(games)
+    for number, (labels, indices) in enumerate(pairings.items()):
+        found = re.fullmatch(r"(?:published )?mcts:(\d+) (?:published )?mcts:(\d+)", " ".join(labels))
+        budgets = f"_MCTS_{found[1]}_vs_{found[2]}" if found else ""
+        name = f"{prefix}{budgets}_x{len(indices)}_{number:010d}_History"
+        for path in othello_gym.write_history(
+            games[indices], name if len(pairings) > 1 else prefix, reward=reward
+        ):
+            print(f"Wrote {path}")
+
+
+def _summary(games: Games) -> str:
+    results = np.sign(games.discs[:, 0] - games.discs[:, 1])
+
+    def row(black: str, white: str, some: np.ndarray) -> list[object]:
+        return [black, white, len(some), *((some == result).sum() for result in (1, 0, -1))]
+
+    pairings = list(_by_pairing(games).items())
+    rows = [row(*labels, results[indices]) for labels, indices in pairings[:_MOST_PAIRINGS_SHOWN]]
+    if len(pairings) > len(rows):
+        rows.append([f"({len(pairings) - len(rows)} more)", *[""] * 5])
+    if len(pairings) > 1:
+        rows.append(row("all", "all", results))
+    return (
+        f"{len(games):,} games on {games.size}x{games.size}"
+        f" ({len(np.unique(games.moves, axis=0)):,} distinct), {games.move_count:,} moves"
+        + ("" if games.recorded_rewards is None else ", with recorded rewards")
+        + "\n\n"
+        + table(["Black", "White", "Games", "Black won", "Drawn", "White won"], rows, left=2)
+    )

@@ -130,7 +130,9 @@ class Board:
     def to_array(self, view: int | None = None) -> np.ndarray:
         """The observation, int8 `(size, size)`: +1 marks `view`, by default the player to act."""
         cells = arrays.to_boards([self._own], [self._other], self.size)[0]
-        return cells if one_of("view", view, (BLACK, WHITE, None)) in (None, self.to_play) else -cells
+        return (
+            cells if one_of("view", view, (BLACK, WHITE, None)) in (None, self.to_play) else -cells
+        )
 
     def mask(self) -> np.ndarray:
         """The legal moves, bool `(size * size,)`."""

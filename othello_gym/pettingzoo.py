@@ -61,7 +61,9 @@ class raw_env(AECEnv):
         )
         self.render_mode = render_mode
         self.possible_agents = ["black", "white"]
-        self.action_spaces = {name: gym.spaces.Discrete(size * size) for name in self.possible_agents}
+        self.action_spaces = {
+            name: gym.spaces.Discrete(size * size) for name in self.possible_agents
+        }
         self.observation_spaces = {
             name: gym.spaces.Dict(
                 observation=gym.spaces.Box(0, 1, (size, size, 2), np.int8),
@@ -94,7 +96,10 @@ class raw_env(AECEnv):
         self.agent_selection = self.possible_agents[self._info["to_play"]]
 
     def observe(self, agent: str) -> dict[str, np.ndarray]:
-        acts = one_of("agent", agent, self.possible_agents) == self.possible_agents[self._info["to_play"]]
+        acts = (
+            one_of("agent", agent, self.possible_agents)
+            == self.possible_agents[self._info["to_play"]]
+        )
         seen = planes(self._cells if acts else -self._cells)
         return {
             "observation": np.ascontiguousarray(np.moveaxis(seen, 0, -1)),

@@ -43,7 +43,9 @@ def _lines(label: str, total: int | None, done: int) -> Advance:
         nonlocal done, shown
         done += amount
         if time.monotonic() - shown >= _SECONDS_BETWEEN_LINES:
-            print(f"{label}: {done:,}" + (f"/{total:,}" if total else ""), file=sys.stderr, flush=True)
+            print(
+                f"{label}: {done:,}" + (f"/{total:,}" if total else ""), file=sys.stderr, flush=True
+            )
             shown = time.monotonic()
 
     return advance

@@ -16,14 +16,16 @@ __all__ = ["MaskInObservation", "OpponentPool", "Planes"]
 
 
 class Planes(gym.ObservationWrapper, gym.utils.RecordConstructorArgs):
-    """Observations as 0/1 planes `(2, size, size)`: the discs of the player to act, then the rest."""
+    """Observations as 0/1 planes `(2, size, size)`: the mover's discs, then the other's."""
 
     def __init__(self, env: gym.Env) -> None:
         gym.utils.RecordConstructorArgs.__init__(self)
         super().__init__(env)
         if env.observation_space != env.unwrapped.observation_space:
             raise OthelloError("Planes needs the plain board; apply it before other wrappers")
-        self.observation_space = gym.spaces.Box(0, 1, (2, *(env.observation_space.shape or ())), np.int8)
+        self.observation_space = gym.spaces.Box(
+            0, 1, (2, *(env.observation_space.shape or ())), np.int8
+        )
 
     def observation(self, observation: np.ndarray) -> np.ndarray:
         return planes(observation)
@@ -36,7 +38,9 @@ class MaskInObservation(gym.ObservationWrapper, gym.utils.RecordConstructorArgs)
         gym.utils.RecordConstructorArgs.__init__(self)
         super().__init__(env)
         mask = gym.spaces.Box(0, 1, env.get_wrapper_attr("action_masks")().shape, np.int8)
-        self.observation_space = gym.spaces.Dict(observation=env.observation_space, action_mask=mask)
+        self.observation_space = gym.spaces.Dict(
+            observation=env.observation_space, action_mask=mask
+        )
 
     def observation(self, observation: np.ndarray) -> dict[str, np.ndarray]:
         mask = self.env.get_wrapper_attr("action_masks")()

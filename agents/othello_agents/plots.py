@@ -23,11 +23,17 @@ def image_format(path: Path) -> str:
 
 def plot_grades(grades: Mapping[str, Grade], path: Path) -> None:
     """The three marks of some agents through the game."""
-    titles = {"best": "Best moves", "discs_lost": "Discs lost a move", "blunders": "Win or draw thrown away"}
+    titles = {
+        "best": "Best moves",
+        "discs_lost": "Discs lost a move",
+        "blunders": "Win or draw thrown away",
+    }
     figure, panels = _figure(len(titles), width=11)
     for axes, (field, title) in zip(panels, titles.items(), strict=True):
         for grade in grades.values():
-            shown = {move: m for move, m in grade.by_move.items() if m.positions >= _FEWEST_POSITIONS}
+            shown = {
+                move: m for move, m in grade.by_move.items() if m.positions >= _FEWEST_POSITIONS
+            }
             axes.plot(list(shown), [getattr(marks, field) for marks in shown.values()], marker=".")
         axes.set(title=title, xlabel="Move", ylim=(0, 1.02 if field == "best" else None))
         if field != "discs_lost":
@@ -35,7 +41,9 @@ def plot_grades(grades: Mapping[str, Grade], path: Path) -> None:
     _save(figure, panels[0].lines, list(grades), path)
 
 
-def plot_learning(histories: Mapping[str, Sequence[Mapping[str, float]]], opponent: str, path: Path) -> None:
+def plot_learning(
+    histories: Mapping[str, Sequence[Mapping[str, float]]], opponent: str, path: Path
+) -> None:
     """Each network's score and loss over its updates."""
     figure, (scores, losses) = _figure(2, width=9)
     for history in histories.values():

@@ -13,7 +13,7 @@ from othello_gym.players import plugins
 
 __all__ = ["run_script"]
 
-_BUILT_IN = {
+_BUILT_IN: dict[str, Callable[..., None]] = {
     "collect": data.collect,
     "inspect": data.inspect,
     "export": data.export,
@@ -35,7 +35,10 @@ def main(arguments: list[str] | None = None) -> None:
 def run_script(function: Callable[..., object]) -> None:
     """Call a script's function with the command line's flags; bad input gets one line."""
     with one_line_errors():
-        launch(App(default_command=function, default_parameter=DEFAULTS, version_flags=[]), sys.argv[1:])
+        launch(
+            App(default_command=function, default_parameter=DEFAULTS, version_flags=[]),
+            sys.argv[1:],
+        )
 
 
 def _application(asked: str) -> App:
@@ -57,5 +60,7 @@ def _application(asked: str) -> App:
                 app.command(point.load(), name=name)
         except (Exception, SystemExit) as error:
             if asked == name:
-                raise OthelloError(f"the command {name!r} cannot be loaded: {describe(error)}") from error
+                raise OthelloError(
+                    f"the command {name!r} cannot be loaded: {describe(error)}"
+                ) from error
     return app

@@ -24,7 +24,9 @@ def agents() -> None:
         options = (key for key in known if key != "seed" and (main is None or key != main.name))
         summary = (inspect.getdoc(target) or "").partition("\n")[0]
         print(usage + "".join(f"[,{key}=...]" for key in options) + f"\n    {printable(summary)}")
-    print("py:MODULE:NAME[,key=...]\n    Your own function, class or object, also from this folder.")
+    print(
+        "py:MODULE:NAME[,key=...]\n    Your own function, class or object, also from this folder."
+    )
 
 
 def check(spec: str, /, *, size: int = 6) -> None:

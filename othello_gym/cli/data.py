@@ -56,7 +56,10 @@ def collect(
     pairings = [(pair[0], pair[1])] if pair else othello_gym.published_grid()
     if out is None:
         changed = {"x": (games, 100), "size": (size, 6), "seed": (seed, 0)}
-        words = [" vs ".join(pair) or "grid", *(f"{k}{v}" for k, (v, usual) in changed.items() if v != usual)]
+        words = [
+            " vs ".join(pair) or "grid",
+            *(f"{k}{v}" for k, (v, usual) in changed.items() if v != usual),
+        ]
         out = Path("data", re.sub(r"\W+", "-", " ".join(words))[:120])
     if history is not None:
         storage.make_folder(Path(f"{history}_").parent)
@@ -70,7 +73,11 @@ def collect(
 
 
 def inspect(
-    *paths: Path, game: int | None = None, gif: Path | None = None, size: int = 6, partial: bool = False
+    *paths: Path,
+    game: int | None = None,
+    gif: Path | None = None,
+    size: int = 6,
+    partial: bool = False,
 ) -> None:
     """Summarise a data set, or show one of its games.
 
@@ -151,7 +158,9 @@ def _write_history(games: Games, prefix: str, reward: str | None = None) -> None
     """One pair of files for each pairing; several are named as the published bulk run's."""
     pairings = _by_pairing(games)
     for number, (labels, indices) in enumerate(pairings.items()):
-        found = re.fullmatch(r"(?:published )?mcts:(\d+) (?:published )?mcts:(\d+)", " ".join(labels))
+        found = re.fullmatch(
+            r"(?:published )?mcts:(\d+) (?:published )?mcts:(\d+)", " ".join(labels)
+        )
         budgets = f"_MCTS_{found[1]}_vs_{found[2]}" if found else ""
         name = f"{prefix}{budgets}_x{len(indices)}_{number:010d}_History"
         for path in othello_gym.write_history(

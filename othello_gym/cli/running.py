@@ -42,5 +42,9 @@ def one_line_errors() -> Iterator[None]:
         raise SystemExit(1) from None
     except KeyboardInterrupt:
         sys.stdout.flush()
-        print("\nStopped. A job with a folder goes on when it is run again.", file=sys.stderr, flush=True)
+        print(
+            "\nStopped. A job with a folder goes on when it is run again.",
+            file=sys.stderr,
+            flush=True,
+        )
         os._exit(_INTERRUPTED)  # files are written atomically, so no thread is worth waiting for

@@ -109,7 +109,9 @@ class _Game:
         agent, name = self.player.agent, printable(self.player.label)
         if not hasattr(agent, "move_values"):
             return f"{name} would play {board.square(self._agents_move(board))}."
-        values = self.player.guard("move_values", lambda: agent.move_values(board.to_array(), board.mask()))
+        values = self.player.guard(
+            "move_values", lambda: agent.move_values(board.to_array(), board.mask())
+        )
         ranked = sorted(board.legal_moves, key=lambda action: -values[action])
         return f"{name} rates: " + ", ".join(f"{board.square(a)} {values[a]:.3g}" for a in ranked)
 
@@ -125,7 +127,9 @@ class _Game:
             print(f"\n{board}")
             return
         text = Text("\n  " + "".join(f" {letter} " for letter in COLUMNS[: board.size]))
-        for action, (cell, legal) in enumerate(zip(board.to_array(BLACK).flat, board.mask(), strict=True)):
+        for action, (cell, legal) in enumerate(
+            zip(board.to_array(BLACK).flat, board.mask(), strict=True)
+        ):
             if action % board.size == 0:
                 text.append(f"\n{action // board.size + 1} ")
             ground = _LAST_MOVE if self.actions[-1:] == [action] else _FELT

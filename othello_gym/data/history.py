@@ -113,7 +113,9 @@ def _pairing_key(path: PurePath) -> tuple[PurePath, str]:
 
 def _pairs(files: list[_File]) -> list[tuple[_File, _File]]:
     """Black's and White's files of each prefix, matched in the order of their time stamps."""
-    groups: dict[tuple[PurePath, str], tuple[list[_File], list[_File]]] = defaultdict(lambda: ([], []))
+    groups: dict[tuple[PurePath, str], tuple[list[_File], list[_File]]] = defaultdict(
+        lambda: ([], [])
+    )
     for file in sorted(files, key=lambda file: file.path):
         found = _NAME.fullmatch(file.path.name)
         assert found
@@ -141,7 +143,10 @@ def _read_pair(black: _File, white: _File) -> Games:
     sides = _read_rows(black), _read_rows(white)
     with storage.reading(f"{black.path} with {white.path.name}"):
         counts = [int(side.dones.sum()) for side in sides]
-        if counts[BLACK] != counts[WHITE] or sides[BLACK].states.shape[1:] != sides[WHITE].states.shape[1:]:
+        if (
+            counts[BLACK] != counts[WHITE]
+            or sides[BLACK].states.shape[1:] != sides[WHITE].states.shape[1:]
+        ):
             raise OthelloError("they hold {} and {} games, or boards of two sizes".format(*counts))
         rows = Transitions(*map(np.concatenate, zip(*sides, strict=True)))
         size = rows.states.shape[1]

@@ -36,7 +36,7 @@ def export_minari(games: Games, dataset_id: str, *, reward: str = "shaped") -> A
     one_of("reward", reward, [*rewards.BUILT_IN, RECORDED])
     rows = transitions(games, "next-turn", reward=reward, augment="none")
     ends = np.flatnonzero(rows.dones) + 1
-    episodes = []
+    episodes: list[Any] = []
     for start, end in zip([0, *ends[:-1]], ends, strict=True):
         boards = np.concatenate([rows.states[start:end], rows.next_states[end - 1 : end]])
         episodes.append(
@@ -53,7 +53,9 @@ def export_minari(games: Games, dataset_id: str, *, reward: str = "shaped") -> A
     name = f"othello_gym:Othello{games.size}x{games.size}-v0"
     env = gym.make(name, color="random", reward="shaped" if reward == RECORDED else reward)
     with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", r"`\w+` is set to None")  # an author and such: not ours to give
+        warnings.filterwarnings(
+            "ignore", r"`\w+` is set to None"
+        )  # an author and such: not ours to give
         return minari.create_dataset_from_buffers(
             dataset_id,
             episodes,

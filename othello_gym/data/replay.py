@@ -47,7 +47,7 @@ def _walk(moves: np.ndarray, size: int, discs: np.ndarray, columns: np.ndarray) 
         own, other, color = rules.BLACK_START[size], rules.WHITE_START[size], rules.BLACK
         legal = rules.legal_moves(own, other, size)
         for ply in range(moves.shape[1]):
-            action = np.int64(moves[game, ply])
+            action = moves[game, ply] + 0  # widens it to 64 bits
             if action == NO_MOVE and not legal:
                 continue
             if not 0 <= action < size * size or not legal & (1 << action):

@@ -42,7 +42,9 @@ def read_transcripts(path: Path, size: int) -> Games:
     try:
         return Games(list(lines.values()), size=size)
     except IllegalMoveError:
-        number = next(n for n, moves in lines.items() if not notation.replay(moves, size)[-1].outcome)
+        number = next(
+            n for n, moves in lines.items() if not notation.replay(moves, size)[-1].outcome
+        )
         raise DataError(
             f"{path}, line {number}: the game stops after move {len(lines[number])}, before its"
             " end; a data set holds finished games"

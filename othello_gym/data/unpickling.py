@@ -44,7 +44,9 @@ def _from_buffer(content: bytes, dtype: _Dtype, shape: Any, order: Any, axes: An
     if not all(type(n) is int for n in shape) or math.prod(shape) > _MOST_ELEMENTS:
         raise OthelloError("it holds an array that is larger than a board")
     array, cells = Array(), np.frombuffer(content, dtype.dtype)
-    array.value = cells.reshape(shape).transpose(axes) if axes else cells.reshape(shape, order=order)
+    array.value = (
+        cells.reshape(shape).transpose(axes) if axes else cells.reshape(shape, order=order)
+    )
     return array
 
 
@@ -56,7 +58,7 @@ def _latin_1(text: str, encoding: str) -> bytes:
     return text.encode("latin-1")  # how protocol 2 spells bytes
 
 
-_ALLOWED = {
+_ALLOWED: dict[tuple[str, str], Any] = {
     ("numpy", "dtype"): _Dtype,
     ("numpy", "ndarray"): Array,
     ("_codecs", "encode"): _latin_1,
@@ -76,7 +78,7 @@ class _Unpickler(pickle.Unpickler):
     def find_class(self, module: str, name: str) -> Any:
         if (module, name) not in _ALLOWED:
             raise OthelloError(
-                f"it refers to {f'{module}.{name}'[:80]!r}; only lists, tuples and numbers are allowed"
+                f"it refers to {f'{module}.{name}'[:80]!r}; only lists and numbers are allowed"
             )
         # A new function each time: a pickle can set attributes on whatever it is handed.
         return lambda *arguments: _ALLOWED[module, name](*arguments)

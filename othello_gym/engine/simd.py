@@ -194,7 +194,9 @@ def best_score(typing: Any, base: Any, bonus: Any, weight: Any, start: Any, leng
         hits = builder.icmp_signed("==", keys, spread(best))
         hit_bits = builder.zext(builder.bitcast(hits, ir.IntType(FLOAT_LANES)), _WORD)
         index = builder.add(args[3], builder.cttz(hit_bits, ir.IntType(1)(1)))
-        return context.make_tuple(builder, signature.return_type, [builder.sext(best, _WORD), index])
+        return context.make_tuple(
+            builder, signature.return_type, [builder.sext(best, _WORD), index]
+        )
 
     result = types.UniTuple(types.int64, 2)
     return result(base, bonus, types.float32, types.int64, types.int64), generate

@@ -9,14 +9,17 @@ from othello_gym.errors import OthelloError
 
 
 def planes(boards: np.ndarray) -> np.ndarray:
-    """Boards `(..., size, size)` as 0/1 planes `(..., 2, size, size)`: own discs, then the others."""
+    """Boards `(..., size, size)` as 0/1 planes `(..., 2, size, size)`: own discs come first."""
     return np.stack([boards == 1, boards == -1], axis=-3).astype(np.int8)
 
 
 def board_size(space: gym.Space) -> int:
     """The size of the boards that a space describes, if it is one of the forms of `encode`."""
     inner = space.get("observation") if isinstance(space, gym.spaces.Dict) else space
-    keys_fit = not isinstance(space, gym.spaces.Dict) or set(space) == {"observation", "action_mask"}
+    keys_fit = not isinstance(space, gym.spaces.Dict) or set(space) == {
+        "observation",
+        "action_mask",
+    }
     if isinstance(inner, gym.spaces.Box) and keys_fit:
         for n in SIZES:
             shapes = [(n, n), (n * n,)] if inner.low.min() < 0 else [(2, n, n), (2 * n * n,)]

@@ -78,7 +78,7 @@ class Table:
         self._games["random"] = np.random.default_rng().integers(2**63, size=count)
         self._requests = np.zeros(count, REQUEST)
         self.actions = np.zeros(count, np.int64)
-        self.reports = np.zeros(count, stepping.REPORT)
+        self.reports: Any = np.zeros(count, stepping.REPORT)
         self._shapes = (count, self.size, self.size), (count, self.size**2)
         self.opponent: Player | None = None
         self._policy: Policy | None = None
@@ -114,7 +114,9 @@ class Table:
             elif chosen is None:
                 self.opponent.reseed(self._seed_for_opponent())
         self._games["task"] = (
-            stepping.RESTART if chosen is None else np.where(chosen, stepping.RESTART, stepping.REST)
+            stepping.RESTART
+            if chosen is None
+            else np.where(chosen, stepping.RESTART, stepping.REST)
         )
         if not moves:
             return self._run()

@@ -52,7 +52,10 @@ class OthelloVectorEnv(VectorEnv[np.ndarray, np.ndarray, np.ndarray]):
     ) -> None:
         self.num_envs = whole("num_envs", num_envs, 1, MOST_BOARDS)
         self.render_mode = one_of("render_mode", render_mode, [*_RENDER_MODES, None])
-        name, names = getattr(autoreset_mode, "value", autoreset_mode), [m.value for m in AutoresetMode]
+        name, names = (
+            getattr(autoreset_mode, "value", autoreset_mode),
+            [m.value for m in AutoresetMode],
+        )
         self.autoreset_mode = AutoresetMode(one_of("autoreset_mode", name, names))
         self.metadata = self.metadata | {"autoreset_mode": self.autoreset_mode}
         self._table = Table(
@@ -135,4 +138,6 @@ class OthelloVectorEnv(VectorEnv[np.ndarray, np.ndarray, np.ndarray]):
         if self.render_mode is None:
             return None
         table, boards = self._table, range(self.num_envs)
-        return tuple(drawing.render(self.render_mode, table.board(i), table.last_move(i)) for i in boards)
+        return tuple(
+            drawing.render(self.render_mode, table.board(i), table.last_move(i)) for i in boards
+        )

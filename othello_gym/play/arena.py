@@ -13,11 +13,11 @@ from othello_gym.engine.rules import SIZES
 from othello_gym.errors import one_of, whole
 from othello_gym.play import statistics
 from othello_gym.play.batches import Batch
+from othello_gym.play.jobs import run_job
 from othello_gym.play.openings import draw_openings, up_to_symmetry
 from othello_gym.play.scheduling import count_workers
 from othello_gym.players.interface import AgentLike
 from othello_gym.players.player import Player, derive_seed
-from othello_gym.play.jobs import run_job
 from othello_gym.storage import PathLike
 from othello_gym.tables import printable
 
@@ -85,7 +85,16 @@ class MatchResult:
     def to_dict(self) -> dict[str, Any]:
         """The figures for JSON, in which an infinite Elo is null."""
         ratings = [x if math.isfinite(x) else None for x in (self.elo, *self.elo_interval)]
-        plain = ("agent", "opponent", "size", "seed", "openings", "games", "distinct_games", "score")
+        plain = (
+            "agent",
+            "opponent",
+            "size",
+            "seed",
+            "openings",
+            "games",
+            "distinct_games",
+            "score",
+        )
         return FORMAT.stamp(
             {name: getattr(self, name) for name in plain}
             | {"interval": list(self.interval), "elo": ratings[0], "elo_interval": ratings[1:]}

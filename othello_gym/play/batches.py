@@ -75,5 +75,7 @@ def _play_side_by_side(
             if turn.any():
                 actions[turn] = player.choose(own[turn], other[turn], colors[turn], size)
         moves[games, ply] = actions
-        own, other, legal, changed = arrays.next_turns(*arrays.play(own, other, actions, size), size)
+        own, other, legal, changed = arrays.next_turns(
+            *arrays.play(own, other, actions, size), size
+        )
         games, own, other, colors = (x[legal != 0] for x in (games, own, other, colors ^ changed))

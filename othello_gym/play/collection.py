@@ -10,10 +10,10 @@ from othello_gym.data.games import Games
 from othello_gym.engine.rules import SIZES
 from othello_gym.errors import OthelloError, one_of, whole
 from othello_gym.play.batches import Batch
+from othello_gym.play.jobs import run_job
 from othello_gym.play.scheduling import count_workers
 from othello_gym.players.interface import AgentLike
 from othello_gym.players.player import Player, derive_seed
-from othello_gym.play.jobs import run_job
 from othello_gym.storage import PathLike
 
 _GAMES_PER_BATCH = 100  # part of what a seed means: changing it changes the games
@@ -21,7 +21,7 @@ _BYTES_PER_GAME = 400  # at the peak, while the parts are joined
 
 
 def published_grid() -> list[tuple[str, str]]:
-    """The 100 pairings of the published experiment: each side has 100, 200, ... 1000 simulations."""
+    """The published experiment's 100 pairings: each side has 100, 200, ... 1000 simulations."""
     players = [f"mcts:{simulations}" for simulations in range(100, 1001, 100)]
     return [(black, white) for black in players for white in players]
 
@@ -72,7 +72,9 @@ def collect(
 def _players(pairings: Iterable[tuple[AgentLike, AgentLike]]) -> list[tuple[Player, Player]]:
     pairs = list(pairings)
     if not pairs or not all(isinstance(pair, tuple | list) and len(pair) == 2 for pair in pairs):
-        raise OthelloError("pairings are a list of one or more pairs, as in [('mcts:100', 'random')]")
+        raise OthelloError(
+            "pairings are a list of one or more pairs, as in [('mcts:100', 'random')]"
+        )
     loaded: dict[str | int, Player] = {}
 
     def player(agent: AgentLike) -> Player:

@@ -38,7 +38,7 @@ def draw_openings(count: int, size: int, rng: np.random.Generator) -> np.ndarray
 
 
 def up_to_symmetry(moves: np.ndarray, size: int) -> np.ndarray:
-    """Games `(n, plies)` turned so that all begin on the same square; mirror images become equal."""
+    """Games `(n, plies)` turned to begin on the same square, which makes mirror images equal."""
     images = symmetry.destinations(size)[list(symmetry.KEEPING_START)]
     turned = images[images[:, moves[:, 0]].argmin(axis=0)[:, None], moves]
     return np.where(moves < 0, moves, turned).astype(np.int8)

@@ -113,7 +113,9 @@ def tournament(
     players = [Player(agent) for agent in agents]
     labels = [player.label for player in players]
     if repeated := {label for label in labels if labels.count(label) > 1}:
-        raise OthelloError(f"{min(repeated)} is entered twice; give each agent its own spec or name")
+        raise OthelloError(
+            f"{min(repeated)} is entered twice; give each agent its own spec or name"
+        )
     players += [] if ANCHOR in labels else [Player(ANCHOR)]
     if len(players) < 2:
         raise OthelloError(f"a tournament needs an agent besides {ANCHOR}")

@@ -1,6 +1,7 @@
 """The checks that every agent must pass."""
 
 import functools
+import itertools
 from collections.abc import Callable
 
 import numpy as np
@@ -16,7 +17,7 @@ _GAMES = 4
 
 
 def check_agent(agent: AgentLike, *, size: int = 6) -> list[str]:
-    """Run the contract suite. Returns what was checked, or raises `AgentError` at the first fault."""
+    """Run the contract suite: return what was checked, or raise `AgentError` at a fault."""
     player, boards = Player(agent), _positions(one_of("board size", size, SIZES))
     checks: list[tuple[str, str, Callable[[Player, list[Board]], None]]] = [
         ("act", "plays legal moves, also forced ones and after a pass", _acts),
@@ -40,7 +41,7 @@ def _positions(size: int) -> list[Board]:
         game = [Board(size=size)]
         while game[-1].legal_moves:
             game.append(game[-1].play(int(rng.choice(game[-1].legal_moves))))
-        if any(a.to_play == b.to_play for a, b in zip(game[:-2], game[1:-1], strict=True)):
+        if any(a.to_play == b.to_play for a, b in itertools.pairwise(game[:-1])):
             games.append(game[:-1])
     late = [b for game in games for b in game if size * size - sum(b.discs) <= _MOST_EMPTIES]
     return [Board(size=size), *late] if size < 8 else late

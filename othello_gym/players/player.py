@@ -68,7 +68,15 @@ class Player:
         except Exception as error:
             raise AgentError(f"{self.label} failed in {what}: {describe(error)}") from error
 
-    def choose(self, own: np.ndarray, other: np.ndarray, colors: np.ndarray, size: int, *, batch: bool = True) -> np.ndarray:
+    def choose(
+        self,
+        own: np.ndarray,
+        other: np.ndarray,
+        colors: np.ndarray,
+        size: int,
+        *,
+        batch: bool = True,
+    ) -> np.ndarray:
         """Legal actions `(n,)` for positions in which the players of these colours have a move."""
         legal = arrays.legal_moves(own, other, size)
 
@@ -80,7 +88,9 @@ class Player:
             try:
                 return self.agent.act(boards[i], masks[i])
             except Exception as error:
-                raise AgentError(f"{self.label} failed on {position(i)}: {describe(error)}") from error
+                raise AgentError(
+                    f"{self.label} failed on {position(i)}: {describe(error)}"
+                ) from error
 
         boards, masks = arrays.to_boards(own, other, size), arrays.to_masks(legal, size)
         if not (batch and self.batches):

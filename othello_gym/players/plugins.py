@@ -15,7 +15,7 @@ COMMANDS = "othello_gym.commands"
 
 @functools.cache
 def installed(group: str) -> dict[str, EntryPoint]:
-    """A group's entry points by name, not yet loaded. No other package can take one of our names."""
+    """A group's entry points by name, not yet loaded. No other package can take our names."""
     found = entry_points(group=group)
     ours_last = sorted(found, key=lambda point: point.module.startswith("othello_agents."))
     return dict(sorted({point.name: point for point in ours_last}.items()))

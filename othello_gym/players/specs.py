@@ -95,7 +95,9 @@ def takes_any_option(target: Any) -> bool:
 
 def main_argument(known: Mapping[str, inspect.Parameter]) -> inspect.Parameter | None:
     first = next(iter(known.values()), None)
-    return first if first and first.kind is not first.KEYWORD_ONLY and first.name != "seed" else None
+    return (
+        first if first and first.kind is not first.KEYWORD_ONLY and first.name != "seed" else None
+    )
 
 
 def _read_options(
@@ -133,7 +135,9 @@ def _kind(parameter: inspect.Parameter | None) -> type | None:
     """The type that an option's annotation or default suggests."""
     if parameter is None:
         return None
-    hint = type(parameter.default) if parameter.annotation is parameter.empty else parameter.annotation
+    hint = (
+        type(parameter.default) if parameter.annotation is parameter.empty else parameter.annotation
+    )
     words = re.findall(r"\w+", str(hint))
     if {"Path", "PathLike"} & set(words):
         return str

@@ -37,7 +37,9 @@ def grade(
     for moves in games:
         reviewed = review.review(moves, size=size)
         rows = [move._asdict() | {"board": move.board.to_text()} for move in reviewed]
-        print(dumps(review.FORMAT.stamp({"moves": rows})) if json else review.review_table(reviewed))
+        print(
+            dumps(review.FORMAT.stamp({"moves": rows})) if json else review.review_table(reviewed)
+        )
 
 
 def _games_in(text: str, size: int) -> list[list[int]] | None:

@@ -5,6 +5,7 @@ from pathlib import Path
 from cyclopts import App
 
 import othello_agents
+from othello_agents.ntuple.training import DEFAULT_GAMES, train_ntuple
 
 app = App(help="Train an agent.")
 
@@ -38,20 +39,22 @@ def dqn(
     games = run.games()
     for network, updates in run.steps.items():
         size = othello_agents.buffer_size_for(games, augment)
-        model = othello_agents.OthelloDQN(network, reward=reward, size=games.size, buffer_size=size, seed=seed)
+        model = othello_agents.OthelloDQN(
+            network, reward=reward, size=games.size, buffer_size=size, seed=seed
+        )
         othello_agents.prefill(model, games, augment=augment)
         model.learn_offline(updates, out=run.out / network, evaluate=run.evaluate)
     print(run.report(games))
 
 
 @app.command
-def ntuple(*, out: Path = Path("runs/ntuple"), games: int | None = None, seed: int = 0) -> None:
+def ntuple(*, out: Path = Path("runs/ntuple"), games: int = DEFAULT_GAMES, seed: int = 0) -> None:
     """Learn the pattern evaluation of the ntuple agent by self-play.
 
     Args:
         out: Receives the weights. A stopped run goes on from it.
-        games: Of self-play; 2,500,000 by default.
+        games: Of self-play.
         seed: The same seed gives the same weights.
     """
-    othello_agents.train_ntuple(out, seed=seed, **({} if games is None else {"games": games}))
+    train_ntuple(out, games=games, seed=seed)
     print(f"Done. Play it as ntuple,path={out}")

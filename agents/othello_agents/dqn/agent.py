@@ -53,7 +53,9 @@ class DQNAgent(ValueAgent):
         """Store only what playing needs, in half precision, and the command that made it."""
         state = self._network.state_dict().items()
         tensors = {PLAYING_PREFIX + name: tensor.half().numpy() for name, tensor in state}
-        weights.save(FORMAT, folder, {"command": command, "design": self._design.to_dict()}, tensors)
+        weights.save(
+            FORMAT, folder, {"command": command, "design": self._design.to_dict()}, tensors
+        )
 
     def _values(self, boards: np.ndarray, masks: np.ndarray) -> np.ndarray:
         images = np.concatenate([symmetry.transform_boards(boards, k) for k in self._symmetries])

@@ -46,7 +46,9 @@ def claim(model: "OthelloDQN", folder: Path, schedule: Mapping[str, int]) -> Non
 def save(model: "OthelloDQN", folder: Path) -> None:
     tensors = policy_tensors(model)
     for index, moments in model.policy.optimizer.state_dict()["state"].items():
-        tensors |= {f"{_ADAM}{index}.{name}": value.cpu().numpy() for name, value in moments.items()}
+        tensors |= {
+            f"{_ADAM}{index}.{name}": value.cpu().numpy() for name, value in moments.items()
+        }
     about = {
         "design": model.design.to_dict(),
         "options": _options(model)
@@ -83,7 +85,9 @@ def restore(model: "OthelloDQN", folder: Path) -> None:
             return
         indices = {int(name.split(".")[0]) for name in below(_ADAM)}
         moments = {index: below(f"{_ADAM}{index}.") for index in indices}
-        model.policy.optimizer.load_state_dict(model.policy.optimizer.state_dict() | {"state": moments})
+        model.policy.optimizer.load_state_dict(
+            model.policy.optimizer.state_dict() | {"state": moments}
+        )
         for name in _COUNTERS:
             setattr(model, name, about["counters"][name])
         model._rng.bit_generator.state = about["generator"]
@@ -100,7 +104,10 @@ def save_buffer(model: "OthelloDQN", path: Path) -> None:
 def load_buffer(model: "OthelloDQN", path: Path) -> None:
     buffer, stored = model._buffer, storage.read_arrays(path, machine.memory())
     with storage.reading(path):
-        about, length = _BUFFER.check(json.loads(stored["about"].item()), path), len(stored["dones"])
+        about, length = (
+            _BUFFER.check(json.loads(stored["about"].item()), path),
+            len(stored["dones"]),
+        )
         if about["reward"] != model.design.to_dict()["reward"]:
             raise DataError(f"{path} holds another reward than the model learns")
         if any(getattr(buffer, name)[:length].shape != stored[name].shape for name in _COLUMNS):

@@ -69,7 +69,12 @@ class OthelloDQN(DQN):
         other_moves: float | None = None,
         **options: Any,
     ) -> None:
-        own = {"width": width, "hidden": hidden, "weight_decay": weight_decay, "other_moves": other_moves}
+        own = {
+            "width": width,
+            "hidden": hidden,
+            "weight_decay": weight_decay,
+            "other_moves": other_moves,
+        }
         given = {key: value for key, value in (own | options).items() if value is not None}
         options = (
             {"target_update_interval": 4, "train_freq": 1, "exploration_final_eps": 0.15}
@@ -165,7 +170,11 @@ class OthelloDQN(DQN):
         self.logger.record("train/loss", np.mean(losses))
 
     def predict(
-        self, observation: Any, state: Any = None, episode_start: Any = None, deterministic: bool = False
+        self,
+        observation: Any,
+        state: Any = None,
+        episode_start: Any = None,
+        deterministic: bool = False,
     ) -> tuple[np.ndarray, Any]:
         """Legal actions: the greedy ones, or unless `deterministic`, now and then a random one."""
         actions, state = self.policy.predict(observation, state, episode_start, deterministic)
@@ -221,7 +230,9 @@ class OthelloDQN(DQN):
     @torch.no_grad()
     def _targets(self, steps: Steps, paid: np.ndarray) -> torch.Tensor:
         target: QNetwork = self.q_net_target
-        own, other, moves, changed = arrays.next_turns(steps.next_own, steps.next_other, target.size)
+        own, other, moves, changed = arrays.next_turns(
+            steps.next_own, steps.next_other, target.size
+        )
         over = steps.dones | (moves == 0)
         best = target.of_positions(own, other).amax(dim=1).masked_fill_(target.tensor(over), 0)
         weight = next_value_weight(self.gamma, changed, over)
@@ -230,7 +241,9 @@ class OthelloDQN(DQN):
     def _sample(self, count: int) -> tuple[Steps, np.ndarray]:
         """Rows of the buffer as bitboards, and their rewards."""
         buffer, size = self._buffer, self.design.size
-        rows = np.divmod(self._rng.integers(buffer.size() * buffer.n_envs, size=count), buffer.n_envs)
+        rows = np.divmod(
+            self._rng.integers(buffer.size() * buffer.n_envs, size=count), buffer.n_envs
+        )
         boards, actions = buffer.observations[rows], buffer.actions[rows][:, 0]
         own, other = arrays.to_bitboards(boards)
         if not self.other_moves:
@@ -256,11 +269,19 @@ class OthelloDQN(DQN):
         return actions, actions
 
     def _store_transition(
-        self, replay_buffer: Any, buffer_action: Any, new_obs: Any, reward: Any, dones: Any, infos: Any
+        self,
+        replay_buffer: Any,
+        buffer_action: Any,
+        new_obs: Any,
+        reward: Any,
+        dones: Any,
+        infos: Any,
     ) -> None:
         """The environment shows the next player's view; a row keeps the mover's."""
         boards, size = np.asarray(self._last_obs), self.design.size
-        after = arrays.to_boards(*arrays.play(*arrays.to_bitboards(boards), buffer_action, size), size)
+        after = arrays.to_boards(
+            *arrays.play(*arrays.to_bitboards(boards), buffer_action, size), size
+        )
         replay_buffer.add(boards, after, buffer_action, reward, dones, infos)
         self._last_obs = new_obs
 
@@ -285,7 +306,9 @@ class OthelloDQN(DQN):
                 " signs; make the environment with opponent=None"
             )
         if env.observation_space != spaces_of(self.design.size)[0]:
-            raise OthelloError("OthelloDQN needs the plain board of its own size as its observation")
+            raise OthelloError(
+                "OthelloDQN needs the plain board of its own size as its observation"
+            )
         if not isinstance(reward, str) and terms.reward != reward:
             raise OthelloError(
                 f"the environment pays {rewards.name_of(terms.reward)}, but the model learns"

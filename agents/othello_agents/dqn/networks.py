@@ -111,7 +111,9 @@ class AfterstateNetwork(QNetwork):
         size = self.size
         moved, waiting = arrays.play(own, other, actions, size)
         next_own, next_other, moves, changed = arrays.next_turns(moved, waiting, size)
-        paid = rewards.pay(self.reward, Steps(own, other, actions, moved, waiting, moves == 0), size)
+        paid = rewards.pay(
+            self.reward, Steps(own, other, actions, moved, waiting, moves == 0), size
+        )
         replies = arrays.legal_moves(next_other, next_own, size)
         planes = self._planes(next_own, next_other, moves, replies)
         codes = (planes[:, : 2 * size * size] @ self.powers).long() + self.middles

@@ -67,13 +67,20 @@ def prefill(
     length = math.ceil((real + illegal_rows) / buffer.n_envs)
     if length * buffer.n_envs > room:
         raise OthelloError(
-            f"the buffer has room for {room:,} more rows, and these games need {real + illegal_rows:,};"
+            f"the buffer has room for {room:,} more rows, and these games need"
+            f" {real + illegal_rows:,};"
             f" give buffer_size={(buffer.size() + length) * buffer.n_envs} or more"
         )
-    machine.require_memory(f"{real + illegal_rows:,} rows", (real + illegal_rows) * (2 * size**2 + 20))
+    machine.require_memory(
+        f"{real + illegal_rows:,} rows", (real + illegal_rows) * (2 * size**2 + 20)
+    )
 
     def chunks() -> Iterator[Transitions]:
-        rng, seen, view = np.random.default_rng(model.seed), 0, "after-step" if ours else "next-turn"
+        rng, seen, view = (
+            np.random.default_rng(model.seed),
+            0,
+            "after-step" if ours else "next-turn",
+        )
         for start in range(0, len(games), _GAMES_AT_ONCE):
             some = games[start : start + _GAMES_AT_ONCE]
             rows = transitions(some, view, reward=paid, augment=augment)
@@ -98,7 +105,9 @@ def _reward(model: Any, asked: RewardLike | None) -> RewardLike:
     return own
 
 
-def _forfeits(states: np.ndarray, count: int, penalty: float, rng: np.random.Generator) -> Transitions:
+def _forfeits(
+    states: np.ndarray, count: int, penalty: float, rng: np.random.Generator
+) -> Transitions:
     boards = states[rng.integers(len(states), size=count)]
     masks = arrays.legal_masks(boards)
     actions = np.where(masks, -1, rng.random(masks.shape, np.float32)).argmax(axis=1)
@@ -130,7 +139,10 @@ def _write(buffer: ReplayBuffer, chunks: Iterator[Transitions], length: int) -> 
 
 
 def _assign(buffer: Any, where: tuple[slice, int], rows: Transitions) -> None:
-    for store, boards in (buffer.observations, rows.states), (buffer.next_observations, rows.next_states):
+    for store, boards in (
+        (buffer.observations, rows.states),
+        (buffer.next_observations, rows.next_states),
+    ):
         encoded: Any = observations.encode(boards, buffer.observation_space)
         if isinstance(buffer, DictReplayBuffer):
             for key in store:

@@ -31,7 +31,9 @@ def write(folder: Path, results: Mapping[str, Any], grades: Mapping[str, Grade])
     settings, first = results["settings"], next(iter(networks.values()))["matches"]
     scores = [[name, *(_score(n["matches"][name]) for n in networks.values())] for name in first]
     source = "MCTS games" if settings["data"] is None else f"games from {escape(settings['data'])}"
-    updates = ", ".join(f"{count:,} for the {name} one" for name, count in settings["steps"].items())
+    updates = ", ".join(
+        f"{count:,} for the {name} one" for name, count in settings["steps"].items()
+    )
     parts = [
         "# Does a DQN trained on MCTS games reach MCTS?",
         verdict(results),
@@ -52,7 +54,12 @@ def write(folder: Path, results: Mapping[str, Any], grades: Mapping[str, Grade])
         labelled = {_label(name): grade for name, grade in grades.items()}
         plots.plot_grades(labelled, folder / "grades.png")
         rows = [
-            [label, f"{g.overall.best:.1%}", f"{g.overall.discs_lost:.2f}", f"{g.overall.blunders:.1%}"]
+            [
+                label,
+                f"{g.overall.best:.1%}",
+                f"{g.overall.discs_lost:.2f}",
+                f"{g.overall.blunders:.1%}",
+            ]
             for label, g in labelled.items()
         ]
         parts += [

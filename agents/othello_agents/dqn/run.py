@@ -78,11 +78,18 @@ class DQNRun:
     def evaluate(self, model: OthelloDQN) -> dict[str, float]:
         """A point of the learning curve: a short match, on other seeds than the reported ones."""
         seed, games = derive_seed(self._seed, len(model.history)), 120 if self._quick else 240
-        result = match(model.as_agent(), self._curve_opponent, games=games, size=self._size, seed=seed, progress=False)
+        result = match(
+            model.as_agent(),
+            self._curve_opponent,
+            games=games,
+            size=self._size,
+            seed=seed,
+            progress=False,
+        )
         return {"score": result.score}
 
     def report(self, games: Games) -> str:
-        """Measure the trained networks, write results.json and report.md, and return the verdict."""
+        """Measure the trained networks, write results.json and report.md; return the verdict."""
         budgets = (10, 100, 1000) if self._quick else (10, 30, 100, 300, 1000, 3000, 10_000)
         opponents = ["random", *(f"mcts:{budget}" for budget in budgets)]
         options: dict[str, Any] = {"size": self._size, "seed": self._seed}

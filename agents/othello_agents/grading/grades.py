@@ -72,7 +72,9 @@ def grade(agent: AgentLike, *, seed: int = 0, progress: bool = True) -> Grade:
     player, positions = Player(agent).seated(whole("seed", seed, 0)), shipped_positions()
     count = len(positions.boards)
     turns = symmetry.sources(6)[np.random.default_rng(seed).integers(len(symmetry.ALL), size=count)]
-    boards = np.take_along_axis(positions.boards.reshape(count, -1), turns, axis=1).reshape(-1, 6, 6)
+    boards = np.take_along_axis(positions.boards.reshape(count, -1), turns, axis=1).reshape(
+        -1, 6, 6
+    )
     values = np.take_along_axis(positions.values, turns, axis=1)
     own, other = arrays.to_bitboards(boards)
     numbers = np.count_nonzero(boards, axis=(1, 2)) - 3

@@ -36,7 +36,9 @@ class Positions(NamedTuple):
 def choose_positions(*, workers: int | None = None, progress: bool = True) -> list[Board]:
     """Distinct positions with a choice of moves, each from another game, latest first."""
     pairings = [(black, white) for black in _PLAYERS for white in _PLAYERS]
-    games = collect(pairings, games=_GAMES_PER_PAIRING, seed=_SEED, workers=workers, progress=progress)
+    games = collect(
+        pairings, games=_GAMES_PER_PAIRING, seed=_SEED, workers=workers, progress=progress
+    )
     shuffled = iter(games[np.random.default_rng(_SEED).permutation(len(games))])
     chosen: dict[Board, None] = {}
     for played, quota in sorted(_QUOTAS.items(), reverse=True):
@@ -57,7 +59,9 @@ def build_positions(out: PathLike, *, workers: int | None = None, progress: bool
     def values(board: Board) -> str:
         return " ".join(f"{board.square(a)}={v}" for a, v in solver.move_values(board).items())
 
-    positions.fill("Positions", choose_positions(workers=workers, progress=progress), values, progress)
+    positions.fill(
+        "Positions", choose_positions(workers=workers, progress=progress), values, progress
+    )
     positions.write(complete=True)
 
 

@@ -10,14 +10,15 @@ from othello_gym.engine.policy import Policy
 from othello_gym.errors import whole
 from othello_gym.storage import PathLike
 
-MOST_DEPTH = 14
+MOST_DEPTH = 12
 
 
 class NTupleAgent(CompiledAgent):
     """A learned pattern evaluation for 6x6, searched with alpha-beta.
 
     Args:
-        depth: how many moves it looks ahead; passes do not count.
+        depth: how many moves it looks ahead; passes do not count. Near the end it looks up to
+            four moves further if that reaches the end: depth 6 plays the last 10 squares exactly.
         path: a folder from `othello train ntuple`; by default the shipped weights.
     """
 
@@ -41,7 +42,7 @@ class NTupleAgent(CompiledAgent):
         boards, (legal,) = self._checked([observation], [mask])
         (own,), (other,) = arrays.to_bitboards(boards)
         values, address = np.full(len(legal), np.nan), self._weights.ctypes.data
-        for action in np.flatnonzero(legal):
+        for action in np.flatnonzero(legal).tolist():
             value = search.move_value(address, own, other, action, self.depth, -search.INFINITY)
             values[action] = value / UNIT
         return values

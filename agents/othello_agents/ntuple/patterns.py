@@ -1,8 +1,9 @@
 """The evaluation: a sum of table entries, one for what lies on each of a few groups of squares.
 
-Eight patterns of eight squares are laid on the board in all 8 orientations, which share a table.
-One more entry goes by both sides' numbers of legal moves. Each phase of the game has its own
-tables. The sum predicts the final lead in discs of the player to act.
+Eight patterns read the discs on eight squares each, and four read both sides' legal moves on six.
+All are laid on the board in its 8 orientations, which share a table. One more entry goes by both
+sides' numbers of legal moves. Each phase of the game has its own tables. The sum predicts the
+final lead in discs of the player to act.
 """
 
 from typing import Any
@@ -29,31 +30,38 @@ _PATTERNS = (
     "b1 c2 d3 e4 f5 c1 d2 e3",
     "b2 c2 d2 e2 b3 c3 d3 e3",
 )
+_MOVE_PATTERNS = (
+    "a1 b1 c1 d1 e1 f1",
+    "a1 b1 c1 a2 b2 a3",
+    "a1 b1 a2 b2 c2 d2",
+    "b1 c1 d1 b2 c2 d2",
+)
 _ORIENTATIONS = len(symmetry.ALL)
 _PER_WORD = 4  # a pattern's code fits 16 bits
-_WORDS = len(_PATTERNS) // _PER_WORD
+_WORDS = len(_PATTERNS + _MOVE_PATTERNS) // _PER_WORD
 _TABLE = 3**8
 _MOBILITY_LEVELS = 16
 _EMPTIES = np.arange(SIZE * SIZE + 1)
 # Who gets the last move changes what a pattern is worth, so odd and even have their own tables.
 _PHASE_BY_EMPTIES = 2 * np.digitize(_EMPTIES, [5, 9, 13, 19]) + _EMPTIES % 2
-_MOBILITY_START = len(_PATTERNS) * _TABLE
+_MOBILITY_START = _WORDS * _PER_WORD * _TABLE
 _PER_PHASE = _MOBILITY_START + _MOBILITY_LEVELS**2
 WEIGHTS = (int(_PHASE_BY_EMPTIES.max()) + 1) * _PER_PHASE
 
 
 def _row_tables() -> np.ndarray:
-    """`[word, row, its six bits, orientation]`: what these discs add to the base-3 codes.
+    """`[word, row, its six bits, orientation]`: what these squares add to the codes.
 
     One word holds the codes of four patterns, and one vector that word in all orientations.
     """
     worth = np.zeros((_WORDS, SIZE * SIZE, _ORIENTATIONS), np.int64)
-    for number, pattern in enumerate(_PATTERNS):
+    for number, pattern in enumerate(_PATTERNS + _MOVE_PATTERNS):
+        base = 3 if pattern in _PATTERNS else 4  # both sides may have a move on one square
         word, place = divmod(number, _PER_WORD)
         for digit, name in enumerate(pattern.split()):
             square = (int(name[1]) - 1) * SIZE + "abcdef".index(name[0])
             images = symmetry.destinations(SIZE)[:, square]
-            worth[word, images, symmetry.ALL] += 3**digit << 16 * place
+            worth[word, images, symmetry.ALL] += base**digit << 16 * place
     bits = np.arange(2**SIZE)[:, None] >> np.arange(SIZE) & 1
     return (bits @ worth.reshape(_WORDS, SIZE, SIZE, _ORIENTATIONS)).ravel()
 
@@ -77,21 +85,30 @@ def _entries(codes: Vector, start: int, word: int, place: int) -> Vector:
 
 
 @inline
-def _locate(own: int, other: int, moves: int) -> tuple[int, int]:
-    """Where the tables of a position's phase start, and its mobility weight."""
+def _word_of_codes(word: int, own: int, other: int, moves: int, replies: int) -> Vector:
+    mine, theirs = (own, other) if word < _WORDS - 1 else (moves, replies)
+    return _codes(word, mine) + (_codes(word, theirs) << 1)
+
+
+@inline
+def _locate(own: int, other: int, moves: int) -> tuple[int, int, int]:
+    """The other side's moves, where the tables of the phase start, and the mobility weight."""
+    replies = rules.legal_moves(other, own, SIZE)
     start = _PHASE_BY_EMPTIES[count(rules.empty_squares(own, other, SIZE))] * _PER_PHASE
-    mine = min(count(moves), _MOBILITY_LEVELS - 1)
-    theirs = min(count(rules.legal_moves(other, own, SIZE)), _MOBILITY_LEVELS - 1)
-    return start, start + _MOBILITY_START + mine * _MOBILITY_LEVELS + theirs
+    mine, theirs = (
+        min(count(moves), _MOBILITY_LEVELS - 1),
+        min(count(replies), _MOBILITY_LEVELS - 1),
+    )
+    return replies, start, start + _MOBILITY_START + mine * _MOBILITY_LEVELS + theirs
 
 
 @inline
 def evaluate(weights: np.ndarray, own: int, other: int, moves: int) -> Any:
     """The value for `own`, who is to act and has these legal moves, in the weights' unit."""
-    start, mobility = _locate(own, other, moves)
+    replies, start, mobility = _locate(own, other, moves)
     value = weights[mobility]
     for word in range(_WORDS):
-        codes = _codes(word, own) + (_codes(word, other) << 1)
+        codes = _word_of_codes(word, own, other, moves, replies)
         for place in range(_PER_WORD):
             value += sum_at(weights, _entries(codes, start, word, place))
     return value
@@ -100,10 +117,10 @@ def evaluate(weights: np.ndarray, own: int, other: int, moves: int) -> Any:
 @inline
 def adjust(weights: np.ndarray, own: int, other: int, moves: int, change: float) -> None:
     """Add `change` to each weight that `evaluate` sums."""
-    start, mobility = _locate(own, other, moves)
+    replies, start, mobility = _locate(own, other, moves)
     weights[mobility] += change
     for word in range(_WORDS):
-        codes = _codes(word, own) + (_codes(word, other) << 1)
+        codes = _word_of_codes(word, own, other, moves, replies)
         for place in range(_PER_WORD):
             add_at(weights, _entries(codes, start, word, place), change)
 

@@ -7,25 +7,26 @@ import numpy as np
 from othello_agents import weights as model_files
 from othello_agents.ntuple import files, patterns
 from othello_agents.ntuple.agent import NTupleAgent
-from othello_agents.ntuple.patterns import SIZE, WEIGHTS
+from othello_agents.ntuple.patterns import SIZE, UNIT, WEIGHTS
 from othello_agents.ntuple.search import best_at_a_glance
 from othello_gym import storage
 from othello_gym.engine import rules
 from othello_gym.engine.bits import below, next_random, random_bit
-from othello_gym.engine.compiler import kernel
+from othello_gym.engine.compiler import inline, kernel
 from othello_gym.errors import whole
 from othello_gym.players.player import derive_seed
 from othello_gym.progress import track
 from othello_gym.storage import PathLike
 
-DEFAULT_GAMES = 2_500_000
+DEFAULT_GAMES = 2_000_000
 
 _RUN = storage.Format("ntuple-run", 1)
 _GAMES_PER_ROUND = 50_000
-_FIRST_STEP = 0.003  # for each weight, falling to zero in a straight line; twice this diverges
+_FIRST_STEP = 0.003  # for each weight, falling to zero in a straight line
 _LAMBDA = 0.7
+_CLOSE = 8 * UNIT  # errors count less beyond this lead, where they no longer decide the game
 # Opponents and the solver lead into positions that good play never reaches, so training strays.
-_RANDOM_ONE_IN = 4
+_RANDOM_ONE_IN = 5
 _RANDOM_OPENING = 8  # a game begins with fewer random moves than this
 _TURN = np.dtype(
     [
@@ -65,6 +66,11 @@ def train_ntuple(
     return NTupleAgent(path=out)
 
 
+@inline
+def _squashed(value: float) -> float:
+    return value / np.sqrt(1 + (value / _CLOSE) ** 2)
+
+
 @kernel
 def _self_play(weights: np.ndarray, games: int, step: float, state: int, turns: np.ndarray) -> None:
     """Watkins's Q(lambda): each position learns the value of its best move, played or not."""
@@ -87,5 +93,5 @@ def _self_play(weights: np.ndarray, games: int, step: float, state: int, turns: 
         for index in range(length - 1, -1, -1):
             turn = turns[index]
             value = patterns.evaluate(weights, turn.own, turn.other, turn.moves)
-            error = turn.target - value + turn.trace * error
+            error = _squashed(turn.target) - _squashed(value) + turn.trace * error
             patterns.adjust(weights, turn.own, turn.other, turn.moves, step * error)

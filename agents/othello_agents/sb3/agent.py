@@ -44,7 +44,9 @@ class SB3Agent(ValueAgent):
         with torch.random.fork_rng(devices=[]):
             spaces = self._space, about["action_space"]
             self._policy = about["policy_class"](*spaces, _no_learning, **about["policy_kwargs"])
-        is_actor = hasattr(self._policy, "mlp_extractor") and not hasattr(self._policy, "lstm_actor")
+        is_actor = hasattr(self._policy, "mlp_extractor") and not hasattr(
+            self._policy, "lstm_actor"
+        )
         if not (is_actor or isinstance(self._policy, DQNPolicy)):
             raise AgentError(f"{self.name} has a {type(self._policy).__name__}; {_VALID}")
         self._policy.load_state_dict(state)

@@ -18,7 +18,9 @@ class BoardCNN(BaseFeaturesExtractor):
     take a board this small.
     """
 
-    def __init__(self, observation_space: gym.Space, features_dim: int = 128, channels: int = 32) -> None:
+    def __init__(
+        self, observation_space: gym.Space, features_dim: int = 128, channels: int = 32
+    ) -> None:
         super().__init__(observation_space, features_dim)
         self.size = observations.board_size(observation_space)
         self.layers = nn.Sequential(

@@ -46,7 +46,10 @@ class SB3VecEnv(VecEnv):
         observations, rewards, dones, _, batch = self.env.step(self._actions)
         infos = _one_for_each(batch)
         if dones.any():
-            last, (observations, batch) = observations, self.env.reset(options={"reset_mask": dones})
+            last, (observations, batch) = (
+                observations,
+                self.env.reset(options={"reset_mask": dones}),
+            )
             for index in np.flatnonzero(dones):
                 infos[index]["terminal_observation"] = last[index]
                 self.reset_infos[index] = {key: batch[key][index] for key in _INFO_KEYS}
@@ -63,7 +66,9 @@ class SB3VecEnv(VecEnv):
         self._require_all(indices)
         setattr(self.env, attr_name, value)
 
-    def env_method(self, method_name: str, *args: Any, indices: Any = None, **kwargs: Any) -> list[Any]:
+    def env_method(
+        self, method_name: str, *args: Any, indices: Any = None, **kwargs: Any
+    ) -> list[Any]:
         if method_name == "action_masks":
             return list(self.action_masks()[list(self._get_indices(indices))])
         self._require_all(indices)

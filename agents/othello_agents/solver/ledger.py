@@ -49,7 +49,9 @@ class Ledger:
                     written = time.monotonic()
 
     def write(self, *, complete: bool) -> None:
-        self._kind.write(self._path, {**self._about, "complete": complete, "positions": self.entries})
+        self._kind.write(
+            self._path, {**self._about, "complete": complete, "positions": self.entries}
+        )
 
 
 def read_complete(kind: storage.Format, path: Path) -> dict[str, Any]:

@@ -42,9 +42,9 @@ _TABLE_FROM = 8
 _EVALUATE_FROM = 9
 _PEEK_FROM = 11  # look the children up before searching any
 _SHARE_FROM = 13
-_LOOK_AHEAD_FROM = 15
+_LOOK_AHEAD_FROM = 17
 
-_PER_REPLY = 200  # what a reply left to the opponent costs a move, beside its value, in UNITs
+_PER_REPLY = 400  # what a reply left to the opponent costs a move, beside its value, in UNITs
 _DEFERRED = 2**40  # added to a cost; above every other
 
 
@@ -60,7 +60,7 @@ def prove(address: int, own: int, other: int, target: int) -> int:
     if empties < _SORT_FROM:
         return finish(own, other, target, size)
     worker.nodes += 1
-    if size * size - 2 * count(other) < target - empties:  # else too few discs can be stable
+    if size * size - 2 * count(other) < target - 2 * empties:  # else it seldom pays
         ceiling = size * size - 2 * count(stable_discs(other, own, size))
         if ceiling < target:
             return ceiling

@@ -55,7 +55,7 @@ def check_reach(board: Board, force: bool) -> None:
     if board.size == 8 and empties(board) > MOST_EMPTIES_ON_8X8 and not force and board.legal_moves:
         raise OthelloError(
             f"this 8x8 position has {empties(board)} empty squares, and past"
-            f" {MOST_EMPTIES_ON_8X8} each one more takes about three times as long; use force to go on"
+            f" {MOST_EMPTIES_ON_8X8} each one about triples the time; use force to go on"
         )
 
 
@@ -87,7 +87,9 @@ class Solver:
         self._workers["children"] = [lists.ctypes.data for lists in self._children]
 
     @classmethod
-    def for_board(cls, board: Board, *, force: bool = False, workers: int | None = None) -> "Solver":
+    def for_board(
+        cls, board: Board, *, force: bool = False, workers: int | None = None
+    ) -> "Solver":
         """A solver for this position and those that follow it."""
         check_reach(board, force)
         return cls(board.size, empties(board), workers=workers)
@@ -171,8 +173,8 @@ class Solver:
             try:
                 jobs = [pool.submit(work, address) for address in addresses]
                 while not wait(jobs, _SECONDS_BETWEEN_REPORTS, FIRST_COMPLETED).done:
-                    before, self._reported = self._reported, self.nodes
-                    self.report(self._reported - before)
+                    earlier, self._reported = self._reported, self.nodes
+                    self.report(self._reported - earlier)
             finally:
                 self._stop[0] = 1
         for job in jobs:

@@ -1,0 +1,54 @@
+"""Rate and grade all shipped agents, and write the README's leaderboard."""
+
+import itertools
+from pathlib import Path
+
+from othello_agents import grade
+from othello_gym import TournamentResult, match
+from othello_gym.cli import run_script
+
+YARDSTICK = "mcts:1000"
+AGENTS = ["ntuple:6", "ntuple", "dqn", YARDSTICK, "mcts:100", "greedy", "random"]
+# The perfect player takes seconds a game, so it meets fewer opponents in fewer games.
+PERFECT_GAMES = {"ntuple:6": 120, YARDSTICK: 120}
+NOTES = {"dqn": " (afterstate: applies the rules for one move)"}
+
+
+def main(*, out: Path = Path("runs/leaderboard")) -> None:
+    """Play the matches, grade each agent, and write leaderboard.md.
+
+    Args:
+        out: Receives the table and the games. A stopped run goes on from it.
+    """
+    pairings = [(a, b, 1200) for a, b in itertools.combinations(AGENTS, 2)]
+    pairings += [("perfect", opponent, games) for opponent, games in PERFECT_GAMES.items()]
+    result = TournamentResult.from_matches(
+        [match(a, b, games=n, out=out / f"{a}-{b}".replace(":", "")) for a, b, n in pairings]
+    )
+    rows = [
+        f"| Agent | Elo (95% interval) | Score against {YARDSTICK} | Best moves | Time a move |",
+        "| --- | ---: | ---: | ---: | ---: |",
+    ]
+    for spec, rating in result.ratings.items():
+        marks, score = grade(spec), result.score(spec, YARDSTICK)
+        cells = [
+            f"`{spec}`{NOTES.get(spec, '')}",
+            str(rating),
+            "" if score is None else f"{score:.3f}",
+            f"{marks.overall.best:.1%}",
+            f"{marks.seconds_per_move * 1000:.2g} ms",
+        ]
+        rows.append(f"| {' | '.join(cells)} |")
+    method = (
+        "From `python experiments/leaderboard.py`. Ratings come from a round robin of standard"
+        " matches of 1,200 games, with mcts:100 at 0; `perfect` plays only 120 games each against"
+        f" {' and '.join(PERFECT_GAMES)}. Some openings are lost by force, so it can lose. Best"
+        " moves and times are from `grade`: the mean over its positions, asked in batches."
+    )
+    text = "\n\n".join(["# Leaderboard", "\n".join(rows), method, "## Cross table", str(result)])
+    (out / "leaderboard.md").write_text(text + "\n")
+    print(text)
+
+
+if __name__ == "__main__":
+    run_script(main)

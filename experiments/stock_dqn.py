@@ -1,0 +1,51 @@
+"""Pre-fill an unmodified Stable-Baselines3 DQN with MCTS games, and let it go on learning."""
+
+from pathlib import Path
+
+import gymnasium as gym
+from stable_baselines3 import DQN
+
+import othello_gym
+from othello_agents import prefill
+from othello_gym.cli import run_script
+
+
+def main(
+    *, out: Path = Path("runs/stock-dqn"), games: int = 2000, steps: int = 40_000, seed: int = 0
+) -> None:
+    """Collect, pre-fill, learn against random, and play.
+
+    Args:
+        out: Receives model.zip.
+        games: Of MCTS against MCTS.
+        steps: Of the environment.
+        seed: The same seed repeats the run.
+    """
+    out.mkdir(parents=True, exist_ok=True)
+    played = othello_gym.collect([("mcts:200", "mcts:200")], games=games, seed=seed)
+
+    # This DQN knows no masks, so it must learn what is legal from forfeits. A mild penalty keeps
+    # that lesson from drowning the differences between legal moves.
+    env = gym.make("Othello6x6-v0", color="random", reward="margin", illegal_reward=-1)
+    model = DQN(
+        "MlpPolicy",
+        env,
+        buffer_size=300 * games + steps,
+        learning_starts=0,
+        batch_size=256,
+        learning_rate=1e-3,
+        target_update_interval=500,
+        exploration_initial_eps=0.05,
+        exploration_final_eps=0.01,
+        policy_kwargs={"net_arch": [256, 256]},
+        seed=seed,
+    )
+    print(f"Pre-filled {prefill(model, played):,} rows")
+    model.learn(steps)
+    model.save(out / "model.zip")
+
+    print(othello_gym.match(f"sb3:{out / 'model.zip'}", "random", seed=seed))
+
+
+if __name__ == "__main__":
+    run_script(main)

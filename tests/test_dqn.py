@@ -1,0 +1,199 @@
+import json
+
+import gymnasium as gym
+import numpy as np
+import pytest
+import torch
+
+import othello_gym
+from helpers import DATA, slow_moves, slow_play
+from othello_agents import OthelloDQN, prefill
+from othello_agents.dqn.tables import Table
+from othello_gym import Board, DataError, OthelloError, make_agent, transitions
+
+NETWORKS = ["plain", "afterstate"]
+SMALL = {"width": 8, "hidden": 8, "batch_size": 32, "buffer_size": 8000, "seed": 0, "device": "cpu"}
+
+
+def filled(games, network="plain", **options):
+    model = OthelloDQN(network, **SMALL | options)
+    prefill(model, games[:50])
+    return model
+
+
+def same_weights(a, b):
+    return all(map(torch.equal, a.policy.parameters(), b.policy.parameters()))
+
+
+@pytest.mark.parametrize("network", NETWORKS)
+def test_the_target_follows_passes_and_ends_and_only_legal_moves(games, network):
+    model = filled(games, network, gamma=0.9)
+    steps, paid = model._sample(600)
+    after = othello_gym.engine.arrays.to_boards(steps.next_own, steps.next_other, 6)
+    seen = set()
+    for board, reward, target in zip(after, paid, model._targets(steps, paid) * 10, strict=True):
+        sign = -1 if slow_moves(-board) else 1 if slow_moves(board) else 0
+        values = model.q_net_target(torch.tensor(sign * board[None]))[0].detach()
+        best = values[slow_moves(sign * board)].max().item() if sign else 0
+        assert target.item() == pytest.approx(reward + 0.9 * sign * best, abs=1e-4)
+        seen.add(sign)
+    assert seen == {-1, 0, 1}
+
+
+def test_the_afterstate_value_of_a_last_move_is_its_reward(games):
+    rows = transitions(games[:20], augment="none")
+    values = OthelloDQN("afterstate", **SMALL).q_net(torch.tensor(rows.states[rows.dones])).detach()
+    assert values[range(20), rows.actions[rows.dones]].numpy() == pytest.approx(
+        rows.rewards[rows.dones], abs=1e-5
+    )
+
+
+@pytest.mark.parametrize("columns", [1, 3])
+def test_the_tables_own_gradient_is_torchs(columns):
+    table, indices = Table(5, 4, spread=1, gain=2), torch.arange(9 * columns).view(9, -1) % 5
+    ours, torchs = table(indices), 2 * table.rows[indices].sum(dim=1)
+    assert torch.allclose(
+        *(torch.autograd.grad(x.square().sum(), table.rows)[0] for x in (ours, torchs))
+    )
+
+
+@pytest.mark.parametrize("network", NETWORKS)
+def test_the_networks_follow_their_device(network):
+    """No GPU is needed to find a tensor that was left on the CPU."""
+    moved = OthelloDQN(network, **SMALL).q_net.to("meta")
+    assert moved(torch.tensor(Board().to_array()[None])).device.type == "meta"
+
+
+@pytest.mark.parametrize("network", NETWORKS)
+@pytest.mark.parametrize("vector", [False, True])
+def test_self_play_is_always_legal_and_stores_after_step_rows(network, vector):
+    options = {"opponent": None, "illegal": "raise", "reward": "margin"}
+    env = (
+        gym.make_vec("Othello4x4-v0", 4, **options)
+        if vector
+        else gym.make("Othello4x4-v0", **options)
+    )
+    model = OthelloDQN(
+        network, env=env, learning_starts=40, train_freq=4, exploration_fraction=0.5, **SMALL
+    ).learn(240)
+    buffer = model.replay_buffer
+    assert model._n_updates > 0
+    assert buffer.dones.sum() > 10
+    for row in np.ndindex(buffer.pos, buffer.n_envs):
+        after = slow_play(buffer.observations[row], buffer.actions[row][0])
+        assert np.array_equal(buffer.next_observations[row], after)
+        assert buffer.dones[row] == (not slow_moves(after) and not slow_moves(-after))
+        assert np.sign(buffer.rewards[row]) == buffer.dones[row] * np.sign(after.sum())
+    assert model.predict(Board(size=4).to_array())[0] in Board(size=4).legal_moves
+
+
+def test_it_learns_4x4_by_self_play():
+    model = OthelloDQN("afterstate", size=4, reward="outcome", batch_size=256, seed=0).learn(30_000)
+    assert (
+        othello_gym.match(
+            model.as_agent(), "random", size=4, openings=False, progress=False
+        ).as_white.score
+        > 0.95
+    )
+
+
+def test_after_offline_training_it_goes_on_without_a_warm_up(games):
+    model = filled(games).learn_offline(12, rounds=3, progress=False)
+    assert [point["updates"] for point in model.history] == [4, 8, 12]
+    assert not torch.equal(*(next(m.q_net_target.parameters()) for m in (model, filled(games))))
+    model.learn(128)
+    assert (model._n_updates, model.exploration_rate) == (13, model.exploration_final_eps)
+
+
+@pytest.mark.parametrize("network", NETWORKS)
+def test_a_stopped_run_ends_as_an_unbroken_one(games, network, tmp_path):
+    def stop_in_round_3(model):
+        if len(model.history) == 2:
+            raise KeyboardInterrupt
+        return {}
+
+    options = {"steps": 20, "rounds": 4, "out": tmp_path, "progress": False}
+    with pytest.raises(KeyboardInterrupt):
+        filled(games, network).learn_offline(**options, evaluate=stop_in_round_3)
+    rounds = []
+    resumed = filled(games, network).learn_offline(
+        **options, evaluate=lambda m: rounds.append(m._n_updates) or {}
+    )
+    assert rounds == [15, 20]
+    assert same_weights(resumed, filled(games, network).learn_offline(**options | {"out": None}))
+    with pytest.raises(DataError, match="steps: 20 there, 30 here"):
+        filled(games, network).learn_offline(**options | {"steps": 30})
+    with pytest.raises(DataError, match="checksum of the rows"):
+        filled(games[1:], network).learn_offline(**options)
+
+
+@pytest.mark.parametrize("network", NETWORKS)
+def test_a_saved_model_goes_on_as_the_original(games, network, tmp_path):
+    model = filled(games, network, reward="potential", gamma=0.9).learn_offline(5, progress=False)
+    model.save(tmp_path / "model")
+    model.save_replay_buffer(tmp_path / "buffer.npz")
+    assert sorted(path.suffix for path in (tmp_path / "model").iterdir()) == [
+        ".json",
+        ".safetensors",
+    ]
+    position = Board().to_array(), Board().mask()
+    agents = make_agent(f"dqn:{tmp_path / 'model'}"), model.as_agent()
+    assert np.array_equal(*(agent.move_values(*position) for agent in agents), equal_nan=True)
+    loaded = OthelloDQN.load(tmp_path / "model", device="cpu")
+    loaded.load_replay_buffer(tmp_path / "buffer.npz")
+    assert same_weights(
+        loaded.learn_offline(5, progress=False), model.learn_offline(5, progress=False)
+    )
+
+
+def test_the_agent_treats_all_orientations_alike(games):
+    agent, board = make_agent("dqn"), games[0].boards()[9]
+    values = [
+        np.sort(agent.move_values(b.to_array(), b.mask())[b.mask()]) for b in board.symmetries()
+    ]
+    assert np.ptp(values, axis=0).max() < 1e-4 < np.ptp(values[0])
+
+
+def test_damaged_checkpoints(tmp_path):
+    OthelloDQN(**SMALL).save(tmp_path)
+    (weights,) = tmp_path.glob("*.safetensors")
+    weights.write_bytes(weights.read_bytes()[:-1])
+    with pytest.raises(DataError, match="cut off"):
+        make_agent("dqn", path=tmp_path)
+    about = json.loads((tmp_path / "model.json").read_text())
+    (tmp_path / "model.json").write_text(json.dumps(about | {"version": 2}))
+    with pytest.raises(DataError, match="upgrade"):
+        OthelloDQN.load(tmp_path)
+
+
+@pytest.mark.parametrize("network", NETWORKS)
+def test_version_1_of_checkpoints_and_buffers_opens(network):
+    expected, board = (
+        json.loads((DATA / "dqn-v1" / "values.json").read_text()),
+        Board(size=4).play("b1"),
+    )
+    values = make_agent("dqn", path=DATA / "dqn-v1" / network).move_values(
+        board.to_array(), board.mask()
+    )
+    assert values[board.mask()] == pytest.approx(expected[network], abs=1e-5)
+    model = OthelloDQN.load(DATA / "dqn-v1" / network)
+    model.load_replay_buffer(DATA / "dqn-v1" / "buffer.npz")
+    assert model.learn_offline(1, progress=False).history[-1]["updates"] == 3
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"network": "deep"}, "valid: plain, afterstate"),
+        ({"env": gym.make("Othello6x6-v0")}, "opponent=None"),
+        ({"env": gym.make("CartPole-v1")}, "not an Othello environment"),
+        ({"env": gym.make("Othello6x6-v0", opponent=None), "reward": "margin"}, "pays shaped"),
+        ({"network": "afterstate", "reward": "recorded"}, "built-in reward"),
+        ({"other_moves": 0.5}, "stored moves alone"),
+        ({"buffer_size": 10**12}, "this machine has"),
+        ({"n_steps": 3}, "n_steps"),
+    ],
+)
+def test_refusals(options, message):
+    with pytest.raises(OthelloError, match=message):
+        OthelloDQN(**options)

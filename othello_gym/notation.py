@@ -9,7 +9,7 @@ from othello_gym.errors import IllegalMoveError, OthelloError
 
 _TOKEN = re.compile(
     r"""
-      (?P<passed> pass | pa | ps | パス | -- )
+      (?P<passed> pass | pa | ps | パス | --+ )
     | (?P<square> [a-z][0-9] )
     | (?<![0-9]) [0-9]+ \s* [-:] \s* [0-9]+ [\s,;"')\]]* $  # the final score
     | [0-9]+ [.):]+ | (?<![0-9]) [0-9]+                    # a move number

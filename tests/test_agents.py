@@ -112,7 +112,7 @@ def test_mcts_visits_follow_the_uct_formula(games, c):
 def test_mcts_tries_each_of_many_moves():
     boards = (
         b
-        for g in match("random", "random", games=10, size=8, progress=False).played
+        for g in match("random", "random", games=30, size=8, progress=False).played
         for b in g.boards()
     )
     board = max(boards, key=lambda board: len(board.legal_moves))

@@ -119,6 +119,8 @@ def test_the_command(othello):
 
 def test_ctrl_c_stops_a_search_that_would_never_end():
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    # A test run in the background inherits an ignored SIGINT.
+    pipes["preexec_fn"] = lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
     solve(replay(PERFECT_GAME)[20])  # compiles, so that the signal meets the search
     with started([*OTHELLO, "solve", "--size", "8", "--force"], **pipes) as process:
         process.stdout.readline()

@@ -110,7 +110,7 @@ class CompiledAgent(BaseAgent):
     def _choose(self, boards: np.ndarray, masks: np.ndarray) -> np.ndarray:
         requests = np.empty(len(boards), REQUEST)
         requests["own"], requests["other"] = arrays.to_bitboards(boards)
-        requests["seed"] = self._rng.integers(2**63, size=len(boards))
+        requests["seed"] = self._rng.integers(-(2**63), 2**63, size=len(boards))
         self._policy(boards.shape[1]).answer(requests, boards.shape[1])
         return requests["action"].copy()
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from matplotlib.figure import Figure
-from matplotlib.ticker import PercentFormatter
+from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from othello_agents.grading.grades import Grade
 from othello_gym import storage
@@ -38,6 +38,7 @@ def plot_grades(grades: Mapping[str, Grade], path: Path) -> None:
         axes.set(title=title, xlabel="Move", ylim=(0, 1.02 if field == "best" else None))
         if field != "discs_lost":
             axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+            axes.yaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
     _save(figure, panels[0].lines, list(grades), path)
 
 

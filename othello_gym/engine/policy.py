@@ -2,7 +2,8 @@
 
 A policy is a plain function `(requests, count, size, arguments)` of addresses and integers. It
 answers `count` requests by filling in each one's `action`, and draws all its randomness from the
-request's `seed`. The environments run such opponents without returning to Python.
+request's `seed`, which is 64 random bits. The environments run such opponents without
+returning to Python.
 """
 
 from collections.abc import Callable

@@ -18,7 +18,7 @@ class NTupleAgent(CompiledAgent):
 
     Args:
         depth: how many moves it looks ahead; passes do not count. Near the end it looks up to
-            four moves further if that reaches the end: depth 6 plays the last 10 squares exactly.
+            six moves further if that reaches the end: depth 6 plays the last 12 squares exactly.
         path: a folder from `othello train ntuple`; by default the shipped weights.
     """
 

@@ -1,6 +1,6 @@
 """The evaluation: a sum of table entries, one for what lies on each of a few groups of squares.
 
-Eight patterns read the discs on eight squares each, and four read both sides' legal moves on six.
+Eight patterns read the discs on nine squares each, and four read both sides' legal moves on six.
 All are laid on the board in its 8 orientations, which share a table. One more entry goes by both
 sides' numbers of legal moves. Each phase of the game has its own tables. The sum predicts the
 final lead in discs of the player to act.
@@ -21,14 +21,14 @@ UNIT = 256
 """Stored weights are whole numbers, and this many make a disc."""
 
 _PATTERNS = (
-    "a1 b1 c1 d1 e1 f1 b2 e2",
-    "a1 b1 c1 d1 a2 b2 c2 d2",
-    "a1 b1 c1 a2 b2 c2 a3 b3",
-    "a1 b2 c3 d4 e5 f6 b1 a2",
-    "a2 b2 c2 d2 e2 f2 c1 d1",
-    "a3 b3 c3 d3 e3 f3 b2 b4",
-    "b1 c2 d3 e4 f5 c1 d2 e3",
-    "b2 c2 d2 e2 b3 c3 d3 e3",
+    "a1 b1 c1 d1 e1 f1 b2 c2 e2",
+    "a1 b1 c1 d1 e1 a2 b2 c2 d2",
+    "a1 b1 c1 a2 b2 c2 a3 b3 c3",
+    "a1 b2 c3 d4 e5 f6 b1 a2 c1",
+    "a2 b2 c2 d2 e2 f2 b1 c1 d1",
+    "a3 b3 c3 d3 e3 f3 b2 a2 a4",
+    "b1 c2 d3 e4 f5 c1 d2 e3 f4",
+    "b2 c2 d2 e2 b3 c3 d3 e3 c4",
 )
 _MOVE_PATTERNS = (
     "a1 b1 c1 d1 e1 f1",
@@ -39,12 +39,10 @@ _MOVE_PATTERNS = (
 _ORIENTATIONS = len(symmetry.ALL)
 _PER_WORD = 4  # a pattern's code fits 16 bits
 _WORDS = len(_PATTERNS + _MOVE_PATTERNS) // _PER_WORD
-_TABLE = 3**8
+_TABLE_STARTS = np.cumsum([0] + [3**9] * len(_PATTERNS) + [4**6] * len(_MOVE_PATTERNS))
+_MOBILITY_START = int(_TABLE_STARTS[-1])
 _MOBILITY_LEVELS = 16
-_EMPTIES = np.arange(SIZE * SIZE + 1)
-# Who gets the last move changes what a pattern is worth, so odd and even have their own tables.
-_PHASE_BY_EMPTIES = 2 * np.digitize(_EMPTIES, [5, 9, 13, 19]) + _EMPTIES % 2
-_MOBILITY_START = _WORDS * _PER_WORD * _TABLE
+_PHASE_BY_EMPTIES = np.digitize(np.arange(SIZE * SIZE + 1), [5, 9, 13, 18])
 _PER_PHASE = _MOBILITY_START + _MOBILITY_LEVELS**2
 WEIGHTS = (int(_PHASE_BY_EMPTIES.max()) + 1) * _PER_PHASE
 
@@ -81,7 +79,7 @@ def _codes(word: int, discs: int) -> Vector:
 @inline
 def _entries(codes: Vector, start: int, word: int, place: int) -> Vector:
     """One pattern's weights, in all orientations."""
-    return (codes >> 16 * place & 0xFFFF) + (start + (word * _PER_WORD + place) * _TABLE)
+    return (codes >> 16 * place & 0xFFFF) + (start + _TABLE_STARTS[word * _PER_WORD + place])
 
 
 @inline

@@ -13,7 +13,7 @@ from othello_gym.engine.policy import REQUEST, array_at
 INFINITY = 1000 * UNIT
 
 # So few moves are left near the end that a deep search can afford to go on to it.
-_MOST_EXTENSION = 4
+_MOST_EXTENSION = 6
 
 
 @inline
@@ -55,7 +55,7 @@ def alpha_beta(address: int, own: int, other: int, depth: int, alpha: int, beta:
 def move_value(address: int, own: int, other: int, action: int, depth: int, floor: int) -> int:
     """An action's value, itself being the first of `depth` moves; exact if above `floor`."""
     empties = count(rules.empty_squares(own, other, SIZE))
-    if empties <= depth + min(depth - 2, _MOST_EXTENSION):
+    if empties <= depth + min(2 * (depth - 2), _MOST_EXTENSION):
         depth = empties
     if depth == 1:
         return value_after(array_at(address, WEIGHTS, np.int16), own, other, 1 << action)

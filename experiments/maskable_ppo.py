@@ -22,7 +22,7 @@ ROWS_PER_ROLLOUT = 8192
 
 
 def main(
-    *, out: Path = Path("runs/ppo"), steps: int = 1_200_000, processes: int = 0, seed: int = 0
+    *, out: Path = Path("runs/ppo"), steps: int = 2_000_000, processes: int = 0, seed: int = 0
 ) -> None:
     """Train against random, save the model, and play it.
 
@@ -47,7 +47,7 @@ def main(
         n_steps=ROWS_PER_ROLLOUT // env.num_envs,
         batch_size=1024,
         n_epochs=3,
-        learning_rate=lambda left: 2e-3 * (0.1 + 0.9 * left),
+        learning_rate=lambda left: 2e-3 * (0.1 + 0.9 * max(left, 0)),
         gae_lambda=0.8,
         gamma=1.0,
         policy_kwargs={"net_arch": [256, 128], "activation_fn": nn.ReLU},

@@ -12,8 +12,8 @@ from helpers import ROOT, run
     ("command", "least"),
     [
         ("maskable_ppo.py --steps 100000", 0.65),
-        ("maskable_ppo.py --steps 1 --processes 2", 0.3),
-        ("stock_dqn.py --games 500 --steps 10000", 0.65),
+        ("maskable_ppo.py --steps 16000 --processes 2", 0.55),
+        ("stock_dqn.py --games 500 --steps 16000", 0.6),
         ("torchrl_ppo.py --rollouts 5", 0.55),
     ],
 )

@@ -92,7 +92,9 @@ def test_nothing_in_a_file_gets_to_run(files, tmp_path):
     [
         (lambda path: path.unlink(), "both its players' files"),
         (lambda path: path.write_bytes(path.read_bytes()[:500]), "cut off"),
-        (lambda path: edit(path, lambda rows: {"weights": 1}), "not a list of"),
+        (lambda path: edit(path, lambda rows: {"weights": 1}), "more than lists"),
+        (lambda path: edit(path, lambda rows: [1, 2]), "not a list of"),
+        (lambda path: edit(path, lambda rows: rows[:1] * 2_000_001), "2,000,000 rows"),
         (lambda path: edit(path, lambda rows: rows[:-1]), "no end"),
         (lambda path: edit(path, lambda rows: rows[1:]), "move 2 is missing"),
         (

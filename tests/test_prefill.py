@@ -75,6 +75,13 @@ def test_owners_of_history_files_can_train_on_their_rewards(games, tmp_path):
     assert np.isfinite(model.learn_offline(2, progress=False).history[-1]["loss"])
 
 
+def test_the_command_trains_on_history_files(games, othello, tmp_path):
+    write_history(games[:20], tmp_path / "old" / "run")
+    flags = ["--quick", "--steps", 2, "--data", "old", "--reward", "recorded", "--out", "run"]
+    assert "afterstate" not in othello("train", "dqn", *flags)
+    assert "20 games from old" in (tmp_path / "run" / "report.md").read_text()
+
+
 @pytest.mark.parametrize(
     ("make", "options", "message"),
     [

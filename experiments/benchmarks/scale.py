@@ -32,15 +32,17 @@ def measure(games: Games) -> tuple[list[float], float, float]:
 def data_sets() -> Section:
     games, rows, totals = collect([("random", "random")], games=100_000, progress=False), [], []
     for count in (10_000, 100_000):
-        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
-            times, buffer, peak = process.submit(measure, games[:count]).result()
+        spawn = multiprocessing.get_context("spawn")
+        with ProcessPoolExecutor(1, spawn, max_tasks_per_child=1) as processes:
+            runs = processes.map(measure, [games[:count]] * 3)
+            times, buffer, peak = sorted(runs, key=lambda run: sum(run[0]))[1]
         totals.append(sum(times))
         figures = [f"{totals[-1] / totals[0]:.1f}", f"{buffer:,.0f}", f"{peak - buffer:,.0f}"]
         rows.append([f"{count:,}", *(f"{seconds:.2f}" for seconds in times), *figures])
     return (
         "Data sets",
-        "Random 6x6 games, with 4 rotations. The last column is the peak of the whole process,"
-        " torch included, less the buffer.",
+        "Random 6x6 games, with 4 rotations; the median of 3 runs. The last column is the peak of"
+        " the whole process, torch included, less the buffer.",
         [
             "Games",
             "Store, s",

@@ -30,6 +30,7 @@ from othello_gym.storage import PathLike
 
 SUFFIX = ".pth"
 MOST_FILE_BYTES = 2**28
+MOST_ROWS = 2_000_000  # in a file; a pickle can repeat a row in two bytes
 MOST_TOTAL_BYTES = 2**32
 
 _NAME = re.compile(r"(?:(.*)_)?P([12])(?:_(.*))?\.pth", re.IGNORECASE)
@@ -172,6 +173,8 @@ def _read_pair(black: _File, white: _File) -> Games:
 def _read_rows(file: _File) -> Transitions:
     with storage.reading(file.path):
         rows = unpickling.loads(file.read())
+        if isinstance(rows, list) and len(rows) > MOST_ROWS:
+            raise OthelloError(f"it has more than the limit of {MOST_ROWS:,} rows")
         if not (isinstance(rows, list) and rows and all(map(_is_row, rows))):
             raise OthelloError("it is not a list of (state, action, next_state, reward, done)")
         states, actions, next_states, paid, dones = zip(*rows, strict=True)

@@ -7,6 +7,7 @@ import io
 import math
 import pickle
 import pickletools
+import re
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from othello_gym.errors import OthelloError
 
 _NUMBER_CODES = {"b1", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f2", "f4", "f8"}
 _MOST_ELEMENTS = 64
+_UNNEEDED = re.compile("DICT|SET|INST|OBJ|EXT|PERSID")  # the operations that make anything else
 
 
 class _Dtype:
@@ -89,6 +91,8 @@ def loads(content: bytes) -> Any:
     try:
         # The unpickler reserves memory for any length or memo index that a file claims.
         for operation, argument, _ in pickletools.genops(content):
+            if _UNNEEDED.search(operation.name):
+                raise OthelloError("it holds more than lists, tuples and numbers")
             if operation.name.endswith("PUT") and int(argument or 0) > len(content):
                 raise pickle.UnpicklingError("a memo index is beyond the file's length")
         return _Unpickler(io.BytesIO(content)).load()

@@ -33,15 +33,18 @@ def load_agent(name: str) -> Any:
 
 
 def load_python(target: str) -> Any:
-    """The object `MODULE:NAME`. The current folder is searched after the usual places."""
+    """The object `MODULE:NAME`. The current folder is searched first."""
     module_name, _, name = target.partition(":")
     if not module_name or not name:
         raise AgentError(f"'py:{target}' names no object; write py:MODULE:NAME")
     folder = str(Path.cwd())
     if folder not in sys.path:
         sys.path.append(folder)  # stays, since the module may import its neighbours later
+    sys.path.insert(0, folder)  # only for now, so that it shadows nothing that we import later
     importlib.invalidate_caches()
     try:
         return functools.reduce(getattr, name.split("."), importlib.import_module(module_name))
     except (Exception, SystemExit) as error:
         raise AgentError(f"py:{target} cannot be loaded: {describe(error)}") from error
+    finally:
+        sys.path.remove(folder)

@@ -30,7 +30,8 @@ def dqn(
         quick: The whole path in about a minute.
         steps: Updates for each network, in place of the defaults.
         data: Learn from these games, not from a new grid: a data set, history files or transcripts.
-        reward: shaped, outcome, margin or potential.
+        reward: shaped, outcome, margin or potential; or recorded, for history files, which trains
+            the plain network only.
         augment: rotations, symmetries, start-symmetries or none.
     """
     run = othello_agents.DQNRun(

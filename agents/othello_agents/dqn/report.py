@@ -37,10 +37,10 @@ def write(folder: Path, results: Mapping[str, Any], grades: Mapping[str, Grade])
     parts = [
         "# Does a DQN trained on MCTS games reach MCTS?",
         verdict(results),
-        f"Both networks learned from {results['games']:,} {source} ({results['moves']:,} moves;"
-        f" reward: {settings['reward']}; augmentation: {settings['augment']}), and played no games"
-        f" of their own. Updates: {updates}. Neither searches; both average Q over the board's 8"
-        f" orientations. Command: {escape(results['command'])}",
+        f"Training used {results['games']:,} {source} ({results['moves']:,} moves;"
+        f" reward: {settings['reward']}; augmentation: {settings['augment']}), and no games"
+        f" of a network's own. Updates: {updates}. No network searches; each averages Q over"
+        f" the board's 8 orientations. Command: {escape(results['command'])}",
         "## Matches",
         f"The score in {first[_YARDSTICK]['games']:,} games from the standard openings, with its"
         " 95% interval.",

@@ -13,7 +13,7 @@ from othello_agents.dqn.settings import FORMAT
 from othello_agents.grading.grades import grade
 from othello_gym import collect, load_games, match, published_grid, rewards, storage
 from othello_gym.data.games import Games
-from othello_gym.data.views import symmetries_of
+from othello_gym.data.views import RECORDED, symmetries_of
 from othello_gym.errors import one_of, whole
 from othello_gym.play.arena import STANDARD_GAMES
 from othello_gym.players.player import derive_seed
@@ -50,13 +50,17 @@ class DQNRun:
     ) -> None:
         self.out = Path(out or ("runs/dqn-quick" if quick else "runs/dqn"))
         self.steps = dict(_QUICK_STEPS if quick else _STEPS)
+        self._steps_given = steps
+        if reward == RECORDED:
+            del self.steps["afterstate"]  # it works out rewards itself
         if steps is not None:
             self.steps = dict.fromkeys(self.steps, whole("steps", steps))
         self._seed, self._quick = whole("seed", seed, 0, 2**32 - 1), quick
         self._curve_opponent = "mcts:100" if quick else "mcts:1000"
-        one_of("reward", reward, rewards.BUILT_IN)
         symmetries_of(augment)
         self._games = None if data is None else load_games(data)
+        has_recorded = self._games is not None and self._games.recorded_rewards is not None
+        one_of("reward", reward, [*rewards.BUILT_IN, *[RECORDED] * has_recorded])
         self._size = 6 if self._games is None else self._games.size
         self._settings = {
             "seed": seed,
@@ -97,7 +101,11 @@ class DQNRun:
         agents = {network: DQNAgent(self.out / network) for network in self.steps}
         networks = {}
         for network, agent in agents.items():
-            results = {opponent: match(agent, opponent, **options) for opponent in opponents}
+            kept = self.out / network / "matches"
+            results = {
+                spec: match(agent, spec, out=kept / spec.replace(":", "-"), **options)
+                for spec in opponents
+            }
             networks[network] = {
                 "history": weights.load(FORMAT, self.out / network)[0]["history"],
                 "matches": {opponent: result.to_dict() for opponent, result in results.items()},
@@ -123,8 +131,8 @@ class DQNRun:
     def _command(self) -> str:
         usual = {"seed": 0, "data": None, "reward": "shaped", "augment": "rotations"}
         flags = [f"--{k} {self._settings[k]}" for k, v in usual.items() if self._settings[k] != v]
-        if self.steps != (_QUICK_STEPS if self._quick else _STEPS):
-            flags.append(f"--steps {max(self.steps.values())}")
+        if self._steps_given is not None:
+            flags.append(f"--steps {self._steps_given}")
         return " ".join(["othello train dqn", *["--quick"] * self._quick, *flags])
 
 

@@ -10,7 +10,7 @@ from othello_gym.cli import run_script
 YARDSTICK = "mcts:1000"
 AGENTS = ["ntuple:6", "ntuple", "dqn", YARDSTICK, "mcts:100", "greedy", "random"]
 # The perfect player takes seconds a game, so it meets fewer opponents in fewer games.
-PERFECT_GAMES = {"ntuple:6": 120, YARDSTICK: 120}
+PERFECT_GAMES = {"ntuple:6": 60, YARDSTICK: 120}
 NOTES = {"dqn": " (afterstate: applies the rules for one move)"}
 
 
@@ -36,14 +36,15 @@ def main(*, out: Path = Path("runs/leaderboard")) -> None:
             str(rating),
             "" if score is None else f"{score:.3f}",
             f"{marks.overall.best:.1%}",
-            f"{marks.seconds_per_move * 1000:.2g} ms",
+            f"{float(f'{marks.seconds_per_move * 1000:.2g}'):g} ms",
         ]
         rows.append(f"| {' | '.join(cells)} |")
+    fewer = " and ".join(f"{games} against {name}" for name, games in PERFECT_GAMES.items())
     method = (
         "From `python experiments/leaderboard.py`. Ratings come from a round robin of standard"
-        " matches of 1,200 games, with mcts:100 at 0; `perfect` plays only 120 games each against"
-        f" {' and '.join(PERFECT_GAMES)}. Some openings are lost by force, so it can lose. Best"
-        " moves and times are from `grade`: the mean over its positions, asked in batches."
+        f" matches of 1,200 games, with mcts:100 at 0; `perfect` plays only {fewer}. Some openings"
+        " are lost by force, so it can lose. Best moves and times are from `grade`: the mean over"
+        " its positions, asked in batches, on the machine of the [benchmark](benchmark.md)."
     )
     text = "\n\n".join(["# Leaderboard", "\n".join(rows), method, "## Cross table", str(result)])
     (out / "leaderboard.md").write_text(text + "\n")

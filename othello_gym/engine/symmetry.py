@@ -4,6 +4,7 @@ Symmetry `k` is `k % 4` quarter turns counter-clockwise, after a transposition i
 """
 
 import functools
+import math
 
 import numpy as np
 
@@ -17,6 +18,13 @@ def transform_boards(boards: np.ndarray, symmetry: int) -> np.ndarray:
     """A view of boards `(..., size, size)` under a symmetry."""
     flipped = boards.swapaxes(-1, -2) if symmetry >= 4 else boards
     return np.rot90(flipped, symmetry % 4, axes=(-2, -1))
+
+
+def transform_each(cells: np.ndarray, symmetries: np.ndarray) -> np.ndarray:
+    """Boards `(n, size, size)` or masks `(n, size * size)`, each under a symmetry of its own."""
+    flat = cells.reshape(len(cells), -1)
+    places = sources(math.isqrt(flat.shape[1]))[symmetries]
+    return np.take_along_axis(flat, places, axis=1).reshape(cells.shape)
 
 
 @functools.cache

@@ -31,19 +31,34 @@ def policy_tensors(model: "OthelloDQN") -> dict[str, np.ndarray]:
     return {name: tensor.cpu().numpy() for name, tensor in model.policy.state_dict().items()}
 
 
-def claim(model: "OthelloDQN", folder: Path, schedule: Mapping[str, int]) -> None:
-    """Make sure that a folder is new, or belongs to this model, this buffer and this schedule."""
-    if (folder / weights.MANIFEST).exists() and not (folder / "training.json").exists():
+def claim(model: "OthelloDQN", folder: Path, schedule: Mapping[str, int]) -> int:
+    """Make sure that a folder is new, or belongs to this model, this buffer and this schedule.
+
+    Returns the updates that the model had made when its training in that folder began.
+    """
+    begun = (folder / "training.json").exists()
+    if (folder / weights.MANIFEST).exists() and not begun:
         raise DataError(f"{folder} already holds another model; choose another folder")
-    buffer, checksum = model._buffer, 0
-    for name in _COLUMNS:
-        checksum = zlib.crc32(getattr(buffer, name)[: buffer.size()].data, checksum)
-    rows = {"rows": buffer.size() * buffer.n_envs, "checksum of the rows": checksum}
-    settings = model.design.to_dict() | _options(model) | rows | {"first update": model._n_updates}
+    origin = model._origins.get(folder.resolve()) if begun else None
+    if origin is None:
+        buffer, checksum = model._buffer, 0
+        for name in _COLUMNS:
+            checksum = zlib.crc32(getattr(buffer, name)[: buffer.size()].ravel().data, checksum)
+        origin = {
+            "rows": buffer.size() * buffer.n_envs,
+            "checksum of the rows": checksum,
+            "first update": model._n_updates,
+        }
+    settings = model.design.to_dict() | _options(model) | origin
     _RUN.claim(folder / "training.json", settings | dict(schedule))
+    model._origins[folder.resolve()] = origin
+    return origin["first update"]
 
 
-def save(model: "OthelloDQN", folder: Path) -> None:
+def save(model: "OthelloDQN", folder: Path, *, with_buffer: bool = False) -> None:
+    """The buffer's file is named after the updates, and is there before the manifest names them."""
+    if with_buffer:
+        save_buffer(model, _buffer_path(model, folder))
     tensors = policy_tensors(model)
     for index, moments in model.policy.optimizer.state_dict()["state"].items():
         tensors |= {
@@ -58,6 +73,9 @@ def save(model: "OthelloDQN", folder: Path) -> None:
         "history": model.history,
     }
     weights.save(FORMAT, folder, about, tensors)
+    if with_buffer:
+        for older in set(folder.glob("buffer-*.npz")) - {_buffer_path(model, folder)}:
+            older.unlink()
 
 
 def arguments(folder: Path, changes: Mapping[str, Any]) -> dict[str, Any]:
@@ -70,7 +88,7 @@ def arguments(folder: Path, changes: Mapping[str, Any]) -> dict[str, Any]:
     return about.get("options", {}) | vars(design) | dict(changes)
 
 
-def restore(model: "OthelloDQN", folder: Path) -> None:
+def restore(model: "OthelloDQN", folder: Path, *, with_buffer: bool = False) -> None:
     """Load a checkpoint into a model. From a playing-only folder, both networks get its weights."""
     about, stored = weights.load(FORMAT, folder)
     tensors = {name: torch.tensor(array) for name, array in stored.items()}
@@ -92,6 +110,8 @@ def restore(model: "OthelloDQN", folder: Path) -> None:
             setattr(model, name, about["counters"][name])
         model._rng.bit_generator.state = about["generator"]
         model.history = about["history"]
+    if with_buffer:
+        load_buffer(model, _buffer_path(model, folder))
 
 
 def save_buffer(model: "OthelloDQN", path: Path) -> None:
@@ -116,6 +136,10 @@ def load_buffer(model: "OthelloDQN", path: Path) -> None:
             getattr(buffer, name)[:length] = stored[name]
         buffer.full = length == buffer.buffer_size
         buffer.pos = about["position"] % length if buffer.full else length
+
+
+def _buffer_path(model: "OthelloDQN", folder: Path) -> Path:
+    return folder / f"buffer-{model._n_updates}.npz"
 
 
 def _options(model: "OthelloDQN") -> dict[str, Any]:

@@ -1,7 +1,6 @@
 """Stable-Baselines3's DQN, for two players and with legal moves only."""
 
 import warnings
-from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, Self
 
@@ -10,22 +9,21 @@ import numpy as np
 import torch
 from stable_baselines3 import DQN
 from stable_baselines3.common.buffers import ReplayBuffer
-from stable_baselines3.common.utils import configure_logger, polyak_update
+from stable_baselines3.common.utils import polyak_update
 
-from othello_agents import weights
 from othello_agents.dqn import checkpoints
 from othello_agents.dqn.agent import DQNAgent
 from othello_agents.dqn.networks import QNetwork, next_value_weight
 from othello_agents.dqn.policy import MaskedPolicy
+from othello_agents.dqn.rounds import Evaluate, train
 from othello_agents.dqn.settings import DEFAULTS, Design
 from othello_agents.sb3.vec_env import SB3VecEnv, terms_of
 from othello_gym import machine, rewards
 from othello_gym.data.views import RECORDED
-from othello_gym.engine import arrays
+from othello_gym.engine import arrays, symmetry
 from othello_gym.envs.single import spaces_of
 from othello_gym.envs.vector import OthelloVectorEnv
 from othello_gym.errors import OthelloError, finite, one_of, whole
-from othello_gym.progress import track
 from othello_gym.rewards import DEFAULT_GAMMA, Reward, RewardLike, Steps
 from othello_gym.storage import PathLike
 
@@ -36,7 +34,8 @@ class OthelloDQN(DQN):
     """A DQN whose buffer holds after-step rows of both players.
 
     Its target is `r - gamma * V` of the other side, or `r + gamma * V` when that side must pass.
-    `learn_offline` trains on the buffer as it is; `learn` plays against itself.
+    `learn_offline` trains on the buffer as it is. `learn_by_self_play` plays against itself, and
+    so does `learn`, in Stable-Baselines3's own loop with its callbacks.
 
     Args:
         network: "plain" sees a board and learns from the stored transitions alone. "afterstate"
@@ -106,7 +105,8 @@ class OthelloDQN(DQN):
             f"a buffer of {buffer_size:,} rows", buffer_size * (2 * self.design.size**2 + 20)
         )
         self.history: list[dict[str, float]] = []
-        """One entry for each round of `learn_offline`: updates so far, loss, and evaluation."""
+        """One entry for each round of training: updates so far, loss, and evaluation."""
+        self._origins: dict[Path, dict[str, int]] = {}
         self._rng = np.random.default_rng(options.get("seed"))
         policy = {"design": self.design, "weight_decay": options.pop("weight_decay")}
         with warnings.catch_warnings():  # it is about environment steps, which we do not count
@@ -123,7 +123,7 @@ class OthelloDQN(DQN):
         *,
         out: PathLike | None = None,
         rounds: int = 10,
-        evaluate: Callable[["OthelloDQN"], Mapping[str, float]] | None = None,
+        evaluate: Evaluate | None = None,
         progress: bool = True,
     ) -> Self:
         """Make this many updates from the buffer; the learning rate fades over the second half.
@@ -136,31 +136,28 @@ class OthelloDQN(DQN):
             rounds: into how many equal parts the steps fall.
             evaluate: called after each round; its figures go into `history` and the log.
         """
-        steps, rounds = whole("steps", steps), whole("rounds", rounds)
         if not self._buffer.size():
             raise OthelloError("the replay buffer is empty; call prefill(model, games) first")
-        if not hasattr(self, "_logger"):
-            self._logger = configure_logger(self.verbose, self.tensorboard_log, "DQN")
-        self.learning_starts = 0
-        self.exploration_initial_eps = self.exploration_rate = self.exploration_final_eps
-        self.exploration_schedule = lambda _: self.exploration_final_eps
-        first = self._n_updates
-        if out is not None:
-            checkpoints.claim(self, Path(out), {"steps": steps, "rounds": rounds})
-            if (Path(out) / weights.MANIFEST).exists():
-                checkpoints.restore(self, Path(out))
-        label = f"Training the {self.design.network} network"
-        with track(label, steps, done=self._n_updates - first, show=progress) as advance:
-            for end in np.linspace(0, steps, rounds + 1).round().astype(int)[1:]:
-                losses = []
-                for step in range(self._n_updates - first, end):
-                    share = min(1, (step + 1) / 50, 2 * (1 - step / steps))
-                    for group in self.policy.optimizer.param_groups:
-                        group["lr"] = share * self.lr_schedule(1 - step / steps)
-                    losses.append(self._update(self.batch_size))
-                    advance(1)
-                if losses:
-                    self._end_round(float(np.mean(losses)), evaluate(self) if evaluate else {}, out)
+        self._stop_warming_up()
+        train(self, steps, rounds, self_play=False, out=out, evaluate=evaluate, progress=progress)
+        return self
+
+    def learn_by_self_play(
+        self,
+        steps: int,
+        *,
+        out: PathLike | None = None,
+        rounds: int = 10,
+        evaluate: Evaluate | None = None,
+        progress: bool = True,
+    ) -> Self:
+        """As `learn_offline`, but before each update every board of the environment makes a move.
+
+        Each new row enters the buffer in a random one of its 8 orientations, and the checkpoints
+        hold the buffer too. Exploration follows Stable-Baselines3's schedule over these steps.
+        """
+        self._check_own_games()
+        train(self, steps, rounds, self_play=True, out=out, evaluate=evaluate, progress=progress)
         return self
 
     def train(self, gradient_steps: int, batch_size: int = 100) -> None:
@@ -268,6 +265,21 @@ class OthelloDQN(DQN):
         actions = self._random_actions(boards) if warming_up else self.predict(boards)[0]
         return actions, actions
 
+    def _play(self) -> None:
+        assert self.env is not None
+        if self._last_obs is None:
+            self.env.seed(int(self._rng.integers(2**31)))
+            self._last_obs = np.asarray(self.env.reset())
+        boards = np.asarray(self._last_obs)
+        actions = self.predict(boards)[0]
+        following, paid, dones, infos = self.env.step(actions)
+        images = self._rng.integers(len(symmetry.ALL), size=len(boards))
+        self._last_obs = symmetry.transform_each(boards, images)
+        actions = symmetry.destinations(self.design.size)[images, actions]
+        self._store_transition(self._buffer, actions, following, paid, dones, infos)
+        self.num_timesteps += len(boards)
+        self._episode_num += int(dones.sum())
+
     def _store_transition(
         self,
         replay_buffer: Any,
@@ -289,14 +301,14 @@ class OthelloDQN(DQN):
         self.exploration_rate = self.exploration_schedule(self._current_progress_remaining)
         self.logger.record("rollout/exploration_rate", self.exploration_rate)
 
-    def _end_round(self, loss: float, figures: Mapping[str, float], out: PathLike | None) -> None:
-        self.history.append({"updates": self._n_updates, "loss": loss, **figures})
-        self.logger.record("train/loss", loss)
-        for name, figure in figures.items():
-            self.logger.record(f"eval/{name}", figure)
-        self.logger.dump(self._n_updates)
-        if out is not None:
-            self.save(out)
+    def _stop_warming_up(self) -> None:
+        self.learning_starts = 0
+        self.exploration_initial_eps = self.exploration_rate = self.exploration_final_eps
+        self.exploration_schedule = lambda _: self.exploration_final_eps
+
+    def _check_own_games(self) -> None:
+        if self.design.reward == RECORDED:
+            raise OthelloError("new games have no recorded rewards; self-play needs another reward")
 
     def _check_env(self, env: Any) -> None:
         terms, reward = terms_of(env), self.design.reward

@@ -1,0 +1,81 @@
+"""An agent that plays by the search."""
+
+from typing import Any, Protocol
+
+import numpy as np
+
+from othello_agents.base import BaseAgent
+from othello_agents.puct.searching import (
+    MOST_SIMULATIONS,
+    Nodes,
+    SearchOptions,
+    SearchResult,
+    search,
+)
+from othello_gym.engine import symmetry
+from othello_gym.errors import OthelloError, whole
+
+_MOST_NODES = 2**18  # in the trees that grow side by side
+
+
+class Model(Protocol):
+    """What is searched. Actions from `size * size` on, if it has any, are its own affair."""
+
+    def roots(self, observations: np.ndarray, masks: np.ndarray) -> Nodes: ...
+    def expand(self, states: np.ndarray, actions: np.ndarray) -> Nodes: ...
+
+
+class SearchAgent(BaseAgent):
+    """Searches a model, in a new tree for each move.
+
+    Args:
+        model: `RealRules(your_function)`, or another object with its two methods.
+        simulations: for each move. With 0 it plays by the priors alone.
+        turn_board: show the model each root in a random one of its 8 orientations, so that a
+            network's small preferences do not make all games from an opening alike.
+    """
+
+    def __init__(
+        self,
+        model: Model,
+        simulations: int = 200,
+        options: SearchOptions | None = None,
+        *,
+        turn_board: bool = False,
+        seed: int | None = None,
+    ) -> None:
+        super().__init__(seed)
+        if not (hasattr(model, "roots") and hasattr(model, "expand")):
+            raise OthelloError("a model has `roots` and `expand`; wrap a function in RealRules")
+        self._model, self._options, self._turn_board = model, options, turn_board
+        self._simulations = whole("simulations", simulations, 0, MOST_SIMULATIONS)
+        self.name = f"search:{simulations}"
+
+    def search(self, observations: Any, masks: Any) -> SearchResult:
+        """The searches of positions `(n, size, size)`, with `size * size` actions each."""
+        return self._search(*self._checked(observations, masks))
+
+    def move_values(self, observation: np.ndarray, mask: np.ndarray) -> np.ndarray:
+        """Each legal move's share of a search's visits; NaN for an illegal one."""
+        return np.where(mask, self.search([observation], [mask]).policy[0], np.nan)
+
+    def _choose(self, boards: np.ndarray, masks: np.ndarray) -> np.ndarray:
+        actions, free = masks.argmax(axis=1), masks.sum(axis=1) > 1
+        if free.any():
+            actions[free] = self._search(boards[free], masks[free]).actions
+        return actions
+
+    def _search(self, boards: np.ndarray, masks: np.ndarray) -> SearchResult:
+        step = max(1, _MOST_NODES // (self._simulations + 1))
+        chunks = (slice(start, start + step) for start in range(0, len(boards), step))
+        parts = [self._search_together(boards[chunk], masks[chunk]) for chunk in chunks]
+        return SearchResult(*map(np.concatenate, zip(*parts, strict=True)))
+
+    def _search_together(self, boards: np.ndarray, masks: np.ndarray) -> SearchResult:
+        count, size = boards.shape[:2]
+        images = self._rng.integers(len(symmetry.ALL) if self._turn_board else 1, size=count)
+        roots = self._model.roots(*(symmetry.transform_each(x, images) for x in (boards, masks)))
+        found = search(roots, self._model.expand, self._simulations, self._options, seed=self._rng)
+        back = symmetry.destinations(size)[images]
+        tables = (np.take_along_axis(table, back, axis=1) for table in found[1:])
+        return SearchResult(symmetry.sources(size)[images, found.actions], *tables)

@@ -1,0 +1,67 @@
+"""Selection rules: plain functions of one edge, which the compiled tree calls by address."""
+
+import functools
+import math
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numba
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic
+
+from othello_gym.engine.compiler import callback
+from othello_gym.errors import OthelloError, describe
+
+
+class Edge(NamedTuple):
+    """What a selection rule knows of one action. The search takes the highest score."""
+
+    prior: float
+    visits: float
+    parent_visits: float
+    reward: float
+    """For the player who chooses; 0 while unvisited."""
+    discount: float
+    """What the child's value counts for the chooser: negative if the turn changes sides."""
+    mean: float
+    """The child's mean value, for the player to act there; 0 while unvisited."""
+    first_value: float
+    """What the options say an unvisited action is worth."""
+    c_puct: float
+
+
+Rule = Callable[[Edge], float]
+
+_SIGNATURE = types.float64(types.NamedUniTuple(types.float64, len(Edge._fields), Edge))
+
+
+def puct(edge: Edge) -> float:
+    """The rule of AlphaZero and MuZero (Silver et al., 2018; Schrittwieser et al., 2020)."""
+    q = edge.reward + edge.discount * edge.mean if edge.visits else edge.first_value
+    return q + edge.c_puct * edge.prior * math.sqrt(edge.parent_visits) / (1 + edge.visits)
+
+
+@functools.cache
+def compiled(rule: Rule) -> Any:
+    """The rule as machine code, with an `address`."""
+    if rule is puct:
+        return callback(rule, _SIGNATURE)
+    try:  # without the disk cache, for which a function must lie in a file
+        return numba.cfunc(_SIGNATURE, error_model="numpy")(rule)
+    except Exception as error:
+        raise OthelloError(
+            "a selection rule is a function of one Edge that numba can compile, such as"
+            f" arithmetic and math.sqrt ({describe(error)[:200]})"
+        ) from error
+
+
+@intrinsic
+def score(typing: Any, address: Any, edge: Any) -> Any:
+    """Call a compiled rule."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        shape = ir.FunctionType(ir.DoubleType(), [args[1].type])
+        return builder.call(builder.inttoptr(args[0], shape.as_pointer()), [args[1]])
+
+    return types.float64(types.int64, _SIGNATURE.args[0]), generate

@@ -8,7 +8,7 @@ import torch
 import othello_gym
 from helpers import DATA, slow_moves, slow_play
 from othello_agents import OthelloDQN, prefill
-from othello_agents.dqn.tables import Table
+from othello_agents.layers import Table
 from othello_gym import Board, DataError, OthelloError, make_agent, transitions
 
 NETWORKS = ["plain", "afterstate"]

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator, PercentFormatter
+from matplotlib.ticker import EngFormatter, MaxNLocator, PercentFormatter
 
 from othello_agents.grading.grades import Grade
 from othello_gym import storage
@@ -53,7 +53,24 @@ def plot_learning(
     scores.axhline(0.5, color="gray", linestyle=":")
     scores.set(title=f"Score against {opponent}", xlabel="Updates", ylim=(0, 1))
     losses.set(title="Loss", xlabel="Updates", ylim=(0, None))
+    _count_in_thousands(scores, losses)
     _save(figure, losses.lines, list(histories), path)
+
+
+def plot_training(
+    history: Sequence[Mapping[str, float]], curves: Mapping[str, str], opponent: str, path: Path
+) -> None:
+    """One run's scores, which `curves` names by their labels, and its two main losses."""
+    figure, panels = _figure(3, width=11)
+    updates = [entry["updates"] for entry in history]
+    for field in curves.values():
+        panels[0].plot(updates, [entry[field] for entry in history], marker=".")
+    panels[0].set(title=f"Score against {opponent}", xlabel="Updates", ylim=(0, 1.02))
+    for axes, field in zip(panels[1:], ("policy", "value"), strict=True):
+        axes.plot(updates, [entry[field] for entry in history], marker=".", color="gray")
+        axes.set(title=f"{field.title()} loss", xlabel="Updates")
+    _count_in_thousands(*panels)
+    _save(figure, panels[0].lines, list(curves), path)
 
 
 def plot_budgets(
@@ -72,6 +89,11 @@ def plot_budgets(
     axes.set_xticks(budgets, [f"{budget:,}" for budget in budgets])
     axes.minorticks_off()
     _save(figure, lines, list(curves), path)
+
+
+def _count_in_thousands(*panels: Any) -> None:
+    for axes in panels:
+        axes.xaxis.set_major_formatter(EngFormatter(sep=""))
 
 
 def _figure(panels: int, width: float) -> tuple[Figure, Any]:

@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 import torch
 
-from othello_agents import weights
+from othello_agents import states, weights
 from othello_agents.base import ValueAgent
 from othello_agents.dqn.settings import FORMAT, PLAYING_PREFIX, Design
 from othello_gym import storage
@@ -44,15 +44,11 @@ class DQNAgent(ValueAgent):
         self._design, self._symmetries = design, symmetry.ALL if symmetric else (0,)
         with torch.random.fork_rng(devices=[]):  # loading must not disturb a seeded training run
             self._network = design.build().requires_grad_(False)
-        playing = (name for name in tensors if name.startswith(PLAYING_PREFIX))
-        self._network.load_state_dict(
-            {name.removeprefix(PLAYING_PREFIX): torch.tensor(tensors[name]) for name in playing}
-        )
+        states.into_module(self._network, tensors, PLAYING_PREFIX)
 
     def save(self, folder: PathLike, *, command: str | None = None) -> None:
         """Store only what playing needs, in half precision, and the command that made it."""
-        state = self._network.state_dict().items()
-        tensors = {PLAYING_PREFIX + name: tensor.half().numpy() for name, tensor in state}
+        tensors = states.halved(states.of_module(self._network, PLAYING_PREFIX))
         weights.save(
             FORMAT, folder, {"command": command, "design": self._design.to_dict()}, tensors
         )

@@ -8,9 +8,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import torch
 
-from othello_agents import weights
+from othello_agents import states, weights
 from othello_agents.dqn.settings import FORMAT, PLAYING_PREFIX, Design
 from othello_gym import machine, storage
 from othello_gym.data.views import RECORDED
@@ -23,12 +22,7 @@ _RUN = storage.Format("dqn-training", 1)
 _BUFFER = storage.Format("dqn-buffer", 1)
 _COLUMNS = ("observations", "next_observations", "actions", "rewards", "dones")
 _COUNTERS = ("_n_updates", "num_timesteps", "_episode_num", "exploration_rate")
-_ADAM = "optimizer."
 _OF_THE_MACHINE = ("device", "verbose", "tensorboard_log")
-
-
-def policy_tensors(model: "OthelloDQN") -> dict[str, np.ndarray]:
-    return {name: tensor.cpu().numpy() for name, tensor in model.policy.state_dict().items()}
 
 
 def claim(model: "OthelloDQN", folder: Path, schedule: Mapping[str, int]) -> int:
@@ -59,11 +53,7 @@ def save(model: "OthelloDQN", folder: Path, *, with_buffer: bool = False) -> Non
     """The buffer's file is named after the updates, and is there before the manifest names them."""
     if with_buffer:
         save_buffer(model, _buffer_path(model, folder))
-    tensors = policy_tensors(model)
-    for index, moments in model.policy.optimizer.state_dict()["state"].items():
-        tensors |= {
-            f"{_ADAM}{index}.{name}": value.cpu().numpy() for name, value in moments.items()
-        }
+    tensors = states.of_module(model.policy) | states.of_optimizer(model.policy.optimizer)
     about = {
         "design": model.design.to_dict(),
         "options": _options(model)
@@ -90,22 +80,14 @@ def arguments(folder: Path, changes: Mapping[str, Any]) -> dict[str, Any]:
 
 def restore(model: "OthelloDQN", folder: Path, *, with_buffer: bool = False) -> None:
     """Load a checkpoint into a model. From a playing-only folder, both networks get its weights."""
-    about, stored = weights.load(FORMAT, folder)
-    tensors = {name: torch.tensor(array) for name, array in stored.items()}
-
-    def below(prefix: str) -> dict[str, torch.Tensor]:
-        return {k.removeprefix(prefix): v for k, v in tensors.items() if k.startswith(prefix)}
-
+    about, tensors = weights.load(FORMAT, folder)
     with storage.reading(folder / weights.MANIFEST):
-        model.q_net_target.load_state_dict(below(PLAYING_PREFIX))
-        model.q_net.load_state_dict(below("q_net.") or below(PLAYING_PREFIX))
+        states.into_module(model.q_net_target, tensors, PLAYING_PREFIX)
         if "counters" not in about:
+            states.into_module(model.q_net, tensors, PLAYING_PREFIX)
             return
-        indices = {int(name.split(".")[0]) for name in below(_ADAM)}
-        moments = {index: below(f"{_ADAM}{index}.") for index in indices}
-        model.policy.optimizer.load_state_dict(
-            model.policy.optimizer.state_dict() | {"state": moments}
-        )
+        states.into_module(model.q_net, tensors, "q_net.")
+        states.into_optimizer(model.policy.optimizer, tensors)
         for name in _COUNTERS:
             setattr(model, name, about["counters"][name])
         model._rng.bit_generator.state = about["generator"]

@@ -11,6 +11,7 @@ from stable_baselines3 import DQN
 from stable_baselines3.common.buffers import ReplayBuffer
 from stable_baselines3.common.utils import polyak_update
 
+from othello_agents import states
 from othello_agents.dqn import checkpoints
 from othello_agents.dqn.agent import DQNAgent
 from othello_agents.dqn.networks import QNetwork, next_value_weight
@@ -95,7 +96,7 @@ class OthelloDQN(DQN):
             paid = "shaped" if isinstance(known, str) else known
             boards = min(_SELF_PLAY_BOARDS, buffer_size)
             env = OthelloVectorEnv(boards, size=size, opponent=None, reward=paid, gamma=gamma)
-        elif reward is None and not isinstance(env, str):
+        elif reward is None:
             known = terms_of(env).reward
         env = SB3VecEnv(env) if isinstance(env, gym.vector.VectorEnv) else env
         layers = options.pop("width"), options.pop("hidden")
@@ -115,7 +116,7 @@ class OthelloDQN(DQN):
 
     def as_agent(self, *, symmetric: bool = True) -> DQNAgent:
         """A frozen copy that plays on the CPU. See `DQNAgent`."""
-        return DQNAgent._of(self.design, checkpoints.policy_tensors(self), symmetric)
+        return DQNAgent._of(self.design, states.of_module(self.policy), symmetric)
 
     def learn_offline(
         self,

@@ -4,14 +4,15 @@ Both score one action at a time, and are asked about legal ones only. Positions 
 `(n,)` in numpy; values are tensors in units of `QNetwork.scale`, in the mover's view.
 """
 
-import itertools
 from abc import ABC, abstractmethod
 
 import numpy as np
 import torch
 from torch import nn
 
-from othello_agents.dqn.tables import Table
+from othello_agents import geometry
+from othello_agents.geometry import OFF_BOARD
+from othello_agents.layers import BoardNetwork, Patterns, Table
 from othello_gym import rewards
 from othello_gym.engine import arrays
 from othello_gym.engine.compiler import kernel
@@ -20,16 +21,14 @@ from othello_gym.rewards import Reward, Steps
 
 NETWORKS = ("plain", "afterstate")
 
-_LONGEST_PATTERN = 6
-_OFF_BOARD = -1
 
 
-class QNetwork(nn.Module, ABC):
+class QNetwork(BoardNetwork, ABC):
     """Q(s, a). `scale` is a typical return, which keeps the outputs near 1 under any reward."""
 
     def __init__(self, size: int, scale: float) -> None:
-        super().__init__()
-        self.size, self.scale = size, scale
+        super().__init__(size)
+        self.scale = scale
 
     @abstractmethod
     def of_actions(self, own: np.ndarray, other: np.ndarray, actions: np.ndarray) -> torch.Tensor:
@@ -51,15 +50,6 @@ class QNetwork(nn.Module, ABC):
     def set_training_mode(self, mode: bool) -> None:
         self.train(mode)
 
-    def tensor(self, array: np.ndarray) -> torch.Tensor:
-        """An array on the network's device, with floats in single precision."""
-        array = array.astype(np.float32) if array.dtype == np.float64 else array
-        return torch.from_numpy(array).to(next(self.parameters()).device)
-
-    def _planes(self, *bitboards: np.ndarray) -> torch.Tensor:
-        cells = arrays.to_masks(np.stack(bitboards, axis=1).ravel(), self.size)
-        return self.tensor(cells.view(np.uint8).reshape(-1, len(bitboards) * self.size**2)).float()
-
 
 class PlainNetwork(QNetwork):
     """Sees the board and the square in question, and knows no rule.
@@ -70,7 +60,7 @@ class PlainNetwork(QNetwork):
 
     def __init__(self, size: int, scale: float, width: int, hidden: int) -> None:
         super().__init__(size, scale)
-        self._rays = _rays(size)
+        self._rays = geometry.rays(size)
         ray_patterns, features = (3**size - 1) // 2, 2
         self.table = Table(4 + ray_patterns * (size - 1), features, spread=0.1, gain=8)
         self.layers = nn.Sequential(
@@ -81,7 +71,7 @@ class PlainNetwork(QNetwork):
         codes = np.empty((len(own), self.size**2), np.int64)
         _ray_codes(arrays.words(own), arrays.words(other), arrays.words(actions), self._rays, codes)
         seen = self.table(self.tensor(codes).view(-1, 1)).view(*codes.shape, 2).flatten(1)
-        return self.layers(torch.cat([seen, self._planes(own, other)], dim=1))[:, 0]
+        return self.layers(torch.cat([seen, self.planes(own, other)], dim=1))[:, 0]
 
 
 class AfterstateNetwork(QNetwork):
@@ -96,14 +86,7 @@ class AfterstateNetwork(QNetwork):
     ) -> None:
         super().__init__(size, scale)
         self.reward, self.gamma = reward, gamma
-        groups = _groups(size)
-        powers = torch.zeros(size * size, len(groups))
-        for index, squares in enumerate(groups):
-            powers[squares, index] = 3.0 ** torch.arange(len(squares))
-        *starts, rows = itertools.accumulate((3 ** len(group) for group in groups), initial=0)
-        self.powers = nn.Buffer(torch.cat([powers, -powers]), persistent=False)
-        self.middles = nn.Buffer(torch.tensor(starts) + powers.sum(dim=0).long(), persistent=False)
-        self.table = Table(rows, width, spread=0.01, gain=3)
+        self.table = Patterns(size, width, spread=0.01, gain=3)
         self.dense = nn.Linear(4 * size * size, width)
         self.layers = nn.Sequential(*_head(width, hidden))
 
@@ -115,9 +98,8 @@ class AfterstateNetwork(QNetwork):
             self.reward, Steps(own, other, actions, moved, waiting, moves == 0), size
         )
         replies = arrays.legal_moves(next_other, next_own, size)
-        planes = self._planes(next_own, next_other, moves, replies)
-        codes = (planes[:, : 2 * size * size] @ self.powers).long() + self.middles
-        value = self.layers(self.dense(planes) + self.table(codes))[:, 0]
+        planes = self.planes(next_own, next_other, moves, replies)
+        value = self.layers(self.dense(planes) + self.table(planes))[:, 0]
         weight = next_value_weight(self.gamma, changed, moves == 0)
         return self.tensor(paid / self.scale) + self.tensor(weight) * value
 
@@ -147,36 +129,6 @@ def _head(width: int, hidden: int) -> list[nn.Module]:
     return [nn.ReLU(True), nn.Linear(width, hidden), nn.ReLU(True), nn.Linear(hidden, 1)]
 
 
-def _groups(size: int) -> list[list[int]]:
-    """The rows, columns and diagonals (long ones as two pieces), and blocks of 2x3 and 3x2."""
-    grid = np.arange(size * size).reshape(size, size)
-    diagonals = [g.diagonal(k) for g in (grid, grid[:, ::-1]) for k in range(3 - size, size - 2)]
-    pieces = [
-        line[start : start + _LONGEST_PATTERN]
-        for line in (*grid, *grid.T, *diagonals)
-        for start in sorted({0, max(0, len(line) - _LONGEST_PATTERN)})
-    ]
-    blocks = [
-        g[row : row + 2, column : column + 3].ravel()
-        for g in (grid, grid.T)
-        for row in range(0, size, 2)
-        for column in (0, size - 3)
-    ]
-    return [group.tolist() for group in (*pieces, *blocks)]
-
-
-def _rays(size: int) -> np.ndarray:
-    """`[square, direction, distance]`: the squares that lie that way, then `_OFF_BOARD`."""
-    rays = np.full((size * size, 8, size - 1), _OFF_BOARD)
-    directions = [step for step in itertools.product((-1, 0, 1), repeat=2) if any(step)]
-    for square, direction, distance in np.ndindex(rays.shape):
-        down, right = directions[direction]
-        row, column = square // size + down * (distance + 1), square % size + right * (distance + 1)
-        if 0 <= row < size and 0 <= column < size:
-            rays[square, direction, distance] = row * size + column
-    return rays
-
-
 @kernel
 def _ray_codes(
     own: np.ndarray, other: np.ndarray, actions: np.ndarray, rays: np.ndarray, codes: np.ndarray
@@ -188,7 +140,7 @@ def _ray_codes(
         codes[i, actions[i]] = 3
         for ray in rays[actions[i]]:
             pattern = length = 0
-            while length < len(ray) and ray[length] != _OFF_BOARD:
+            while length < len(ray) and ray[length] != OFF_BOARD:
                 pattern = 3 * pattern + 1 + codes[i, ray[length]]  # digits 1 to 3 keep the length
                 length += 1
             for distance in range(length):

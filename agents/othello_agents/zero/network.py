@@ -1,0 +1,71 @@
+"""What the training loop and the agents ask of a network."""
+
+from abc import ABC, abstractmethod
+from pathlib import Path
+from typing import Any, ClassVar, NamedTuple, Self
+
+import torch
+from torch.nn import functional
+
+from othello_agents import states, weights
+from othello_agents.layers import BoardNetwork
+from othello_agents.puct.agent import Model
+from othello_agents.zero.experience import Rows
+from othello_gym import storage
+from othello_gym.storage import PathLike
+
+
+class Prediction(NamedTuple):
+    """For the player to act. The last two only help the network to learn."""
+
+    logits: torch.Tensor
+    values: torch.Tensor
+    margins: torch.Tensor
+    owners: torch.Tensor
+
+
+class ZeroNetwork(BoardNetwork, ABC):
+    """A network that learns from searches over itself."""
+
+    FORMAT: ClassVar[storage.Format]
+    """Of its folder. The format's name is also the agent's."""
+    UNROLL: ClassVar[int]
+    """How many of the rows after a sampled one `losses` takes."""
+
+    def __init__(self, size: int, **layers: int) -> None:
+        super().__init__(size)
+        self.design = {"size": size, **layers}
+
+    @abstractmethod
+    def losses(self, steps: list[Rows]) -> dict[str, torch.Tensor]:
+        """The weighted terms of the loss, by name."""
+
+    @abstractmethod
+    def model(self) -> Model:
+        """What to search."""
+
+    def save(self, folder: Path, **about: Any) -> None:
+        """Store what playing needs, in half precision."""
+        tensors = states.halved(states.of_module(self))
+        weights.save(self.FORMAT, folder, {**about, "design": self.design}, tensors)
+
+    @classmethod
+    def load(cls, path: PathLike | None) -> Self:
+        """The network in a folder, or the shipped one, frozen and on the CPU."""
+        folder = weights.SHIPPED / cls.FORMAT.name if path is None else Path(path).expanduser()
+        about, tensors = weights.load(cls.FORMAT, folder)
+        # Loading must not disturb a seeded training run.
+        with storage.reading(folder / weights.MANIFEST), torch.random.fork_rng(devices=[]):
+            network = cls(**about["design"])
+            states.into_module(network, tensors)
+        return network.requires_grad_(False)
+
+    def _prediction_losses(self, said: Prediction, rows: Rows) -> dict[str, torch.Tensor]:
+        policies = self.tensor(rows.policies)[:, : said.logits.shape[1]]
+        owners = self.tensor(rows.last_boards).float()
+        return {
+            "policy": functional.cross_entropy(said.logits, policies),
+            "value": 2 * functional.mse_loss(said.values, self.tensor(rows.values)),
+            "margin": 2 * functional.mse_loss(said.margins, owners.mean(dim=1)),
+            "ownership": functional.mse_loss(said.owners, owners),
+        }

@@ -5,7 +5,7 @@ Copy this file and edit it. Give each variant its own --out: a folder refuses ot
 
 from pathlib import Path
 
-from othello_agents import DQNRun, OthelloDQN, buffer_size_for, prefill
+from othello_agents import DQNRun, OthelloDQN, prefill
 from othello_gym import collect, published_grid
 from othello_gym.cli import run_script
 
@@ -14,7 +14,7 @@ AUGMENT = "rotations"
 
 
 def main(*, out: Path | None = None, seed: int = 0, quick: bool = False) -> None:
-    """Collect the grid, pre-fill and train both DQNs, and measure them against MCTS.
+    """Collect the grid, train both DQNs on it and one by self-play, and measure them against MCTS.
 
     Args:
         out: Receives the models, results.json and report.md; runs/dqn or runs/dqn-quick by default.
@@ -28,14 +28,16 @@ def main(*, out: Path | None = None, seed: int = 0, quick: bool = False) -> None
 
     for network, steps in run.steps.items():  # "plain", then "afterstate"
         # 2. Every move, in 4 rotations, goes into the replay buffer.
-        size = buffer_size_for(games, AUGMENT)
-        model = OthelloDQN(network, reward=REWARD, buffer_size=size, seed=seed)
+        model = OthelloDQN(network, reward=REWARD, buffer_size=run.buffer_size(games), seed=seed)
         prefill(model, games, augment=AUGMENT)
 
         # 3. It learns from the buffer alone, with a checkpoint and a short match now and then.
         model.learn_offline(steps, out=run.out / network, evaluate=run.evaluate)
 
-    # 4. Standard matches against random and MCTS, and a grade against perfect play.
+    # 4. The afterstate network, which is the stronger one, goes on by playing against itself.
+    model.learn_by_self_play(run.self_play_steps, out=run.out / "self-play", evaluate=run.evaluate)
+
+    # 5. Standard matches against random and MCTS, and a grade against perfect play.
     print(run.report(games))
 
 

@@ -4,11 +4,13 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from othello_agents.alphazero.training import train_alphazero
     from othello_agents.dqn.model import OthelloDQN
     from othello_agents.dqn.prefilling import buffer_size_for, prefill
     from othello_agents.dqn.run import DQNRun
     from othello_agents.grading.grades import Grade, grade
     from othello_agents.grading.review import review
+    from othello_agents.muzero.training import train_muzero
     from othello_agents.ntuple.training import train_ntuple
     from othello_agents.solver.solver import Solution, solve
 
@@ -22,6 +24,8 @@ __all__ = [
     "prefill",
     "review",
     "solve",
+    "train_alphazero",
+    "train_muzero",
     "train_ntuple",
 ]
 
@@ -36,6 +40,8 @@ _HOMES = {
     "prefill": "dqn.prefilling",
     "review": "grading.review",
     "solve": "solver.solver",
+    "train_alphazero": "alphazero.training",
+    "train_muzero": "muzero.training",
     "train_ntuple": "ntuple.training",
 }
 

@@ -22,7 +22,6 @@ from othello_gym.rewards import Reward, Steps
 NETWORKS = ("plain", "afterstate")
 
 
-
 class QNetwork(BoardNetwork, ABC):
     """Q(s, a). `scale` is a typical return, which keeps the outputs near 1 under any reward."""
 

@@ -9,7 +9,11 @@ from othello_agents.grading.grades import Grade
 from othello_gym import storage
 from othello_gym.tables import escape, table
 
-_LABELS = {"plain": "plain DQN", "afterstate": "afterstate DQN (applies the rules for one move)"}
+_LABELS = {
+    "plain": "plain DQN",
+    "afterstate": "afterstate DQN (applies the rules for one move)",
+    "self-play": "afterstate DQN after self-play",
+}
 _YARDSTICK = "mcts:1000"
 
 
@@ -22,6 +26,10 @@ def write(folder: Path, results: Mapping[str, Any], grades: Mapping[str, Grade])
     """Write report.md and its plots."""
     networks = {_label(name): network for name, network in results["networks"].items()}
     histories = {label: network["history"] for label, network in networks.items()}
+    second = results["networks"].get("self-play")
+    if second:  # its history begins with that of the first stage
+        begun = results["settings"]["steps"][second["network"]]
+        histories[_label("self-play")] = [h for h in second["history"] if h["updates"] >= begun]
     plots.plot_learning(histories, results["curve_opponent"], folder / "learning.png")
     curves = {
         label: {n: (m["score"], *m["interval"]) for n, m in _by_budget(network).items()}
@@ -37,10 +45,15 @@ def write(folder: Path, results: Mapping[str, Any], grades: Mapping[str, Grade])
     parts = [
         "# Does a DQN trained on MCTS games reach MCTS?",
         verdict(results),
-        f"Training used {results['games']:,} {source} ({results['moves']:,} moves;"
+        f"The first stage used {results['games']:,} {source} ({results['moves']:,} moves;"
         f" reward: {settings['reward']}; augmentation: {settings['augment']}), and no games"
-        f" of a network's own. Updates: {updates}. No network searches; each averages Q over"
-        f" the board's 8 orientations. Command: {escape(results['command'])}",
+        f" of a network's own. Updates: {updates}.",
+        f"In the second stage the {second['network']} network played {second['own_moves']:,} moves"
+        f" against itself, and made {settings['self_play_steps']:,} more updates."
+        if second
+        else "There was no second stage of self-play.",
+        "No network searches; each averages Q over the board's 8 orientations."
+        f" Command: {escape(results['command'])}",
         "## Matches",
         f"The score in {first[_YARDSTICK]['games']:,} games from the standard openings, with its"
         " 95% interval.",

@@ -9,12 +9,13 @@ from othello_agents import weights
 from othello_agents.dqn import report
 from othello_agents.dqn.agent import DQNAgent
 from othello_agents.dqn.model import OthelloDQN
+from othello_agents.dqn.prefilling import buffer_size_for
 from othello_agents.dqn.settings import FORMAT
 from othello_agents.grading.grades import grade
 from othello_gym import collect, load_games, match, published_grid, rewards, storage
 from othello_gym.data.games import Games
 from othello_gym.data.views import RECORDED, symmetries_of
-from othello_gym.errors import one_of, whole
+from othello_gym.errors import OthelloError, one_of, whole
 from othello_gym.play.arena import STANDARD_GAMES
 from othello_gym.players.player import derive_seed
 from othello_gym.storage import PathLike
@@ -24,6 +25,8 @@ RESULTS = storage.Format("dqn-results", 1)
 _RUN = storage.Format("dqn-run", 1)
 _STEPS = {"plain": 20_000, "afterstate": 9_000}
 _QUICK_STEPS = {"plain": 600, "afterstate": 300}
+_SELF_PLAY_STEPS, _QUICK_SELF_PLAY_STEPS = 16_000, 200
+_LEAST_BUFFER = 1_300_000  # self-play needs the room, however few the stored games are
 _TEACHERS = ("mcts:100", "mcts:1000")
 
 
@@ -34,7 +37,8 @@ class DQNRun:
 
     Attributes:
         out: the folder.
-        steps: the updates for each network, by its name.
+        steps: the updates on the stored games for each network, by its name.
+        self_play_steps: the updates of the second stage; 0 if there is none.
     """
 
     def __init__(
@@ -44,20 +48,28 @@ class DQNRun:
         seed: int = 0,
         quick: bool = False,
         steps: int | None = None,
+        self_play_steps: int | None = None,
         data: PathLike | None = None,
         reward: str = "shaped",
         augment: str = "rotations",
     ) -> None:
         self.out = Path(out or ("runs/dqn-quick" if quick else "runs/dqn"))
         self.steps = dict(_QUICK_STEPS if quick else _STEPS)
-        self._steps_given = steps
+        self.self_play_steps = _QUICK_SELF_PLAY_STEPS if quick else _SELF_PLAY_STEPS
+        self._given = {"steps": steps, "self-play-steps": self_play_steps}
         if reward == RECORDED:
             del self.steps["afterstate"]  # it works out rewards itself
+            self.self_play_steps = 0
         if steps is not None:
             self.steps = dict.fromkeys(self.steps, whole("steps", steps))
+        if self_play_steps is not None:
+            self.self_play_steps = whole("self_play_steps", self_play_steps, 0)
+        if self.self_play_steps and reward == RECORDED:
+            raise OthelloError("new games have no recorded rewards; self_play_steps must be 0")
         self._seed, self._quick = whole("seed", seed, 0, 2**32 - 1), quick
         self._curve_opponent = "mcts:100" if quick else "mcts:1000"
         symmetries_of(augment)
+        self._augment = augment
         self._games = None if data is None else load_games(data)
         has_recorded = self._games is not None and self._games.recorded_rewards is not None
         one_of("reward", reward, [*rewards.BUILT_IN, *[RECORDED] * has_recorded])
@@ -66,6 +78,7 @@ class DQNRun:
             "seed": seed,
             "quick": quick,
             "steps": self.steps,
+            "self_play_steps": self.self_play_steps,
             "data": None if data is None else Path(data).resolve().name,
             "reward": reward,
             "augment": augment,
@@ -78,6 +91,10 @@ class DQNRun:
             each = 10 if self._quick else 100
             return collect(published_grid(), games=each, seed=self._seed, out=self.out / "games")
         return self._games
+
+    def buffer_size(self, games: Games) -> int:
+        """Room for the games' rows, and for those of self-play."""
+        return max(buffer_size_for(games, self._augment), _LEAST_BUFFER)
 
     def evaluate(self, model: OthelloDQN) -> dict[str, float]:
         """A point of the learning curve: a short match, on other seeds than the reported ones."""
@@ -98,7 +115,8 @@ class DQNRun:
         opponents = ["random", *(f"mcts:{budget}" for budget in budgets)]
         options: dict[str, Any] = {"size": self._size, "seed": self._seed}
         options["games"] = 240 if self._quick else STANDARD_GAMES
-        agents = {network: DQNAgent(self.out / network) for network in self.steps}
+        stages = [*self.steps, *["self-play"] * bool(self.self_play_steps)]
+        agents = {network: DQNAgent(self.out / network) for network in stages}
         networks = {}
         for network, agent in agents.items():
             kept = self.out / network / "matches"
@@ -106,8 +124,11 @@ class DQNRun:
                 spec: match(agent, spec, out=kept / spec.replace(":", "-"), **options)
                 for spec in opponents
             }
+            about, _ = weights.load(FORMAT, self.out / network)
             networks[network] = {
-                "history": weights.load(FORMAT, self.out / network)[0]["history"],
+                "network": about["design"]["network"],
+                "history": about["history"],
+                "own_moves": about["counters"]["num_timesteps"],
                 "matches": {opponent: result.to_dict() for opponent, result in results.items()},
                 "equal_budget": _equal_budget({n: results[f"mcts:{n}"].score for n in budgets}),
             }
@@ -131,8 +152,7 @@ class DQNRun:
     def _command(self) -> str:
         usual = {"seed": 0, "data": None, "reward": "shaped", "augment": "rotations"}
         flags = [f"--{k} {self._settings[k]}" for k, v in usual.items() if self._settings[k] != v]
-        if self._steps_given is not None:
-            flags.append(f"--steps {self._steps_given}")
+        flags += [f"--{flag} {count}" for flag, count in self._given.items() if count is not None]
         return " ".join(["othello train dqn", *["--quick"] * self._quick, *flags])
 
 

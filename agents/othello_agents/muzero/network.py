@@ -21,6 +21,7 @@ from othello_gym.engine import arrays
 
 _LEAST_PRIOR = 0.005  # below the root, an action with less is taken to be illegal
 _SQUARE_FEATURES = 4
+_GAIN = 3  # on what feeds a tanh or a sigmoid, which then learns to saturate sooner
 
 
 class Dynamics(nn.Module):
@@ -42,12 +43,11 @@ class Dynamics(nn.Module):
     def forward(self, states: torch.Tensor, actions: torch.Tensor) -> torch.Tensor:
         padded, places = _with_off_board(states), self.places[actions]
         seen = padded.flatten(1).gather(1, places).view(len(states), 8, -1)
-        changed = self.everywhere(padded).flatten(1).scatter_add(1, places, self.along(seen).flatten(1))
+        changed = (
+            self.everywhere(padded).flatten(1).scatter_add(1, places, self.along(seen).flatten(1))
+        )
         here = functional.one_hot(actions, padded.shape[1])[..., None]
         return _GAIN * (changed.view_as(padded) + here * self.placed)[:, :-1]
-
-
-_GAIN = 3
 
 
 class Reading(NamedTuple):
@@ -83,8 +83,10 @@ class Predictor(nn.Module):
         first, _, second = self.along
         inner = torch.baddbmm(first.bias[:, None], first.weight.expand(len(seen), -1, -1), seen)
         reports = torch.bmm(second.weight.expand(len(seen), -1, -1), inner.relu_())
-        features = self.offsets[..., None].expand(-1, -1, count).index_add(
-            0, self.lines, reports.view(-1, _SQUARE_FEATURES, count)
+        features = (
+            self.offsets[..., None]
+            .expand(-1, -1, count)
+            .index_add(0, self.lines, reports.view(-1, _SQUARE_FEATURES, count))
         )
         features = (_GAIN * features[:-1]).permute(2, 1, 0).flatten(1)
         outputs = self.layers(torch.cat([states.flatten(1), features.sigmoid()], dim=1))
@@ -154,7 +156,9 @@ class MuZeroNetwork(ZeroNetwork):
     def _legal_moves(self, boards: np.ndarray) -> torch.Tensor:
         size = self.size
         own, other = arrays.to_bitboards(boards.reshape(-1, size, size))
-        return self.planes(arrays.legal_moves(own, other, size), arrays.legal_moves(other, own, size))
+        return self.planes(
+            arrays.legal_moves(own, other, size), arrays.legal_moves(other, own, size)
+        )
 
 
 def _with_off_board(states: torch.Tensor) -> torch.Tensor:
@@ -164,4 +168,6 @@ def _with_off_board(states: torch.Tensor) -> torch.Tensor:
 
 def _perceptron(*widths: int) -> nn.Sequential:
     pairs = zip(widths, widths[1:], strict=False)
-    return nn.Sequential(*[layer for pair in pairs for layer in (nn.Linear(*pair), nn.ReLU(True))][:-1])
+    return nn.Sequential(
+        *[layer for pair in pairs for layer in (nn.Linear(*pair), nn.ReLU(True))][:-1]
+    )

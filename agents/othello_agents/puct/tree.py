@@ -185,7 +185,11 @@ def _prove_upwards(nodes: Any, branches: Any, index: int) -> None:
         for branch in branches[_span(node)]:
             if branch.child != _NONE and nodes[branch.child].proven:
                 child = nodes[branch.child]
-                known, outcome, value = known + 1, max(outcome, _outcome(child)), max(value, _q(child))
+                known, outcome, value = (
+                    known + 1,
+                    max(outcome, _outcome(child)),
+                    max(value, _q(child)),
+                )
         if outcome < 1 and known < node.branches:
             return
         node.proven, node.outcome, node.mean = True, outcome, value

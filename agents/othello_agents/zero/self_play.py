@@ -15,7 +15,9 @@ _MOST_RANDOM_MOVES = 8
 def play(model: Model, size: int, count: int, simulations: int, rng: np.random.Generator) -> Rows:
     """The rows of `count` games. Each opens with some random moves, which are searched too."""
     moves = np.full((count, size * size - 4), NO_MOVE, np.int8)
-    searches = Searches(np.zeros((*moves.shape, size * size), np.float32), *np.zeros((2, *moves.shape)))
+    searches = Searches(
+        np.zeros((*moves.shape, size * size), np.float32), *np.zeros((2, *moves.shape))
+    )
     random_moves = rng.integers(_MOST_RANDOM_MOVES + 1, size=count)
     games = np.arange(count)
     own, other = np.full(count, rules.BLACK_START[size]), np.full(count, rules.WHITE_START[size])

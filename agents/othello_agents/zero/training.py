@@ -58,27 +58,35 @@ class Trainer:
     """A run in a folder: the network that plays, and under `checkpoint` all that it takes to go on."""
 
     def __init__(
-        self, kind: type[ZeroNetwork], plan: Plan, size: int, seed: int, stored: Games | None
+        self, kind: type[ZeroNetwork], plan: Plan, size: int, seed: int, out: Path
     ) -> None:
-        if stored is not None and not len(stored):
-            raise OthelloError("the data holds no games")
         with torch.random.fork_rng(devices=[]):
             torch.manual_seed(seed)
             self.network = kind(size).to(get_device())
         self.history: list[dict[str, float]] = []
-        self._plan, self._stored, self._rng = plan, stored, np.random.default_rng(seed)
-        self._stored_steps = 0 if stored is None else plan.stored_steps
+        self._plan, self._out, self._rng = plan, out, np.random.default_rng(seed)
         self._optimizer = torch.optim.AdamW(self.network.parameters(), fused=True)
-        self._rows = None if stored is None else experience.rows_of(stored.moves, size)
-        self._updates = self._games = 0
-        checksum = None if stored is None else zlib.crc32(stored.moves.tobytes())
-        self._settings = {"agent": kind.FORMAT.name, "seed": seed, "checksum of the data": checksum}
+        self._rows: Rows | None = None
+        self._updates = self._games = self._stored_steps = 0
+        self._settings = {"agent": kind.FORMAT.name, "seed": seed}
 
-    def train(self, out: Path, command: str, evaluate: Evaluate, progress: bool) -> None:
-        """Make the updates that `out` does not hold yet."""
+    def claim(self, data: Games | None) -> None:
+        """Make sure that the folder is new, or belongs to a run of these settings and this data."""
+        out = self._out
+        if data is not None and not len(data):
+            raise OthelloError("the data holds no games")
         if (out / weights.MANIFEST).exists() and not (out / "run.json").exists():
             raise DataError(f"{out} already holds another model; choose another folder")
-        _RUN.claim(out / "run.json", self._settings | self.network.design | asdict(self._plan))
+        checksum = None if data is None else zlib.crc32(data.moves.tobytes())
+        settings = self._settings | self.network.design | asdict(self._plan)
+        _RUN.claim(out / "run.json", settings | {"checksum of the data": checksum})
+
+    def train(self, stored: Games | None, command: str, evaluate: Evaluate, progress: bool) -> None:
+        """Make the updates that the folder does not hold yet."""
+        out = self._out
+        if stored is not None:
+            self._stored_steps = self._plan.stored_steps
+            self._rows = experience.rows_of(stored.moves, stored.size)
         if (out / "checkpoint" / weights.MANIFEST).exists():
             self._restore(out / "checkpoint")
         total, label = self._stored_steps + self._plan.steps, f"Training {self._settings['agent']}"
@@ -99,7 +107,9 @@ class Trainer:
         plan, size = self._plan, self.network.size
         batches, rest = divmod(self._updates - self._stored_steps, plan.interval)
         if batches >= 0 and not rest:
-            new = self_play.play(self.network.model(), size, plan.games, plan.simulations, self._rng)
+            new = self_play.play(
+                self.network.model(), size, plan.games, plan.simulations, self._rng
+            )
             # Early games are soon outdated, so the window grows at half the pace of the games.
             keep = min(plan.window, len(new.ended) * (4 + batches // 2))
             self._rows = experience.newest(self._rows, new, keep)
@@ -108,7 +118,9 @@ class Trainer:
     def _update(self, share: float) -> dict[str, float]:
         assert self._rows is not None
         network, plan = self.network, self._plan
-        steps = experience.sample(self._rows, network.size, plan.batch_size, network.UNROLL, self._rng)
+        steps = experience.sample(
+            self._rows, network.size, plan.batch_size, network.UNROLL, self._rng
+        )
         losses = network.losses(steps)
         self._optimizer.param_groups[0]["lr"] = share * plan.learning_rate
         self._optimizer.zero_grad()

@@ -1,0 +1,143 @@
+import re
+import sys
+
+import numpy as np
+import pytest
+
+from helpers import ROOT, run, slow_moves, slow_play
+from othello_agents import solve
+from othello_agents.puct import Nodes, RealRules, SearchAgent, SearchOptions, search
+from othello_gym import Board, OthelloError, check_agent, transitions
+from othello_gym.engine.arrays import legal_masks
+
+
+def knows_nothing(boards, masks):
+    return np.ones(masks.shape), np.zeros(len(boards))
+
+
+def table_model(tree):
+    """A state is its path as decimal digits from 1; an entry is priors, value, reward, changed."""
+
+    def nodes(states):
+        return Nodes(states, *map(np.array, zip(*(tree[state] for state in states), strict=True)))
+
+    return nodes(np.array([0])), lambda states, actions: nodes(10 * states + actions + 1)
+
+
+def flat(priors, simulations=0, count=1, seed=0, **options):
+    """Searches of a game in which nothing ever happens."""
+
+    def expand(states, actions=None):
+        return Nodes(states, np.tile(priors, (len(states), 1)), np.zeros(len(states)))
+
+    roots = expand(np.zeros(count))
+    return search(roots, expand, simulations, SearchOptions(**options), seed=seed)
+
+
+@pytest.fixture(scope="module")
+def endgames(games):
+    boards = transitions(games, augment="none").states
+    return boards[(boards == 0).sum(axis=(1, 2)) == 6]
+
+
+def test_with_the_real_rules_it_proves_the_solvers_result(endgames):
+    masks, model = legal_masks(endgames), RealRules(knows_nothing)
+    found = search(model.roots(endgames, masks), model.expand, 2000)
+    results, passes = set(), 0
+    for board, action, outcomes in zip(endgames, found.actions, found.outcomes, strict=True):
+        after, result = slow_play(board, action), np.sign(solve(board).value)
+        assert outcomes[action] == result == -np.sign(solve(-after).value)
+        results.add(result)
+        passes += not slow_moves(-after)
+    assert results == {-1, 0, 1}
+    assert passes > 3
+
+
+def test_without_proofs_the_visits_find_it_too(endgames):
+    agent = SearchAgent(RealRules(knows_nothing), 3000, SearchOptions(proofs=False, c_puct=3))
+    for board, action in zip(
+        endgames, agent.act_batch(endgames, legal_masks(endgames)), strict=True
+    ):
+        assert np.sign(solve(board).value) == -np.sign(solve(-slow_play(board, action)).value)
+
+
+def test_a_backup_with_rewards_and_two_players_is_the_one_done_by_hand():
+    roots, expand = table_model(
+        {
+            0: ([1.0], 0.0, 0.0, True),
+            1: ([1.0], 0.2, 0.5, True),  # we get 0.5, and it is their turn
+            11: ([1.0], -0.4, 0.3, False),  # they get 0.3, and move again
+            111: ([1.0], 0.6, -0.1, True),  # they get -0.1, and it is our turn
+        }
+    )
+    found = search(roots, expand, 3, SearchOptions(discount=0.9))
+    theirs = [0.2, 0.3 + 0.9 * -0.4, 0.3 + 0.9 * (-0.1 - 0.9 * 0.6)]
+    assert found.values[0, 0] == pytest.approx(0.5 - 0.9 * np.mean(theirs))
+    assert (found.visits[0, 0], found.rewards[0, 0]) == (3, 0.5)
+
+
+def test_the_worked_example_gives_the_published_figures():
+    printed = run([sys.executable, ROOT / "experiments" / "worked_search.py"])
+    rows = np.array(
+        [line.split() for line in re.findall(r"^ +\d .*", printed, re.MULTILINE)], float
+    )
+    assert rows[:, 1].tolist() == [5, 7, 13, 5, 1, 1, 27, 1]
+    assert rows[:4, 2].tolist() == [0.018, 0.067, 0.172, 0.020]
+    assert rows[:4, 4].tolist() == [0.234, 0.256, 0.267, 0.243]
+
+
+def test_searches_side_by_side_equal_those_alone(games):
+    def corners(boards, masks):
+        return masks * np.arange(1, 37), boards[:, ::5, ::5].mean(axis=(1, 2))
+
+    boards = transitions(games[:1], augment="none").states
+    agent, masks = SearchAgent(RealRules(corners), 40), legal_masks(boards)
+    alone = [agent.search([b], [m]).visits[0] for b, m in zip(boards, masks, strict=True)]
+    assert np.array_equal(agent.search(boards, masks).visits, alone)
+
+
+@pytest.mark.parametrize(("draw_value", "action"), [(0.5, 0), (-0.5, 1)])
+def test_the_value_of_a_draw_decides_between_it_and_an_even_game(draw_value, action):
+    goes_on = {int("2" + "1" * n): ([1, 0], 0.0, 0.0, True) for n in range(12)}
+    tree = {0: ([0.5, 0.5], 0.0, 0.0, True), 1: ([0, 0], 0.0, 0.0, True)} | goes_on
+    assert search(*table_model(tree), 10, SearchOptions(draw_value=draw_value)).actions == [action]
+
+
+def test_fpu_and_c_puct_set_the_breadth():
+    assert flat([0.7, 0.2, 0.1], 20, fpu=0).visits.all()
+    assert flat([0.7, 0.2, 0.1], 20, fpu=2).visits.tolist() == [[20, 0, 0]]
+    assert flat([0.7, 0.2, 0.1], 20, fpu=2, c_puct=50).visits.all()
+
+
+def test_noise_is_seeded_and_stays_on_available_actions():
+    noisy = flat([0.9, 0.1, 0], count=4000, noise=0.5).priors
+    assert noisy.mean(axis=0) == pytest.approx([0.7, 0.3, 0], abs=0.01)
+    assert noisy[:, 0].std() > 0.1
+    assert np.array_equal(noisy, flat([0.9, 0.1, 0], count=4000, noise=0.5).priors)
+
+
+@pytest.mark.parametrize(("temperature", "share"), [(0, 0), (0.5, 0.1), (1, 0.25)])
+def test_temperature(temperature, share):
+    actions = flat([0.75, 0.25], count=4000, temperature=temperature).actions
+    assert actions.mean() == pytest.approx(share, abs=0.02)
+
+
+@pytest.mark.parametrize("size", [4, 8])
+def test_a_function_of_ones_own_makes_an_agent(size):
+    assert check_agent(SearchAgent(RealRules(knows_nothing), 8, turn_board=True), size=size)
+
+
+@pytest.mark.parametrize(
+    ("function", "options", "message"),
+    [
+        (lambda b, m: (np.ones(36), 0), {}, r"must give priors \(1, 36\)"),
+        (lambda b, m: (-np.ones(m.shape), np.zeros(len(b))), {}, "softmax"),
+        (lambda b, m: (m, np.full(len(b), np.nan)), {}, "values are not finite"),
+        (knows_nothing, {"c_puct": -1}, "c_puct"),
+        (knows_nothing, {"rule": lambda edge: open(edge)}, "numba can compile"),  # noqa: SIM115
+    ],
+)
+def test_refusals(function, options, message):
+    start = Board().to_array(), Board().mask()
+    with pytest.raises(OthelloError, match=message):
+        SearchAgent(RealRules(function), 2, SearchOptions(**options)).act(*start)

@@ -1,0 +1,127 @@
+"""AlphaZero and MuZero. `.ci/run` checks that their quick runs learn."""
+
+import json
+import subprocess
+
+import numpy as np
+import pytest
+
+from helpers import OTHELLO, slow_moves, slow_play, started, wait_until
+from othello_agents import train_alphazero, train_muzero, weights
+from othello_agents.alphazero.network import AlphaZeroNetwork
+from othello_agents.muzero.network import MuZeroNetwork
+from othello_agents.zero import experience
+from othello_gym import OthelloError, check_agent, make_agent, transitions
+from othello_gym.engine import arrays
+
+PASS = 36
+TINY = {"steps": 24, "stored_steps": 4, "batch_size": 16, "simulations": 2, "games": 8}
+TINY |= {"interval": 5, "rounds": 4, "size": 4}
+
+
+def test_each_sampled_row_follows_from_the_one_before(games):
+    rows = experience.rows_of(games.moves, 6)
+    steps = experience.sample(rows, 6, 1500, 2, np.random.default_rng(0))
+    for now, following in zip(steps, steps[1:], strict=False):
+        for i, action in enumerate(now.actions):
+            board = now.boards[i].reshape(6, 6)
+            assert action in (slow_moves(board) or [PASS])
+            after = board if action == PASS else slow_play(board, action)
+            assert np.array_equal(following.boards[i], -after.ravel())
+            over = not slow_moves(after) and not slow_moves(-after)
+            assert following.ended[i] == over
+            assert now.rewards[i] == (over and action != PASS) * np.sign(after.sum())
+        assert np.array_equal(now.policies.argmax(axis=1), now.actions)
+        assert np.array_equal(now.last_boards, -following.last_boards)
+        assert np.array_equal(now.values, now.rewards - following.values)
+    assert ((steps[0].actions == PASS) & ~steps[0].ended).any()
+
+
+def test_a_value_target_leaves_out_the_cost_of_an_exploring_move(games):
+    moves = games.moves[:1]
+    exact = experience.rows_of(moves, 6)
+    moving = exact.actions != PASS
+    best, played = np.zeros((2, *moves.shape))
+    best[moves >= 0] = played[moves >= 0] = exact.values[moving]
+    best[0, 0] = -played[0, 0]  # the first move changed the result
+    rows = experience.rows_of(moves, 6, experience.Searches(np.zeros((1, 32, 36)), best, played))
+    assert rows.values[0] == -exact.values[0] != 0
+    assert np.array_equal(rows.values[1:], exact.values[1:])
+
+
+def test_muzero_searches_without_the_rules(games, monkeypatch):
+    agent, boards = make_agent("muzero:30"), transitions(games[:3], augment="none").states
+    masks = arrays.legal_masks(boards)
+    for name in ("play", "next_turns", "legal_moves", "legal_masks", "to_bitboards"):
+        monkeypatch.setattr(arrays, name, None)
+    found = agent._search(boards, masks)
+    assert masks[np.arange(len(masks)), found.actions].all()
+    assert (found.visits[:10].sum(axis=1) == 30).all()
+    with pytest.raises(TypeError):
+        make_agent("alphazero:30")._search(boards, masks)
+
+
+def test_the_shipped_muzero_has_learned_passes_and_results(games):
+    network, rows = MuZeroNetwork.load(None), experience.rows_of(games.moves, 6)
+    leaves = network.expand(
+        network.represent(rows.boards[:-1]).numpy(), rows.actions[:-1].astype(int)
+    )
+    moved = rows.actions[:-1] != PASS
+    passes = rows.actions[1:] == PASS
+    assert (leaves.priors.argmax(axis=1) == PASS)[moved & passes].mean() > 0.9
+    assert (leaves.priors.argmax(axis=1) == PASS)[moved & ~passes].mean() < 0.02
+    paid = rows.rewards[:-1] != 0
+    assert (np.sign(leaves.rewards) == rows.rewards[:-1])[paid].mean() > 0.9
+
+
+@pytest.mark.parametrize("kind", [AlphaZeroNetwork, MuZeroNetwork])
+def test_the_networks_follow_their_device(games, kind):
+    rows = experience.rows_of(games.moves[:2], 6)
+    steps = experience.sample(rows, 6, 8, kind.UNROLL, np.random.default_rng(0))
+    assert {loss.device.type for loss in kind(6).to("meta").losses(steps).values()} == {"meta"}
+
+
+@pytest.mark.parametrize(
+    ("name", "train"), [("alphazero", train_alphazero), ("muzero", train_muzero)]
+)
+def test_a_killed_run_ends_as_an_unbroken_one(name, train, tmp_path, othello, refusal):
+    flags = [f"--{key.replace('_', '-')}={value}" for key, value in TINY.items()]
+    command = ["train", name, "--quick", "--out", tmp_path / "killed", *flags]
+    with started([*OTHELLO, *command], stderr=subprocess.DEVNULL):
+        wait_until((tmp_path / "killed/checkpoint/model.json").exists)
+    assert not (tmp_path / "killed/results.json").exists()
+    printed = othello(*command)
+    matches = train(tmp_path / "whole", quick=True, progress=False, **TINY)
+
+    assert all(str(result) in printed for result in matches)
+    killed, whole = (
+        json.loads((tmp_path / run / "checkpoint/model.json").read_text())
+        for run in ("killed", "whole")
+    )
+    assert killed == whole  # which names the checksum of the weights, the optimiser and the rows
+    assert "learning.png" in (tmp_path / "killed/report.md").read_text()
+    assert check_agent(f"{name}:4,path={tmp_path / 'killed'}", size=4)
+    assert "seed: 0 there, 1 here" in refusal(*command, "--seed=1")
+
+
+def test_stored_games_warm_alphazero_up(games, tmp_path):
+    plan = TINY | {"size": None, "steps": 1, "stored_steps": 60, "rounds": 3}
+    train_alphazero(tmp_path, data=games, quick=True, progress=False, **plan)
+    history = json.loads((tmp_path / "results.json").read_text())["history"]
+    assert [entry["games"] for entry in history] == [0, 0, 8]
+    assert history[-1]["loss"] < history[0]["loss"]
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [({"steps": 0}, "steps"), ({"size": 5}, "board size"), ({"stpes": 1}, "valid: steps")],
+)
+def test_refusals_come_before_any_work(tmp_path, options, message):
+    with pytest.raises(OthelloError, match=message):
+        train_muzero(tmp_path / "run", **options)
+    assert not (tmp_path / "run").exists()
+
+
+def test_one_agent_refuses_the_others_folder():
+    with pytest.raises(OthelloError, match="not an othello-gym muzero file"):
+        make_agent("muzero", path=weights.SHIPPED / "alphazero")

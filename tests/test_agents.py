@@ -139,7 +139,7 @@ def test_specs(spec, options):
 @pytest.mark.parametrize(
     ("spec", "keywords", "message"),
     [
-        ("mtcs", {}, "valid: dqn, greedy, mcts"),
+        ("mtcs", {}, "valid: alphazero, dqn, greedy, mcts"),
         ("mcts:10,k=1", {}, "no option 'k'; valid: simulations, c"),
         ("mcts", {"k": 1}, "no option 'k'"),
         ("mcts:ten", {}, "whole number"),

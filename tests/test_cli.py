@@ -96,7 +96,7 @@ def test_play_to_the_end_through_a_pass(othello, monkeypatch):
     [
         ("frobnicate", "valid: agents, build, check"),
         ("match random", "OPPONENT"),
-        ("match random mtcs", "unknown agent 'mtcs'; valid: dqn"),
+        ("match random mtcs", "unknown agent 'mtcs'; valid: alphazero"),
         ("match random random --gmaes 3", "--games"),
         ("match random random --games 0", "games must be a whole number from 1"),
         ("match random random --games ten", "ten"),

@@ -127,6 +127,32 @@ def test_a_stopped_run_ends_as_an_unbroken_one(games, network, tmp_path):
         filled(games[1:], network).learn_offline(**options)
 
 
+@pytest.mark.parametrize("prefilled", [True, False])
+def test_stopped_self_play_goes_on_with_its_buffer_and_exploration(games, prefilled, tmp_path):
+    def run(out, stop_at=None):
+        def evaluate(model):
+            if model.num_timesteps == stop_at:
+                raise KeyboardInterrupt
+            return {"exploration": model.exploration_rate}
+
+        options = {"network": "afterstate", "exploration_fraction": 0.9}
+        if prefilled:
+            model = filled(games, **options).learn_offline(3, out=out / "first", progress=False)
+        else:
+            model = OthelloDQN(**SMALL | options)
+        stop_at = stop_at and stop_at * model.n_envs
+        return model.learn_by_self_play(80, rounds=4, out=out, evaluate=evaluate, progress=False)
+
+    with pytest.raises(KeyboardInterrupt):
+        run(tmp_path / "stopped", stop_at=60)
+    resumed, whole = run(tmp_path / "stopped"), run(tmp_path / "whole")
+    assert same_weights(resumed, whole)
+    assert resumed.history == whole.history
+    assert np.array_equal(resumed.replay_buffer.observations, whole.replay_buffer.observations)
+    assert resumed.num_timesteps == 80 * resumed.n_envs
+    assert len(list((tmp_path / "stopped").glob("buffer-*"))) == 1
+
+
 @pytest.mark.parametrize("network", NETWORKS)
 def test_a_saved_model_goes_on_as_the_original(games, network, tmp_path):
     model = filled(games, network, reward="potential", gamma=0.9).learn_offline(5, progress=False)

@@ -82,7 +82,7 @@ def test_the_main_job_runs_from_a_wheel_beside_an_agents_package_and_survives_a_
     assert "afterstate DQN (applies the rules for one move)" in printed
     results = json.loads((work / "run" / "results.json").read_text())
     assert results["networks"]["plain"]["history"][0] == first_round
-    for network in ("plain", "afterstate"):
+    for network in ("plain", "afterstate", "self-play"):
         assert results["networks"][network]["matches"]["random"]["interval"][0] > 0.75
     pictures = re.findall(r"\]\((.*?)\)", (work / "run" / "report.md").read_text())
     assert [(work / "run" / name).exists() for name in pictures] == [True] * 3

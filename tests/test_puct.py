@@ -134,7 +134,7 @@ def test_a_function_of_ones_own_makes_an_agent(size):
         (lambda b, m: (-np.ones(m.shape), np.zeros(len(b))), {}, "softmax"),
         (lambda b, m: (m, np.full(len(b), np.nan)), {}, "values are not finite"),
         (knows_nothing, {"c_puct": -1}, "c_puct"),
-        (knows_nothing, {"rule": lambda edge: open(edge)}, "numba can compile"),  # noqa: SIM115
+        (knows_nothing, {"rule": lambda edge: edge.beauty}, "numba can compile"),
     ],
 )
 def test_refusals(function, options, message):

@@ -1,5 +1,6 @@
 """AlphaZero and MuZero. `.ci/run` checks that their quick runs learn."""
 
+import itertools
 import json
 import subprocess
 
@@ -22,7 +23,7 @@ TINY |= {"interval": 5, "rounds": 4, "size": 4}
 def test_each_sampled_row_follows_from_the_one_before(games):
     rows = experience.rows_of(games.moves, 6)
     steps = experience.sample(rows, 6, 1500, 2, np.random.default_rng(0))
-    for now, following in zip(steps, steps[1:], strict=False):
+    for now, following in itertools.pairwise(steps):
         for i, action in enumerate(now.actions):
             board = now.boards[i].reshape(6, 6)
             assert action in (slow_moves(board) or [PASS])

@@ -5,7 +5,8 @@ board's rays and lines, as a convolution is along its neighbours. What the chann
 move does to them, what is legal, and when and how the game ends are all learned.
 """
 
-from typing import NamedTuple
+import itertools
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -68,7 +69,7 @@ class Predictor(nn.Module):
         squares = size * size
         lines = [line + [squares] * (size - len(line)) for line in geometry.lines(size)]
         self.lines = nn.Buffer(torch.tensor(lines).flatten(), persistent=False)
-        self.along = _perceptron(size * channels, along, size * _SQUARE_FEATURES)
+        self.along: Any = _perceptron(size * channels, along, size * _SQUARE_FEATURES)
         self.offsets = nn.Parameter(torch.zeros(squares + 1, _SQUARE_FEATURES))
         self.layers = _perceptron(
             squares * (channels + _SQUARE_FEATURES), hidden, hidden // 2, 2 * squares + 4
@@ -167,7 +168,7 @@ def _with_off_board(states: torch.Tensor) -> torch.Tensor:
 
 
 def _perceptron(*widths: int) -> nn.Sequential:
-    pairs = zip(widths, widths[1:], strict=False)
+    pairs = itertools.pairwise(widths)
     return nn.Sequential(
         *[layer for pair in pairs for layer in (nn.Linear(*pair), nn.ReLU(True))][:-1]
     )

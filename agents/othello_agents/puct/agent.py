@@ -73,7 +73,7 @@ class SearchAgent(BaseAgent):
 
     def _search_together(self, boards: np.ndarray, masks: np.ndarray) -> SearchResult:
         count, size = boards.shape[:2]
-        images = self._rng.integers(len(symmetry.ALL) if self._turn_board else 1, size=count)
+        images = self._rng.integers(0, len(symmetry.ALL) if self._turn_board else 1, size=(count,))
         roots = self._model.roots(*(symmetry.transform_each(x, images) for x in (boards, masks)))
         found = search(roots, self._model.expand, self._simulations, self._options, seed=self._rng)
         back = symmetry.destinations(size)[images]

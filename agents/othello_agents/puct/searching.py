@@ -148,7 +148,7 @@ def _checked(nodes: Nodes, count: int, width: int) -> Any:
     """The nodes as the arrays that the kernels, which check nothing, are compiled for."""
 
     def column(name: str, dtype: type, *shape: int) -> np.ndarray:
-        given = np.asarray(getattr(nodes, name), dtype, order="C")
+        given: np.ndarray = np.asarray(getattr(nodes, name), dtype, order="C")
         given = np.full(shape, given) if given.ndim == 0 and len(shape) == 1 else given
         if given.shape != shape:
             raise OthelloError(f"the model's {name} must have the shape {shape}, not {given.shape}")

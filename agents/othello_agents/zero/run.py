@@ -119,19 +119,20 @@ class Run:
         )
         curves = {f"{self._name}:{_CURVE_SIMULATIONS}": "score", "its policy alone": "policy score"}
         plots.plot_training(history, curves, self._curve_opponent, self._out / "learning.png")
-        rows = [
-            [r.agent, r.opponent, "{:.3f} ({:.3f} to {:.3f})".format(r.score, *r.interval)]
-            + [f"{r.distinct_games:,}"]
-            for r in results
-        ]
+        rows = [(r.agent, r.opponent, _score(r), f"{r.distinct_games:,}") for r in results]
         first = "" if self._stored is None else f"{len(self._stored):,} stored games and then "
         parts = [
             f"# {self._method.title}",
             f"{history[-1]['updates']:,} updates, on {first}{history[-1]['games']:,} games of its"
-            f" own at {self._plan.simulations} simulations a move. Command: {escape(self._command)}",
-            f"Standard matches of {results[0].games:,} games. `{self._name}:0` is the policy alone.",
+            f" own at {self._plan.simulations} simulations a move."
+            f" Command: {escape(self._command)}",
+            f"Standard matches of {results[0].games:,} games; `{self._name}:0` does not search.",
             table(["Agent", "Opponent", "Score (95% interval)", "Distinct games"], rows),
             "Each point below is a short match on other seeds.",
             "![Learning curves](learning.png)",
         ]
         storage.write_bytes(self._out / "report.md", ("\n\n".join(parts) + "\n").encode())
+
+
+def _score(result: MatchResult) -> str:
+    return "{:.3f} ({:.3f} to {:.3f})".format(result.score, *result.interval)

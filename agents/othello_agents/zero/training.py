@@ -55,7 +55,7 @@ class Plan:
 
 
 class Trainer:
-    """A run in a folder: the network that plays, and under `checkpoint` all that it takes to go on."""
+    """A run in a folder: the network that plays, and under `checkpoint` what it takes to go on."""
 
     def __init__(
         self, kind: type[ZeroNetwork], plan: Plan, size: int, seed: int, out: Path

@@ -6,9 +6,11 @@ from pathlib import Path
 from othello_agents import grade
 from othello_gym import TournamentResult, match
 from othello_gym.cli import run_script
+from othello_gym.machine import cores
 
 YARDSTICK = "mcts:1000"
-AGENTS = ["ntuple:6", "ntuple", "dqn", YARDSTICK, "mcts:100", "greedy", "random"]
+LEARNED = ["ntuple:6", "alphazero:200", "muzero:50", "dqn", "ntuple"]
+AGENTS = [*LEARNED, YARDSTICK, "mcts:100", "greedy", "random"]
 # The perfect player takes seconds a game, so it meets fewer opponents in fewer games.
 PERFECT_GAMES = {"ntuple:6": 60, YARDSTICK: 120}
 NOTES = {"dqn": " (afterstate: applies the rules for one move)"}
@@ -44,7 +46,7 @@ def main(*, out: Path = Path("runs/leaderboard")) -> None:
         "From `python experiments/leaderboard.py`. Ratings come from a round robin of standard"
         f" matches of 1,200 games, with mcts:100 at 0; `perfect` plays only {fewer}. Some openings"
         " are lost by force, so it can lose. Best moves and times are from `grade`: the mean over"
-        " its positions, asked in batches, on the machine of the [benchmark](benchmark.md)."
+        f" its positions, asked in batches, with {cores()} of the machine's cores."
     )
     text = "\n\n".join(["# Leaderboard", "\n".join(rows), method, "## Cross table", str(result)])
     (out / "leaderboard.md").write_text(text + "\n")

@@ -38,11 +38,11 @@ QUESTIONS = {
         "pre-filled, then self-play": Arm(steps=1000, self_play_steps=1000),
         "pre-filled alone": Arm(),
     },
-    "Augmentation": {
-        "none": Arm(augment="none"),
-        "4 rotations": Arm(),
-        "4 that keep the start": Arm(augment="start-symmetries"),
-        "all 8": Arm(augment="symmetries"),
+    "Augmentation, plain network": {  # the afterstate one is symmetric by itself
+        "none": Arm(network="plain", steps=5000, augment="none"),
+        "4 rotations": Arm(network="plain", steps=5000),
+        "4 that keep the start": Arm(network="plain", steps=5000, augment="start-symmetries"),
+        "all 8": Arm(network="plain", steps=5000, augment="symmetries"),
     },
     "Reward": {name: Arm(reward=name) for name in ("shaped", "outcome", "margin", "potential")},
     "Teacher": {name: Arm(teacher=name) for name in ("random", "mcts:100", "grid", "mcts:1000")},
@@ -54,7 +54,7 @@ QUESTIONS = {
     },
     "The main experiment's first stage": {
         "plain": Arm(network="plain", steps=20_000, symmetric=True),
-        "afterstate": Arm(steps=9000, symmetric=True),
+        "afterstate": Arm(steps=6000),
     },
 }
 

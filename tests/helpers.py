@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import json
 import subprocess
 import sys
 import time
@@ -134,3 +135,16 @@ def wait_until(condition, seconds=200):
     while not condition():
         assert time.monotonic() < deadline, "it never happened"
         time.sleep(0.005)
+
+
+def stored(path):
+    return json.loads((DATA / path).read_text())
+
+
+def fields(content, prefix=""):
+    """The path of every field in some JSON."""
+    if isinstance(content, list):
+        return {path for item in content for path in fields(item, prefix)}
+    if isinstance(content, dict):
+        return {path for key, item in content.items() for path in fields(item, f"{prefix}/{key}")}
+    return {prefix}

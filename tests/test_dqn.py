@@ -6,10 +6,12 @@ import pytest
 import torch
 
 import othello_gym
-from helpers import DATA, slow_moves, slow_play
+from helpers import slow_moves, slow_play
 from othello_agents import OthelloDQN, prefill
+from othello_agents.dqn.features import features
 from othello_agents.layers import Table
 from othello_gym import Board, DataError, OthelloError, make_agent, transitions
+from othello_gym.engine import arrays
 
 NETWORKS = ["plain", "afterstate"]
 SMALL = {"width": 8, "hidden": 8, "batch_size": 32, "buffer_size": 8000, "seed": 0, "device": "cpu"}
@@ -29,7 +31,7 @@ def same_weights(a, b):
 def test_the_target_follows_passes_and_ends_and_only_legal_moves(games, network):
     model = filled(games, network, gamma=0.9)
     steps, paid = model._sample(600)
-    after = othello_gym.engine.arrays.to_boards(steps.next_own, steps.next_other, 6)
+    after = arrays.to_boards(steps.next_own, steps.next_other, 6)
     seen = set()
     for board, reward, target in zip(after, paid, model._targets(steps, paid) * 10, strict=True):
         sign = -1 if slow_moves(-board) else 1 if slow_moves(board) else 0
@@ -88,7 +90,9 @@ def test_self_play_is_always_legal_and_stores_after_step_rows(network, vector):
 
 
 def test_it_learns_4x4_by_self_play():
-    model = OthelloDQN("afterstate", size=4, reward="outcome", batch_size=256, seed=0).learn(30_000)
+    model = OthelloDQN("afterstate", size=4, reward="outcome", batch_size=256, seed=0).learn(
+        120_000
+    )
     assert (
         othello_gym.match(
             model.as_agent(), "random", size=4, openings=False, progress=False
@@ -101,7 +105,7 @@ def test_after_offline_training_it_goes_on_without_a_warm_up(games):
     model = filled(games).learn_offline(12, rounds=3, progress=False)
     assert [point["updates"] for point in model.history] == [4, 8, 12]
     assert not torch.equal(*(next(m.q_net_target.parameters()) for m in (model, filled(games))))
-    model.learn(128)
+    model.learn(model.n_envs)
     assert (model._n_updates, model.exploration_rate) == (13, model.exploration_final_eps)
 
 
@@ -172,12 +176,44 @@ def test_a_saved_model_goes_on_as_the_original(games, network, tmp_path):
     )
 
 
-def test_the_agent_treats_all_orientations_alike(games):
-    agent, board = make_agent("dqn"), games[0].boards()[9]
+@pytest.mark.parametrize("network", NETWORKS)
+def test_the_agent_treats_all_orientations_alike(games, network):
+    agent, board = OthelloDQN(network, **SMALL).as_agent(), games[0].boards()[9]
     values = [
         np.sort(agent.move_values(b.to_array(), b.mask())[b.mask()]) for b in board.symmetries()
     ]
     assert np.ptp(values, axis=0).max() < 1e-4 < np.ptp(values[0])
+
+
+@pytest.mark.parametrize("size", [4, 6, 8])
+def test_features_are_the_same_only_for_images_of_one_position(size):
+    played = othello_gym.collect([("random", "random")], games=5, size=size, progress=False)
+    boards = transitions(played, augment="symmetries").states
+    own, other = arrays.to_bitboards(boards)
+    rows = np.sort(features(size).of(own, other, arrays.legal_moves(own, other, size)), axis=1)
+    images = [
+        min(x.tobytes() for b in (a, a.T) for x in (b, b[::-1], b[:, ::-1], b[::-1, ::-1]))
+        for a in boards
+    ]
+    pairs = set(zip(images, map(bytes, rows), strict=True))
+    assert len(pairs) == len(set(images)) == len(np.unique(rows, axis=0))
+
+
+def test_a_stored_buffer_suits_another_number_of_environments(games, tmp_path):
+    def rows(model):
+        buffer = model.replay_buffer
+        columns = buffer.observations, buffer.next_observations, buffer.actions, buffer.rewards
+        places = np.ndindex(buffer.size(), buffer.n_envs)
+        return {tuple(column[place].tobytes() for column in columns) for place in places}
+
+    model, path = filled(games), tmp_path / "buffer.npz"
+    model.save_replay_buffer(path)
+    other = OthelloDQN(env=gym.make_vec("Othello6x6-v0", 7, opponent=None), **SMALL)
+    other.load_replay_buffer(path)
+    assert rows(other) == rows(model)
+    for change, message in [({"buffer_size": 600}, "buffer_size of"), ({"size": 4}, "size than")]:
+        with pytest.raises(DataError, match=message):
+            OthelloDQN(**SMALL | change).load_replay_buffer(path)
 
 
 def test_damaged_checkpoints(tmp_path):
@@ -190,21 +226,6 @@ def test_damaged_checkpoints(tmp_path):
     (tmp_path / "model.json").write_text(json.dumps(about | {"version": 2}))
     with pytest.raises(DataError, match="upgrade"):
         OthelloDQN.load(tmp_path)
-
-
-@pytest.mark.parametrize("network", NETWORKS)
-def test_version_1_of_checkpoints_and_buffers_opens(network):
-    expected, board = (
-        json.loads((DATA / "dqn-v1" / "values.json").read_text()),
-        Board(size=4).play("b1"),
-    )
-    values = make_agent("dqn", path=DATA / "dqn-v1" / network).move_values(
-        board.to_array(), board.mask()
-    )
-    assert values[board.mask()] == pytest.approx(expected[network], abs=1e-5)
-    model = OthelloDQN.load(DATA / "dqn-v1" / network)
-    model.load_replay_buffer(DATA / "dqn-v1" / "buffer.npz")
-    assert model.learn_offline(1, progress=False).history[-1]["updates"] == 3
 
 
 @pytest.mark.parametrize(

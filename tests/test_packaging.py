@@ -7,7 +7,7 @@ import subprocess
 import sys
 import zipfile
 
-from helpers import OTHELLO, ROOT, run, started, wait_until
+from helpers import OTHELLO, ROOT, fields, run, started, stored, wait_until
 
 PIP_INSTALL = [
     sys.executable,
@@ -82,6 +82,7 @@ def test_the_main_job_runs_from_a_wheel_beside_an_agents_package_and_survives_a_
     assert "afterstate DQN (applies the rules for one move)" in printed
     results = json.loads((work / "run" / "results.json").read_text())
     assert results["networks"]["plain"]["history"][0] == first_round
+    assert fields(stored("results-v1/dqn.json")) <= fields(results)
     for network in ("plain", "afterstate", "self-play"):
         assert results["networks"][network]["matches"]["random"]["interval"][0] > 0.75
     pictures = re.findall(r"\]\((.*?)\)", (work / "run" / "report.md").read_text())

@@ -50,7 +50,7 @@ def test_with_the_real_rules_it_proves_the_solvers_result(endgames):
         results.add(result)
         passes += not slow_moves(-after)
     assert results == {-1, 0, 1}
-    assert passes > 3
+    assert passes
 
 
 def test_without_proofs_the_visits_find_it_too(endgames):

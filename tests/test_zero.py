@@ -7,7 +7,7 @@ import subprocess
 import numpy as np
 import pytest
 
-from helpers import OTHELLO, slow_moves, slow_play, started, wait_until
+from helpers import OTHELLO, fields, slow_moves, slow_play, started, stored, wait_until
 from othello_agents import train_alphazero, train_muzero, weights
 from othello_agents.alphazero.network import AlphaZeroNetwork
 from othello_agents.muzero.network import MuZeroNetwork
@@ -108,7 +108,9 @@ def test_a_killed_run_ends_as_an_unbroken_one(name, train, tmp_path, othello, re
 def test_stored_games_warm_alphazero_up(games, tmp_path):
     plan = TINY | {"size": None, "steps": 1, "stored_steps": 60, "rounds": 3}
     train_alphazero(tmp_path, data=games, quick=True, progress=False, **plan)
-    history = json.loads((tmp_path / "results.json").read_text())["history"]
+    results = json.loads((tmp_path / "results.json").read_text())
+    assert fields(stored("results-v1/zero.json")) <= fields(results)
+    history = results["history"]
     assert [entry["games"] for entry in history] == [0, 0, 8]
     assert history[-1]["loss"] < history[0]["loss"]
 

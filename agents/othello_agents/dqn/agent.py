@@ -20,7 +20,8 @@ class DQNAgent(ValueAgent):
 
     Args:
         path: a folder from `othello train dqn` or `OthelloDQN.save`; by default the shipped one.
-        symmetric: average Q over the board's 8 orientations, which evens out some of its noise.
+        symmetric: average the plain network's Q over the board's 8 orientations, which evens out
+            some of its noise. The afterstate network is symmetric by itself.
     """
 
     def __init__(
@@ -41,10 +42,11 @@ class DQNAgent(ValueAgent):
 
     def _adopt(self, design: Design, tensors: Mapping[str, Any], symmetric: bool) -> None:
         self.size, self.name = design.size, f"dqn ({design.network})"
-        self._design, self._symmetries = design, symmetry.ALL if symmetric else (0,)
         with torch.random.fork_rng(devices=[]):  # loading must not disturb a seeded training run
             self._network = design.build().requires_grad_(False)
         states.into_module(self._network, tensors, PLAYING_PREFIX)
+        averages = symmetric and not self._network.SYMMETRIC
+        self._design, self._symmetries = design, symmetry.ALL if averages else (0,)
 
     def save(self, folder: PathLike, *, command: str | None = None) -> None:
         """Store only what playing needs, in half precision, and the command that made it."""

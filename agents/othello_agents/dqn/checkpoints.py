@@ -1,6 +1,7 @@
 """A DQN's training state on disk: JSON and safetensors, and its buffer as plain arrays."""
 
 import json
+import math
 import numbers
 import zlib
 from collections.abc import Mapping
@@ -104,20 +105,24 @@ def save_buffer(model: "OthelloDQN", path: Path) -> None:
 
 
 def load_buffer(model: "OthelloDQN", path: Path) -> None:
+    """With another number of environments, a few rows are repeated to give each as many."""
     buffer, stored = model._buffer, storage.read_arrays(path, machine.memory())
     with storage.reading(path):
-        about, length = (
-            _BUFFER.check(json.loads(stored["about"].item()), path),
-            len(stored["dones"]),
-        )
+        about = _BUFFER.check(json.loads(stored["about"].item()), path)
         if about["reward"] != model.design.to_dict()["reward"]:
             raise DataError(f"{path} holds another reward than the model learns")
-        if any(getattr(buffer, name)[:length].shape != stored[name].shape for name in _COLUMNS):
-            raise DataError(f"{path} needs a buffer of the shape {stored['observations'].shape}")
+        if stored["observations"].shape[2:] != buffer.obs_shape:
+            raise DataError(f"{path} holds boards of another size than the model's")
+        length, oldest = math.ceil(stored["dones"].size / buffer.n_envs), about["position"]
+        if length > buffer.buffer_size:
+            raise DataError(f"{path} needs a buffer_size of {length * buffer.n_envs} or more")
+        in_place = stored["dones"].shape == buffer.dones.shape
         for name in _COLUMNS:
-            getattr(buffer, name)[:length] = stored[name]
+            room = getattr(buffer, name)[:length]
+            rows = stored[name] if in_place else np.roll(stored[name], -oldest, axis=0)
+            room[:] = np.resize(rows, room.shape)
         buffer.full = length == buffer.buffer_size
-        buffer.pos = about["position"] % length if buffer.full else length
+        buffer.pos = (oldest if in_place else length) % buffer.buffer_size
 
 
 def _buffer_path(model: "OthelloDQN", folder: Path) -> Path:

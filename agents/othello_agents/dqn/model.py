@@ -28,7 +28,7 @@ from othello_gym.errors import OthelloError, finite, one_of, whole
 from othello_gym.rewards import DEFAULT_GAMMA, Reward, RewardLike, Steps
 from othello_gym.storage import PathLike
 
-_SELF_PLAY_BOARDS = 128
+_SELF_PLAY_BOARDS = 512
 
 
 class OthelloDQN(DQN):
@@ -43,7 +43,7 @@ class OthelloDQN(DQN):
             applies the rules for one move, and so can also learn about moves that were not played.
         reward: as in the environment, or "recorded" for that of imported history files. By default
             the environment's if one is given, and else "shaped".
-        env: an environment with `opponent=None`; by default 128 boards of this `size`.
+        env: an environment with `opponent=None`; by default 512 boards of this `size`.
         width, hidden: the sizes of the two hidden layers.
         other_moves: the share of sampled rows whose move is replaced by a random legal one.
             Only the afterstate network allows more than 0.

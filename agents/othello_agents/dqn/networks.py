@@ -11,8 +11,9 @@ import torch
 from torch import nn
 
 from othello_agents import geometry
+from othello_agents.dqn.features import features
 from othello_agents.geometry import OFF_BOARD
-from othello_agents.layers import BoardNetwork, Patterns, Table
+from othello_agents.layers import BoardNetwork, Table
 from othello_gym import rewards
 from othello_gym.engine import arrays
 from othello_gym.engine.compiler import kernel
@@ -24,6 +25,9 @@ NETWORKS = ("plain", "afterstate")
 
 class QNetwork(BoardNetwork, ABC):
     """Q(s, a). `scale` is a typical return, which keeps the outputs near 1 under any reward."""
+
+    SYMMETRIC = False
+    """Whether it is built to give the same values in all 8 orientations of a board."""
 
     def __init__(self, size: int, scale: float) -> None:
         super().__init__(size)
@@ -60,10 +64,10 @@ class PlainNetwork(QNetwork):
     def __init__(self, size: int, scale: float, width: int, hidden: int) -> None:
         super().__init__(size, scale)
         self._rays = geometry.rays(size)
-        ray_patterns, features = (3**size - 1) // 2, 2
-        self.table = Table(4 + ray_patterns * (size - 1), features, spread=0.1, gain=8)
+        ray_patterns, numbers = (3**size - 1) // 2, 2
+        self.table = Table(4 + ray_patterns * (size - 1), numbers, spread=0.1, gain=8)
         self.layers = nn.Sequential(
-            nn.Linear((features + 2) * size * size, width), *_head(width, hidden)
+            nn.Linear((numbers + 2) * size * size, width), *_head(width, hidden)
         )
 
     def of_actions(self, own: np.ndarray, other: np.ndarray, actions: np.ndarray) -> torch.Tensor:
@@ -76,17 +80,17 @@ class PlainNetwork(QNetwork):
 class AfterstateNetwork(QNetwork):
     """Applies the rules for one move: Q is its reward, minus or plus the value of the next turn.
 
-    The value comes from learned vectors for what lies on each line and each small block of
-    squares, and from the discs and the legal moves of both sides.
+    The value comes from the sum of a learned vector for each of the position's `features`.
     """
+
+    SYMMETRIC = True
 
     def __init__(
         self, size: int, scale: float, width: int, hidden: int, reward: Reward, gamma: float
     ) -> None:
         super().__init__(size, scale)
         self.reward, self.gamma = reward, gamma
-        self.table = Patterns(size, width, spread=0.01, gain=3)
-        self.dense = nn.Linear(4 * size * size, width)
+        self.table = Table(int(features(size).rows.max()) + 1, width, spread=0.01, gain=6)
         self.layers = nn.Sequential(*_head(width, hidden))
 
     def of_actions(self, own: np.ndarray, other: np.ndarray, actions: np.ndarray) -> torch.Tensor:
@@ -96,9 +100,8 @@ class AfterstateNetwork(QNetwork):
         paid = rewards.pay(
             self.reward, Steps(own, other, actions, moved, waiting, moves == 0), size
         )
-        replies = arrays.legal_moves(next_other, next_own, size)
-        planes = self.planes(next_own, next_other, moves, replies)
-        value = self.layers(self.dense(planes) + self.table(planes))[:, 0]
+        rows = features(size).of(next_own, next_other, moves)
+        value = self.layers(self.table(self.tensor(rows)))[:, 0]
         weight = next_value_weight(self.gamma, changed, moves == 0)
         return self.tensor(paid / self.scale) + self.tensor(weight) * value
 

@@ -52,7 +52,7 @@ def write(folder: Path, results: Mapping[str, Any], grades: Mapping[str, Grade])
         f" against itself, and made {settings['self_play_steps']:,} more updates."
         if second
         else "There was no second stage of self-play.",
-        "No network searches; each averages Q over the board's 8 orientations."
+        "No network searches. The plain one averages Q over the board's 8 orientations."
         f" Command: {escape(results['command'])}",
         "## Matches",
         f"The score in {first[_YARDSTICK]['games']:,} games from the standard openings, with its"

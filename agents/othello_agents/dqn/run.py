@@ -23,9 +23,9 @@ from othello_gym.storage import PathLike
 RESULTS = storage.Format("dqn-results", 1)
 
 _RUN = storage.Format("dqn-run", 1)
-_STEPS = {"plain": 20_000, "afterstate": 9_000}
+_STEPS = {"plain": 20_000, "afterstate": 6_000}
 _QUICK_STEPS = {"plain": 600, "afterstate": 300}
-_SELF_PLAY_STEPS, _QUICK_SELF_PLAY_STEPS = 16_000, 200
+_SELF_PLAY_STEPS, _QUICK_SELF_PLAY_STEPS = 12_000, 200
 _LEAST_BUFFER = 1_300_000  # self-play needs the room, however few the stored games are
 _TEACHERS = ("mcts:100", "mcts:1000")
 

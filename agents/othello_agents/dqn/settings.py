@@ -51,7 +51,7 @@ DEFAULTS: dict[str, dict[str, Any]] = {
         "other_moves": 0.0,
     },
     "afterstate": {
-        "width": 48,
+        "width": 32,
         "hidden": 32,
         "batch_size": 1024,
         "learning_rate": 2e-3,

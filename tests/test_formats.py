@@ -1,0 +1,92 @@
+"""What a release stored opens in every later one. Never regenerate a file under tests/data."""
+
+import json
+import shutil
+
+import numpy as np
+import pytest
+
+from helpers import DATA, fields, stored
+from othello_agents import DQNRun, OthelloDQN, grade, train_ntuple
+from othello_agents.alphazero.network import AlphaZeroNetwork
+from othello_agents.grading.positions import load_positions
+from othello_agents.perfect import book
+from othello_agents.solver import ledger
+from othello_agents.zero.training import Plan, Trainer
+from othello_gym import Board, make_agent, match, tournament
+
+BOARD = Board(size=4).play("b1")
+POSITION = BOARD.to_array(), BOARD.mask()
+
+
+@pytest.mark.parametrize("network", ["plain", "afterstate"])
+def test_dqn_checkpoints_and_buffers(network):
+    values = make_agent("dqn", path=DATA / "dqn-v1" / network).move_values(*POSITION)
+    assert values[BOARD.mask()] == pytest.approx(stored("dqn-v1/values.json")[network], abs=1e-5)
+    model = OthelloDQN.load(DATA / "dqn-v1" / network)
+    model.load_replay_buffer(DATA / "dqn-v1" / "buffer.npz")
+    assert model.learn_offline(1, progress=False).history[-1]["updates"] == 3
+
+
+def test_a_dqn_run_keeps_its_folder(tmp_path):
+    shutil.copy(DATA / "dqn-v1/run.json", tmp_path)
+    assert DQNRun(tmp_path, steps=2, self_play_steps=1).steps == {"plain": 2, "afterstate": 2}
+
+
+@pytest.mark.parametrize("name", ["alphazero", "muzero"])
+def test_search_networks(name):
+    agent = make_agent(f"{name}:12", path=DATA / f"{name}-v1", c_puct=1.0, fpu=0.0)
+    found, expected = agent.search(*([x] for x in POSITION)), stored(f"{name}-v1/search.json")
+    assert found.priors[0, BOARD.mask()] == pytest.approx(expected["priors"], abs=1e-4)
+    assert found.values[0, BOARD.mask()] == pytest.approx(expected["values"], abs=1e-4)
+
+
+def test_a_stopped_self_play_run_goes_on(tmp_path):
+    folder, settings = (
+        shutil.copytree(DATA / "alphazero-v1", tmp_path / "run"),
+        stored("alphazero-v1/run.json"),
+    )
+
+    class Tiny(AlphaZeroNetwork):
+        def __init__(self, size):
+            super().__init__(size, settings["width"], settings["hidden"])
+
+    plan = Plan(**{name: settings[name] for name in Plan.__dataclass_fields__})
+    trainer = Trainer(Tiny, plan, size=4, seed=0, out=folder)
+    trainer.claim(None)
+    trainer.train(None, "", lambda _: {"new": 1}, progress=False)
+    assert [(entry["updates"], "new" in entry) for entry in trainer.history] == [
+        (2, False),
+        (4, True),
+    ]
+
+
+def test_ntuple_weights_and_their_run(tmp_path):
+    shutil.unpack_archive(DATA / "ntuple-v1.zip", tmp_path)
+    agent, board = train_ntuple(tmp_path, games=200, seed=0), Board().play("e4")
+    values = agent.move_values(board.to_array(), board.mask())[board.mask()]
+    assert values == pytest.approx(json.loads((tmp_path / "values.json").read_text()))
+
+
+def test_books_and_position_sets():
+    entries = ledger.read_complete(book.FORMAT, DATA / "book-v1.json")["positions"]
+    assert book.recall(entries, Board()).value == -4
+    values = load_positions(DATA / "positions-v1.json").values
+    assert values[~np.isnan(values)].tolist() == [26, 26, -18, -20]
+
+
+@pytest.mark.parametrize(
+    ("name", "result"),
+    [
+        ("match", lambda: match("greedy", "random", games=2, progress=False)),
+        ("tournament", lambda: tournament(["random"], games=2, progress=False)),
+        ("grade", lambda: grade("random")),
+    ],
+)
+def test_results_keep_their_fields(name, result):
+    assert fields(stored(f"results-v1/{name}.json")) <= fields(result().to_dict())
+
+
+def test_a_review_keeps_its_fields(othello):
+    review = json.loads(othello("grade", "b1", "--size", "4", "--json"))
+    assert fields(stored("results-v1/review.json")) <= fields(review)

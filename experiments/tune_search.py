@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from othello_gym import match
 from othello_gym.cli import run_script
 
-C_PUCT, FPU = (0.5, 1.0, 2.0, 4.0), (0.0, 0.25, 0.5)
+C_PUCT, FPU = (0.25, 0.5, 1.0, 2.0, 4.0), (0.0, 0.25, 0.5)
 REFERENCE = (1.0, 0.25)
 SEED = 1000  # reported matches use 0
 

@@ -27,7 +27,7 @@ def test_the_script_learns_to_play(tmp_path, command, least):
     ("command", "page", "rows"),
     [
         ("study.py --quick", "report.md", 23),
-        ("tune_search.py alphazero --games 2 --simulations 3", "tuning.md", 4),
+        ("tune_search.py alphazero --games 2 --simulations 3", "tuning.md", 5),
     ],
 )
 def test_the_script_writes_its_table_and_goes_on_from_its_folder(tmp_path, command, page, rows):

@@ -20,7 +20,7 @@ class AlphaZeroAgent(SearchAgent):
         simulations: int = 200,
         *,
         path: PathLike | None = None,
-        c_puct: float = 1.25,
+        c_puct: float = 0.5,
         fpu: float = 0.0,
         noise: float = 0.0,
         temperature: float = 0.0,

@@ -22,7 +22,8 @@ def main(*, out: Path = Path("runs/leaderboard")) -> None:
     Args:
         out: Receives the table and the games. A stopped run goes on from it.
     """
-    pairings = [(a, b, 1200) for a, b in itertools.combinations(AGENTS, 2)]
+    pairs = itertools.combinations(AGENTS, 2)
+    pairings = [(a, b, 1200 if YARDSTICK in (a, b) else 240) for a, b in pairs]
     pairings += [("perfect", opponent, games) for opponent, games in PERFECT_GAMES.items()]
     result = TournamentResult.from_matches(
         [match(a, b, games=n, out=out / f"{a}-{b}".replace(":", "")) for a, b, n in pairings]
@@ -44,7 +45,8 @@ def main(*, out: Path = Path("runs/leaderboard")) -> None:
     fewer = " and ".join(f"{games} against {name}" for name, games in PERFECT_GAMES.items())
     method = (
         "From `python experiments/leaderboard.py`. Ratings come from a round robin of standard"
-        f" matches of 1,200 games, with mcts:100 at 0; `perfect` plays only {fewer}. Some openings"
+        f" matches, with mcts:100 at 0: 1,200 games against {YARDSTICK}, and 240 in other pairings."
+        f" `perfect` plays only {fewer}. Some openings"
         " are lost by force, so it can lose. Best moves and times are from `grade`: the mean over"
         f" its positions, asked in batches, with {cores()} of the machine's cores."
     )

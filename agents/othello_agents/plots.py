@@ -77,7 +77,7 @@ def plot_budgets(
     curves: Mapping[str, Mapping[int, tuple[float, float, float]]], path: Path
 ) -> None:
     """Scores, each with its interval's ends, by the simulations of the MCTS that was played."""
-    figure, (axes,) = _figure(1, width=6.5)
+    figure, (axes,) = _figure(1, width=8.5)
     for curve in curves.values():
         score, low, high = zip(*curve.values(), strict=True)
         (line,) = axes.plot(list(curve), score, marker="o")

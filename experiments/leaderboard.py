@@ -12,7 +12,7 @@ YARDSTICK = "mcts:1000"
 LEARNED = ["ntuple:6", "alphazero:200", "muzero:50", "dqn", "ntuple"]
 AGENTS = [*LEARNED, YARDSTICK, "mcts:100", "greedy", "random"]
 # The perfect player takes seconds a game, so it meets fewer opponents in fewer games.
-PERFECT_GAMES = {"ntuple:6": 60, YARDSTICK: 120}
+PERFECT_GAMES = {"ntuple:6": 60, YARDSTICK: 60}
 NOTES = {"dqn": " (afterstate: applies the rules for one move)"}
 
 

@@ -74,7 +74,7 @@ def cut(path):
         (lambda f: cut(f / "games.json"), "cut off"),
         (lambda f: edit_manifest(f, version=2), "version 2.*upgrade"),
         (lambda f: edit_manifest(f, size=8), "shape"),
-        (lambda f: rewrite(f, moves=lambda m: m[:, ::-1]), "game 0: move 1 is"),
+        (lambda f: rewrite(f, moves=lambda m: m[:, ::-1]), "game 0: move \\d is illegal"),
         (lambda f: rewrite(f, moves=lambda m: m.astype(int) + 256), "illegal"),
         (
             lambda f: rewrite(f, moves=lambda m: np.where(np.arange(32) > 5, -1, m)),

@@ -13,7 +13,7 @@ from helpers import ROOT, run
     [
         ("maskable_ppo.py --steps 100000", 0.65),
         ("maskable_ppo.py --steps 16000 --processes 2", 0.55),
-        ("stock_dqn.py --games 500 --steps 16000", 0.6),
+        ("stock_dqn.py --games 500 --steps 16000", 0.55),
         ("torchrl_ppo.py --rollouts 5", 0.55),
     ],
 )

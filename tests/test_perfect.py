@@ -77,7 +77,7 @@ def test_shipped_files_are_small_and_name_their_command():
     assert all(path.stat().st_size < 2_000_000 for path in SHIPPED.rglob("*"))
     commands = [json.loads(path.read_text())["command"] for path in SHIPPED.rglob("*.json")]
     assert len(commands) == 6
-    assert all(command.startswith("othello ") for command in commands)
+    assert all(command.startswith(("othello ", "python experiments/")) for command in commands)
 
 
 def test_a_grade_is_the_mean_over_the_positions():

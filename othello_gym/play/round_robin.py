@@ -61,8 +61,9 @@ class TournamentResult:
             points[:, i, j] += scores * m.games
             points[:, j, i] += (1 - scores) * m.games
         real, *others = (statistics.ratings(each, games, names.index(ANCHOR)) for each in points)
-        low, high = np.percentile(others, [2.5, 97.5], axis=0)
-        rows = np.stack([real, np.minimum(low, real), np.maximum(high, real)], axis=1).tolist()
+        # The resamples' imaginary pairs pull them towards 0, so only their spread is used.
+        low, middle, high = np.percentile(others, [2.5, 50, 97.5], axis=0)
+        rows = np.stack([real, real + low - middle, real + high - middle], axis=1).tolist()
         return cls(tuple(matches), {names[i]: Rating(*rows[i]) for i in np.argsort(-real)})
 
     def score(self, agent: str, opponent: str) -> float | None:

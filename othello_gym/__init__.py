@@ -4,6 +4,9 @@ from importlib.metadata import version
 
 import gymnasium
 
+from othello_gym.agent_api.contract import check_agent
+from othello_gym.agent_api.interface import Agent
+from othello_gym.agent_api.specs import make_agent
 from othello_gym.board import Board, Outcome
 from othello_gym.data.folder import save_games
 from othello_gym.data.games import Game, Games
@@ -18,9 +21,6 @@ from othello_gym.notation import parse_moves, replay
 from othello_gym.play.arena import MatchResult, match
 from othello_gym.play.collection import collect, published_grid
 from othello_gym.play.round_robin import TournamentResult, tournament
-from othello_gym.players.contract import check_agent
-from othello_gym.players.interface import Agent
-from othello_gym.players.specs import make_agent
 from othello_gym.rewards import Reward, Turn
 
 __version__ = version("othello-gym")

@@ -7,10 +7,10 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
+from othello_gym.agent_api.interface import AgentLike
+from othello_gym.agent_api.player import Player
 from othello_gym.envs.observations import planes
 from othello_gym.errors import OthelloError, whole
-from othello_gym.players.interface import AgentLike
-from othello_gym.players.player import Player
 
 __all__ = ["MaskInObservation", "OpponentPool", "Planes"]
 

@@ -9,8 +9,8 @@ from stable_baselines3 import PPO
 
 from helpers import PERFECT_GAME, first_legal, slow_flips, slow_play, slow_value
 from othello_gym import AgentError, Board, OthelloError, check_agent, make_agent, match, replay
-from othello_gym.players import plugins
-from othello_gym.players.specs import Recipe
+from othello_gym.agent_api import plugins
+from othello_gym.agent_api.specs import Recipe
 
 START = Board().to_array(), Board().mask()
 

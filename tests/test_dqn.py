@@ -8,8 +8,8 @@ import torch
 import othello_gym
 from helpers import slow_moves, slow_play
 from othello_agents import OthelloDQN, prefill
-from othello_agents.dqn.features import features
-from othello_agents.layers import Table
+from othello_agents.networks.features import features
+from othello_agents.networks.layers import RowSum
 from othello_gym import Board, DataError, OthelloError, make_agent, transitions
 from othello_gym.engine import arrays
 
@@ -52,7 +52,7 @@ def test_the_afterstate_value_of_a_last_move_is_its_reward(games):
 
 @pytest.mark.parametrize("columns", [1, 3])
 def test_the_tables_own_gradient_is_torchs(columns):
-    table, indices = Table(5, 4, spread=1, gain=2), torch.arange(9 * columns).view(9, -1) % 5
+    table, indices = RowSum(5, 4, spread=1, gain=2), torch.arange(9 * columns).view(9, -1) % 5
     ours, torchs = table(indices), 2 * table.rows[indices].sum(dim=1)
     assert torch.allclose(
         *(torch.autograd.grad(x.square().sum(), table.rows)[0] for x in (ours, torchs))

@@ -9,9 +9,9 @@ import pytest
 from helpers import DATA, fields, stored
 from othello_agents import DQNRun, OthelloDQN, grade, train_ntuple
 from othello_agents.alphazero.network import AlphaZeroNetwork
-from othello_agents.grading.positions import load_positions
-from othello_agents.perfect import book
-from othello_agents.solver import ledger
+from othello_agents.measuring.positions import load_positions
+from othello_agents.search.perfect import book
+from othello_agents.search.solver import ledger
 from othello_agents.zero.training import Plan, Trainer
 from othello_gym import Board, make_agent, match, tournament
 

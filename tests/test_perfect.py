@@ -6,11 +6,11 @@ from PIL import Image
 
 from helpers import PERFECT_GAME
 from othello_agents import grade, review, solve
-from othello_agents.grading import positions
-from othello_agents.perfect import book
-from othello_agents.perfect.oracle import Oracle
-from othello_agents.solver import ledger
-from othello_agents.weights import SHIPPED
+from othello_agents.measuring import positions
+from othello_agents.search.perfect import book
+from othello_agents.search.perfect.oracle import Oracle
+from othello_agents.search.solver import ledger
+from othello_agents.training.weights import SHIPPED
 from othello_gym import Board, DataError, collect, replay
 from othello_gym.play.openings import standard_openings
 

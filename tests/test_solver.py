@@ -8,8 +8,8 @@ import pytest
 
 from helpers import OTHELLO, PERFECT_GAME, slow_play, slow_value, started
 from othello_agents import solve
-from othello_agents.solver.solver import Solver
-from othello_agents.solver.stability import stable_discs
+from othello_agents.search.solver.solver import Solver
+from othello_agents.search.solver.stability import stable_discs
 from othello_gym import Board, OthelloError, collect, replay
 from othello_gym.engine.compiler import kernel
 

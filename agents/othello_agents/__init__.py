@@ -8,11 +8,11 @@ if TYPE_CHECKING:
     from othello_agents.dqn.model import OthelloDQN
     from othello_agents.dqn.prefilling import buffer_size_for, prefill
     from othello_agents.dqn.run import DQNRun
-    from othello_agents.grading.grades import Grade, grade
-    from othello_agents.grading.review import review
+    from othello_agents.measuring.grades import Grade, grade
+    from othello_agents.measuring.review import review
     from othello_agents.muzero.training import train_muzero
     from othello_agents.ntuple.training import train_ntuple
-    from othello_agents.solver.solver import Solution, solve
+    from othello_agents.search.solver.solver import Solution, solve
 
 __all__ = [
     "DQNRun",
@@ -32,14 +32,14 @@ __all__ = [
 # Late, because most of the package needs no torch, which takes seconds to import.
 _HOMES = {
     "DQNRun": "dqn.run",
-    "Grade": "grading.grades",
+    "Grade": "measuring.grades",
     "OthelloDQN": "dqn.model",
-    "Solution": "solver.solver",
+    "Solution": "search.solver.solver",
     "buffer_size_for": "dqn.prefilling",
-    "grade": "grading.grades",
+    "grade": "measuring.grades",
     "prefill": "dqn.prefilling",
-    "review": "grading.review",
-    "solve": "solver.solver",
+    "review": "measuring.review",
+    "solve": "search.solver.solver",
     "train_alphazero": "alphazero.training",
     "train_muzero": "muzero.training",
     "train_ntuple": "ntuple.training",

@@ -6,10 +6,10 @@ from collections.abc import Callable
 from cyclopts import App
 
 import othello_gym
+from othello_gym.agent_api import plugins
 from othello_gym.cli import agents, arena, data, terminal
 from othello_gym.cli.running import DEFAULTS, launch, one_line_errors
 from othello_gym.errors import OthelloError, describe, one_of
-from othello_gym.players import plugins
 
 __all__ = ["run_script"]
 

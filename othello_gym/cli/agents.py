@@ -2,10 +2,10 @@
 
 import inspect
 
+from othello_gym.agent_api import plugins, specs
+from othello_gym.agent_api.contract import check_agent
 from othello_gym.errors import AgentError
-from othello_gym.players import plugins, specs
-from othello_gym.players.contract import check_agent
-from othello_gym.tables import printable
+from othello_gym.markdown import printable
 
 
 def agents() -> None:

@@ -12,8 +12,8 @@ import othello_gym
 from othello_gym import drawing, storage
 from othello_gym.data.games import Games
 from othello_gym.errors import OthelloError, whole
+from othello_gym.markdown import printable, table
 from othello_gym.play import scheduling
-from othello_gym.tables import printable, table
 
 _MOST_PAIRINGS_SHOWN = 12
 

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from cyclopts import App, CycloptsError, Parameter, UnknownOptionError
 
 from othello_gym.errors import OthelloError
-from othello_gym.tables import printable
+from othello_gym.markdown import printable
 
 DEFAULTS = Parameter(negative=())
 

@@ -7,11 +7,11 @@ from rich.console import Console
 from rich.text import Text
 
 from othello_gym import notation
+from othello_gym.agent_api.player import Player
 from othello_gym.board import COLOR_NAMES, COLUMNS, Board, status
 from othello_gym.engine.rules import BLACK
 from othello_gym.errors import AgentError, IllegalMoveError, OthelloError, one_of, whole
-from othello_gym.players.player import Player
-from othello_gym.tables import printable
+from othello_gym.markdown import printable
 
 _HELP = "Type a square such as {}, or undo, hint or quit."
 _STYLES = {1: "#000000", -1: "#ffffff", 0: "#ffe066"}

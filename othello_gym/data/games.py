@@ -8,8 +8,7 @@ import numpy as np
 
 from othello_gym import notation
 from othello_gym.board import Board
-from othello_gym.data import replay
-from othello_gym.data.replay import NO_MOVE
+from othello_gym.data.plies import NO_MOVE, final_discs
 from othello_gym.engine.rules import SIZES
 from othello_gym.errors import IllegalMoveError, OthelloError, one_of
 
@@ -70,7 +69,7 @@ class Games:
             recorded_rewards.shape != self.moves.shape or not np.isfinite(recorded_rewards).all()
         ):
             raise OthelloError("recorded rewards must be finite numbers, one for each move")
-        self.discs, game, ply = replay.final_discs(self.moves, self.size)
+        self.discs, game, ply = final_discs(self.moves, self.size)
         if game >= 0:
             fault = "is missing" if self.moves[game, ply] == NO_MOVE else "is illegal"
             raise IllegalMoveError(f"game {game}: move {ply + 1} {fault}")

@@ -19,8 +19,9 @@ import numpy as np
 
 from othello_gym import storage
 from othello_gym.board import as_boards
-from othello_gym.data import replay, unpickling
+from othello_gym.data import unpickling
 from othello_gym.data.games import UNKNOWN, Games
+from othello_gym.data.plies import NO_MOVE, plies_of
 from othello_gym.data.views import RECORDED, Transitions, transitions
 from othello_gym.engine import arrays
 from othello_gym.engine.rules import BLACK, WHITE
@@ -153,7 +154,7 @@ def _read_pair(black: _File, white: _File) -> Games:
         size = rows.states.shape[1]
         game = np.concatenate([np.cumsum(side.dones) - side.dones for side in sides])
         ply = np.count_nonzero(rows.states, axis=(1, 2)) - 4  # each move adds one disc
-        moves = np.full((counts[BLACK], size * size - 4), replay.NO_MOVE)
+        moves = np.full((counts[BLACK], size * size - 4), NO_MOVE)
         paid = np.zeros(moves.shape)
         moves[game, ply], paid[game, ply] = rows.actions, rows.rewards
         budgets = _BUDGETS.search(black.path.name)
@@ -164,7 +165,7 @@ def _read_pair(black: _File, white: _File) -> Games:
         if not (
             np.array_equal(true.states, rows.states[order])
             and np.array_equal(true.next_states, rows.next_states[order])
-            and np.array_equal(replay.plies(games.moves, size).colors, colors[order])
+            and np.array_equal(plies_of(games.moves, size).colors, colors[order])
         ):
             raise OthelloError("their boards are not those that their moves lead to")
     return games

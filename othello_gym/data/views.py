@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from othello_gym import machine, rewards
-from othello_gym.data import replay
 from othello_gym.data.games import Games
+from othello_gym.data.plies import NO_MOVE, after_plies, plies_of
 from othello_gym.engine import arrays, symmetry
 from othello_gym.errors import OthelloError, one_of
 from othello_gym.rewards import DEFAULT_GAMMA, RewardLike, Steps
@@ -84,8 +84,8 @@ def symmetries_of(augment: str) -> tuple[int, ...]:
 
 def steps_of(games: Games, view: str) -> tuple[Steps, np.ndarray]:
     """A view's rows as bitboards, and each row's place among the moves in the order of play."""
-    plies = replay.plies(games.moves, games.size)
-    moved, waiting = replay.after(plies, games.size)
+    plies = plies_of(games.moves, games.size)
+    moved, waiting = after_plies(plies, games.size)
     ends_game = _last_of_run(plies.games)
     if one_of("view", view, VIEWS) == "after-step":
         steps = Steps(plies.own, plies.other, plies.actions, moved, waiting, ends_game)
@@ -117,7 +117,7 @@ def _recorded(games: Games, view: str) -> np.ndarray:
             "only games from history files have recorded rewards;"
             f" valid here: {', '.join(rewards.BUILT_IN)}"
         )
-    recorded = games.recorded_rewards[games.moves != replay.NO_MOVE]
+    recorded = games.recorded_rewards[games.moves != NO_MOVE]
     if view == "next-turn":
         return recorded
     shaped = rewards.BUILT_IN["shaped"]

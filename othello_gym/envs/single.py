@@ -6,10 +6,10 @@ import gymnasium as gym
 import numpy as np
 
 from othello_gym import drawing
+from othello_gym.agent_api.interface import AgentLike
 from othello_gym.board import Board, as_action
-from othello_gym.envs.table import Shown, Table
+from othello_gym.envs.core import EnvCore, Shown
 from othello_gym.errors import OthelloError, one_of
-from othello_gym.players.interface import AgentLike
 from othello_gym.rewards import DEFAULT_GAMMA, RewardLike
 
 RENDER_MODES = ["ansi", "rgb_array", "human"]
@@ -52,7 +52,7 @@ class OthelloEnv(gym.Env[np.ndarray, Any]):
         render_mode: str | None = None,
     ) -> None:
         self.render_mode = one_of("render_mode", render_mode, [*RENDER_MODES, None])
-        self._table = Table(
+        self._core = EnvCore(
             1,
             size=size,
             opponent=opponent,
@@ -62,41 +62,41 @@ class OthelloEnv(gym.Env[np.ndarray, Any]):
             illegal=illegal,
             illegal_reward=illegal_reward,
         )
-        self.observation_space, self.action_space = spaces_of(self._table.size)
-        self._terms = self._table.terms
+        self.observation_space, self.action_space = spaces_of(self._core.size)
+        self._terms = self._core.terms
         self._window = drawing.Window(RENDER_FPS)
 
     @property
     def board(self) -> Board:
         """The current position."""
-        return self._table.board(0)
+        return self._core.board(0)
 
     def action_masks(self) -> np.ndarray:
         """The legal moves, bool `(size * size,)`."""
-        return self._table.masks()[0]
+        return self._core.masks()[0]
 
     def set_opponent(self, opponent: AgentLike) -> None:
         """Have another agent play the opponent's moves from now on."""
-        self._table.set_opponent(opponent)
+        self._core.set_opponent(opponent)
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[np.ndarray, dict[str, Any]]:
         """Start a game; with `options={"moves": "e4 c5"}`, after those moves."""
         super().reset(seed=seed)
-        observation, _, _, _, info = self._result(self._table.reset([seed], options))
+        observation, _, _, _, info = self._result(self._core.reset([seed], options))
         return observation, info
 
     def step(self, action: Any) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
         """Play a move, and then the opponent's until it is your turn again."""
         number = int(action) if type(action) in (int, np.int64) else as_action(action)
-        if number is None or not 0 <= number < self._table.size**2:
-            raise OthelloError(f"action {action!r} is not one of 0 to {self._table.size**2 - 1}")
-        self._table.actions[0] = number
-        return self._result(self._table.step())
+        if number is None or not 0 <= number < self._core.size**2:
+            raise OthelloError(f"action {action!r} is not one of 0 to {self._core.size**2 - 1}")
+        self._core.actions[0] = number
+        return self._result(self._core.step())
 
     def _result(self, shown: Shown) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
-        reward, to_play, winner, discs, terminated, illegal = self._table.reports.item(0)
+        reward, to_play, winner, discs, terminated, illegal = self._core.reports.item(0)
         info = {
             "action_mask": shown[1][0],
             "to_play": to_play,
@@ -112,7 +112,7 @@ class OthelloEnv(gym.Env[np.ndarray, Any]):
         """The board as text or as a picture; in "human" mode it is shown instead."""
         if self.render_mode is None:
             return None
-        return drawing.render(self.render_mode, self.board, self._table.last_move(0), self._window)
+        return drawing.render(self.render_mode, self.board, self._core.last_move(0), self._window)
 
     def close(self) -> None:
         self._window.close()

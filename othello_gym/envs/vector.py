@@ -8,10 +8,10 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
 from othello_gym import drawing
+from othello_gym.agent_api.interface import AgentLike
+from othello_gym.envs.core import EnvCore, Shown
 from othello_gym.envs.single import RENDER_FPS, spaces_of
-from othello_gym.envs.table import Shown, Table
 from othello_gym.errors import OthelloError, one_of, whole
-from othello_gym.players.interface import AgentLike
 from othello_gym.rewards import DEFAULT_GAMMA, RewardLike
 
 MOST_BOARDS = 2**20
@@ -58,7 +58,7 @@ class OthelloVectorEnv(VectorEnv[np.ndarray, np.ndarray, np.ndarray]):
         )
         self.autoreset_mode = AutoresetMode(one_of("autoreset_mode", name, names))
         self.metadata = self.metadata | {"autoreset_mode": self.autoreset_mode}
-        self._table = Table(
+        self._core = EnvCore(
             self.num_envs,
             size=size,
             opponent=opponent,
@@ -69,18 +69,18 @@ class OthelloVectorEnv(VectorEnv[np.ndarray, np.ndarray, np.ndarray]):
             illegal_reward=illegal_reward,
             autoreset=self.autoreset_mode is AutoresetMode.NEXT_STEP,
         )
-        self._terms = self._table.terms
-        self.single_observation_space, self.single_action_space = spaces_of(self._table.size)
+        self._terms = self._core.terms
+        self.single_observation_space, self.single_action_space = spaces_of(self._core.size)
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
 
     def action_masks(self) -> np.ndarray:
         """The legal moves, bool `(num_envs, size * size)`."""
-        return self._table.masks()
+        return self._core.masks()
 
     def set_opponent(self, opponent: AgentLike) -> None:
         """Have another agent play the opponent's moves from now on."""
-        self._table.set_opponent(opponent)
+        self._core.set_opponent(opponent)
 
     def reset(
         self,
@@ -102,7 +102,7 @@ class OthelloVectorEnv(VectorEnv[np.ndarray, np.ndarray, np.ndarray]):
             seeds = range(first, first + self.num_envs)
         if seeds is not None and len(seeds) != self.num_envs:
             raise OthelloError(f"give one seed or {self.num_envs}, not {len(seeds)}")
-        shown = self._table.reset(seeds, options, chosen)
+        shown = self._core.reset(seeds, options, chosen)
         return shown[0], self._infos(shown, chosen)
 
     def step(
@@ -114,21 +114,21 @@ class OthelloVectorEnv(VectorEnv[np.ndarray, np.ndarray, np.ndarray]):
             raise OthelloError(
                 f"actions must be {self.num_envs} integers, not {actions.dtype} {actions.shape}"
             )
-        self._table.actions[:] = actions
-        shown = self._table.step()
-        reward, ended = (self._table.reports[name].copy() for name in ("reward", "terminated"))
+        self._core.actions[:] = actions
+        shown = self._core.step()
+        reward, ended = (self._core.reports[name].copy() for name in ("reward", "terminated"))
         infos = self._infos(shown)
         if self.autoreset_mode is AutoresetMode.SAME_STEP and ended.any():
             final_obs = np.full(self.num_envs, None, object)
             for index in np.flatnonzero(ended):
                 final_obs[index] = shown[0][index]
             final = {"final_obs": final_obs, "final_info": self._infos(shown, ended)}
-            shown = self._table.reset(None, None, ended)
+            shown = self._core.reset(None, None, ended)
             infos = self._infos(shown) | final | {f"_{name}": ended.copy() for name in final}
         return shown[0], reward, ended, np.zeros(self.num_envs, np.bool_), infos
 
     def _infos(self, shown: Shown, valid: np.ndarray | None = None) -> dict[str, Any]:
-        infos = {name: self._table.reports[name].copy() for name in _REPORTED}
+        infos = {name: self._core.reports[name].copy() for name in _REPORTED}
         infos["action_mask"] = shown[1]
         valid = np.ones(self.num_envs, np.bool_) if valid is None else valid
         return infos | {f"_{name}": valid.copy() for name in infos}
@@ -137,7 +137,7 @@ class OthelloVectorEnv(VectorEnv[np.ndarray, np.ndarray, np.ndarray]):
         """Each board as text or as a picture."""
         if self.render_mode is None:
             return None
-        table, boards = self._table, range(self.num_envs)
+        core, boards = self._core, range(self.num_envs)
         return tuple(
-            drawing.render(self.render_mode, table.board(i), table.last_move(i)) for i in boards
+            drawing.render(self.render_mode, core.board(i), core.last_move(i)) for i in boards
         )

@@ -8,18 +8,18 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from othello_gym import storage
+from othello_gym.agent_api.interface import AgentLike
+from othello_gym.agent_api.player import Player, derive_seed
 from othello_gym.data.games import Games
 from othello_gym.engine.rules import SIZES
 from othello_gym.errors import one_of, whole
+from othello_gym.markdown import printable
 from othello_gym.play import statistics
 from othello_gym.play.batches import Batch
 from othello_gym.play.jobs import run_job
 from othello_gym.play.openings import draw_openings, up_to_symmetry
 from othello_gym.play.scheduling import count_workers
-from othello_gym.players.interface import AgentLike
-from othello_gym.players.player import Player, derive_seed
 from othello_gym.storage import PathLike
-from othello_gym.tables import printable
 
 STANDARD_GAMES = 1200
 MOST_GAMES = 10_000_000

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from othello_gym.agent_api.player import Player, derive_seed
 from othello_gym.data.games import Games
-from othello_gym.data.replay import NO_MOVE
+from othello_gym.data.plies import NO_MOVE
 from othello_gym.engine import arrays, rules
-from othello_gym.players.player import Player, derive_seed
 
 # An agent that cannot fork may keep state anywhere, so one such batch runs in a process at a time.
 _ONE_AT_A_TIME = threading.RLock()

@@ -6,14 +6,14 @@ from concurrent.futures import Executor
 import numpy as np
 
 from othello_gym import machine
+from othello_gym.agent_api.interface import AgentLike
+from othello_gym.agent_api.player import Player, derive_seed
 from othello_gym.data.games import Games
 from othello_gym.engine.rules import SIZES
 from othello_gym.errors import OthelloError, one_of, whole
 from othello_gym.play.batches import Batch
 from othello_gym.play.jobs import run_job
 from othello_gym.play.scheduling import count_workers
-from othello_gym.players.interface import AgentLike
-from othello_gym.players.player import Player, derive_seed
 from othello_gym.storage import PathLike
 
 _GAMES_PER_BATCH = 100  # part of what a seed means: changing it changes the games

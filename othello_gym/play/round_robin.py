@@ -9,13 +9,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from othello_gym import storage
+from othello_gym.agent_api.interface import AgentLike
+from othello_gym.agent_api.player import Player
 from othello_gym.errors import OthelloError
+from othello_gym.markdown import table
 from othello_gym.play import statistics
 from othello_gym.play.arena import STANDARD_GAMES, MatchResult, match, pair_results
-from othello_gym.players.interface import AgentLike
-from othello_gym.players.player import Player
 from othello_gym.storage import PathLike
-from othello_gym.tables import table
 
 ANCHOR = "mcts:100"
 FORMAT = storage.Format("tournament", 1)

@@ -4,7 +4,7 @@ import numpy as np
 import torch
 from torch import nn
 
-from othello_agents.layers import Patterns
+from othello_agents.networks.layers import Patterns
 from othello_agents.puct import RealRules
 from othello_agents.zero.experience import Rows
 from othello_agents.zero.network import Prediction, ZeroNetwork

@@ -4,8 +4,8 @@ from pathlib import Path
 
 from cyclopts import App
 
-from othello_agents.grading.positions import build_positions
-from othello_agents.perfect.book import DEFAULT_PLIES, build_book
+from othello_agents.measuring.positions import build_positions
+from othello_agents.search.perfect.book import DEFAULT_PLIES, build_book
 
 app = App(help="Compute one of the shipped files of exact values again.")
 

@@ -4,11 +4,11 @@ import re
 from json import dumps
 from pathlib import Path
 
-from othello_agents.grading import grades, review
+from othello_agents.measuring import grades, review
 from othello_gym import notation, storage
+from othello_gym.agent_api import plugins
 from othello_gym.data import transcripts
 from othello_gym.errors import OthelloError
-from othello_gym.players import plugins
 
 
 def grade(
@@ -54,7 +54,7 @@ def _games_in(text: str, size: int) -> list[list[int]] | None:
 
 
 def _grade_agent(spec: str, plot: Path | None, json: bool, seed: int) -> None:
-    from othello_agents import plots
+    from othello_agents.measuring import plots
 
     if plot:
         plots.image_format(plot)

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from othello_agents.solver.solver import Solver
+from othello_agents.search.solver.solver import Solver
 from othello_gym import notation
 from othello_gym.board import COLOR_NAMES
 from othello_gym.progress import track

@@ -7,9 +7,9 @@ from typing import Any, Self
 import numpy as np
 import torch
 
-from othello_agents import states, weights
 from othello_agents.base import ValueAgent
 from othello_agents.dqn.settings import FORMAT, PLAYING_PREFIX, Design
+from othello_agents.training import states, weights
 from othello_gym import storage
 from othello_gym.engine import arrays, symmetry
 from othello_gym.storage import PathLike

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from othello_agents import states, weights
 from othello_agents.dqn.settings import FORMAT, PLAYING_PREFIX, Design
+from othello_agents.training import states, weights
 from othello_gym import machine, storage
 from othello_gym.data.views import RECORDED
 from othello_gym.errors import DataError

@@ -11,7 +11,6 @@ from stable_baselines3 import DQN
 from stable_baselines3.common.buffers import ReplayBuffer
 from stable_baselines3.common.utils import polyak_update
 
-from othello_agents import states
 from othello_agents.dqn import checkpoints
 from othello_agents.dqn.agent import DQNAgent
 from othello_agents.dqn.networks import QNetwork, next_value_weight
@@ -19,6 +18,7 @@ from othello_agents.dqn.policy import MaskedPolicy
 from othello_agents.dqn.rounds import Evaluate, train
 from othello_agents.dqn.settings import DEFAULTS, Design
 from othello_agents.sb3.vec_env import SB3VecEnv, terms_of
+from othello_agents.training import states
 from othello_gym import machine, rewards
 from othello_gym.data.views import RECORDED
 from othello_gym.engine import arrays, symmetry

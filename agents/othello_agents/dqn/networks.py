@@ -10,10 +10,10 @@ import numpy as np
 import torch
 from torch import nn
 
-from othello_agents import geometry
-from othello_agents.dqn.features import features
-from othello_agents.geometry import OFF_BOARD
-from othello_agents.layers import BoardNetwork, Table
+from othello_agents.networks import geometry
+from othello_agents.networks.features import features
+from othello_agents.networks.geometry import OFF_BOARD
+from othello_agents.networks.layers import BoardNetwork, RowSum
 from othello_gym import rewards
 from othello_gym.engine import arrays
 from othello_gym.engine.compiler import kernel
@@ -65,7 +65,7 @@ class PlainNetwork(QNetwork):
         super().__init__(size, scale)
         self._rays = geometry.rays(size)
         ray_patterns, numbers = (3**size - 1) // 2, 2
-        self.table = Table(4 + ray_patterns * (size - 1), numbers, spread=0.1, gain=8)
+        self.table = RowSum(4 + ray_patterns * (size - 1), numbers, spread=0.1, gain=8)
         self.layers = nn.Sequential(
             nn.Linear((numbers + 2) * size * size, width), *_head(width, hidden)
         )
@@ -90,7 +90,7 @@ class AfterstateNetwork(QNetwork):
     ) -> None:
         super().__init__(size, scale)
         self.reward, self.gamma = reward, gamma
-        self.table = Table(int(features(size).rows.max()) + 1, width, spread=0.01, gain=6)
+        self.table = RowSum(int(features(size).rows.max()) + 1, width, spread=0.01, gain=6)
         self.layers = nn.Sequential(*_head(width, hidden))
 
     def of_actions(self, own: np.ndarray, other: np.ndarray, actions: np.ndarray) -> torch.Tensor:

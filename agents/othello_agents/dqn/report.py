@@ -4,10 +4,10 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from othello_agents import plots
-from othello_agents.grading.grades import Grade
+from othello_agents.measuring import plots
+from othello_agents.measuring.grades import Grade
 from othello_gym import storage
-from othello_gym.tables import escape, table
+from othello_gym.markdown import escape, table
 
 _LABELS = {
     "plain": "plain DQN",

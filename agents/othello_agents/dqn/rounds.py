@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 from stable_baselines3.common.utils import configure_logger
 
-from othello_agents import weights
 from othello_agents.dqn import checkpoints
-from othello_agents.schedules import rate_share, round_ends
+from othello_agents.training import weights
+from othello_agents.training.schedules import rate_share, round_ends
 from othello_gym.progress import track
 from othello_gym.storage import PathLike
 

@@ -5,19 +5,19 @@ import math
 from pathlib import Path
 from typing import Any
 
-from othello_agents import weights
 from othello_agents.dqn import report
 from othello_agents.dqn.agent import DQNAgent
 from othello_agents.dqn.model import OthelloDQN
 from othello_agents.dqn.prefilling import buffer_size_for
 from othello_agents.dqn.settings import FORMAT
-from othello_agents.grading.grades import grade
+from othello_agents.measuring.grades import grade
+from othello_agents.training import weights
 from othello_gym import collect, load_games, match, published_grid, rewards, storage
+from othello_gym.agent_api.player import derive_seed
 from othello_gym.data.games import Games
 from othello_gym.data.views import RECORDED, symmetries_of
 from othello_gym.errors import OthelloError, one_of, whole
 from othello_gym.play.arena import STANDARD_GAMES
-from othello_gym.players.player import derive_seed
 from othello_gym.storage import PathLike
 
 RESULTS = storage.Format("dqn-results", 1)

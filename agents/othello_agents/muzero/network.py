@@ -13,7 +13,7 @@ import torch
 from torch import nn
 from torch.nn import functional
 
-from othello_agents import geometry
+from othello_agents.networks import geometry
 from othello_agents.puct import Nodes
 from othello_agents.zero.experience import Rows
 from othello_agents.zero.network import Prediction, ZeroNetwork

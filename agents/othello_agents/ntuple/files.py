@@ -4,8 +4,8 @@ import functools
 
 import numpy as np
 
-from othello_agents import weights
 from othello_agents.ntuple.patterns import WEIGHTS
+from othello_agents.training import weights
 from othello_gym import storage
 from othello_gym.errors import DataError
 from othello_gym.storage import PathLike

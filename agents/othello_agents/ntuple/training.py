@@ -4,17 +4,17 @@ from pathlib import Path
 
 import numpy as np
 
-from othello_agents import weights as model_files
 from othello_agents.ntuple import files, patterns
 from othello_agents.ntuple.agent import NTupleAgent
 from othello_agents.ntuple.patterns import SIZE, UNIT, WEIGHTS
 from othello_agents.ntuple.search import best_at_a_glance
+from othello_agents.training import weights as model_files
 from othello_gym import storage
+from othello_gym.agent_api.player import derive_seed
 from othello_gym.engine import rules
 from othello_gym.engine.bits import below, next_random, random_bit
 from othello_gym.engine.compiler import inline, kernel
 from othello_gym.errors import whole
-from othello_gym.players.player import derive_seed
 from othello_gym.progress import track
 from othello_gym.storage import PathLike
 

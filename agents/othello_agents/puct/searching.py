@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from othello_agents.puct import selection, tree
+from othello_agents.search.puct import selection, tree
 from othello_gym import machine
 from othello_gym.errors import OthelloError, finite, one_of, whole
 

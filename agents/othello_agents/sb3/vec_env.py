@@ -6,7 +6,7 @@ import gymnasium as gym
 import numpy as np
 from stable_baselines3.common.vec_env import VecEnv
 
-from othello_gym.envs.table import Terms
+from othello_gym.envs.core import Terms
 from othello_gym.envs.vector import OthelloVectorEnv
 from othello_gym.errors import OthelloError
 

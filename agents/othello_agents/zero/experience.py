@@ -9,8 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from othello_gym.data import replay
-from othello_gym.data.replay import NO_MOVE
+from othello_gym.data.plies import NO_MOVE, after_plies, plies_of
 from othello_gym.engine import arrays, symmetry
 from othello_gym.engine.compiler import kernel
 
@@ -45,8 +44,8 @@ class Searches(NamedTuple):
 
 def rows_of(moves: np.ndarray, size: int, searches: Searches | None = None) -> Rows:
     """The rows of finished games. Without searches, the targets are the move and the result."""
-    squares, plies = size * size, replay.plies(moves, size)
-    after = replay.after(plies, size)
+    squares, plies = size * size, plies_of(moves, size)
+    after = after_plies(plies, size)
     _, _, legal, changed = arrays.next_turns(*after, size)
     over, boards_after = legal == 0, arrays.to_boards(*after, size).reshape(-1, squares)
     colors = 1 - 2 * plies.colors.astype(np.int8)[:, None]

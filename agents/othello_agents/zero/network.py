@@ -7,9 +7,9 @@ from typing import Any, ClassVar, NamedTuple, Self
 import torch
 from torch.nn import functional
 
-from othello_agents import states, weights
-from othello_agents.layers import BoardNetwork
+from othello_agents.networks.layers import BoardNetwork
 from othello_agents.puct.agent import Model
+from othello_agents.training import states, weights
 from othello_agents.zero.experience import Rows
 from othello_gym import storage
 from othello_gym.storage import PathLike

@@ -4,17 +4,17 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from othello_agents import plots
+from othello_agents.measuring import plots
 from othello_agents.zero.network import ZeroNetwork
 from othello_agents.zero.training import Plan, Trainer
 from othello_gym import MatchResult, collect, load_games, make_agent, match, published_grid, storage
+from othello_gym.agent_api.player import derive_seed
 from othello_gym.data.games import Games
 from othello_gym.engine.rules import SIZES
 from othello_gym.errors import one_of, whole
+from othello_gym.markdown import escape, table
 from othello_gym.play.arena import STANDARD_GAMES
-from othello_gym.players.player import derive_seed
 from othello_gym.storage import PathLike
-from othello_gym.tables import escape, table
 
 RESULTS = storage.Format("zero-results", 1)
 

@@ -5,7 +5,7 @@ import numpy as np
 from othello_agents.puct import SearchOptions, search
 from othello_agents.puct.agent import Model
 from othello_agents.zero.experience import Rows, Searches, rows_of
-from othello_gym.data.replay import NO_MOVE
+from othello_gym.data.plies import NO_MOVE
 from othello_gym.engine import arrays, rules
 
 _OPTIONS = SearchOptions(c_puct=1.25, fpu=0.0, noise=0.25, temperature=0.5)

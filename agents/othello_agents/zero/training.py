@@ -9,8 +9,8 @@ import numpy as np
 import torch
 from stable_baselines3.common.utils import get_device
 
-from othello_agents import states, weights
-from othello_agents.schedules import rate_share, round_ends
+from othello_agents.training import states, weights
+from othello_agents.training.schedules import rate_share, round_ends
 from othello_agents.zero import experience, self_play
 from othello_agents.zero.experience import Rows
 from othello_agents.zero.network import ZeroNetwork

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from othello_agents.base import CompiledAgent
-from othello_agents.mcts import search
+from othello_agents.search.mcts import search
 from othello_gym.engine.policy import Policy
 from othello_gym.errors import finite, whole
 

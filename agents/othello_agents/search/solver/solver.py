@@ -9,7 +9,7 @@ import numpy as np
 
 from othello_agents.ntuple import files, patterns
 from othello_agents.ntuple.search import INFINITY, move_value
-from othello_agents.solver import search, table
+from othello_agents.search.solver import bounds, search
 from othello_gym.board import Board
 from othello_gym.engine import arrays, symmetry
 from othello_gym.errors import OthelloError
@@ -72,7 +72,7 @@ class Solver:
         self._reported = 0
         threads = count_workers(workers)
         bits = int(np.clip(most_empties - (3 if size == 6 else 0), 8, _MOST_TABLE_BITS))
-        self._table = table.allocate(2**bits)
+        self._table = bounds.allocate(2**bits)
         self._busy = np.zeros(search.BUSY_SLOTS, np.int64)
         self._stop = np.zeros(1, np.int64)
         self._weights = files.shipped_weights() if size == patterns.SIZE else None

@@ -6,11 +6,11 @@ from collections.abc import Callable
 
 import numpy as np
 
+from othello_gym.agent_api.interface import AgentLike
+from othello_gym.agent_api.player import Player
 from othello_gym.board import Board
 from othello_gym.engine.rules import SIZES
 from othello_gym.errors import AgentError, one_of
-from othello_gym.players.interface import AgentLike
-from othello_gym.players.player import Player
 
 _MOST_EMPTIES = 18  # after the start, so that slow exact players finish too
 _GAMES = 4

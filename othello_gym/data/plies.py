@@ -28,14 +28,14 @@ def final_discs(moves: np.ndarray, size: int) -> tuple[np.ndarray, int, int]:
     return discs, game, ply
 
 
-def plies(moves: np.ndarray, size: int) -> Plies:
+def plies_of(moves: np.ndarray, size: int) -> Plies:
     """The moves of games that are known to be legal."""
     columns = np.empty((len(Plies._fields), np.count_nonzero(moves != NO_MOVE)), np.int64)
     _walk(moves, size, np.empty((len(moves), 2), np.int8), columns)
     return Plies(*columns)
 
 
-def after(moves: Plies, size: int) -> tuple[np.ndarray, np.ndarray]:
+def after_plies(moves: Plies, size: int) -> tuple[np.ndarray, np.ndarray]:
     """The positions right after the moves, in the movers' view."""
     return arrays.play(moves.own, moves.other, moves.actions, size)
 

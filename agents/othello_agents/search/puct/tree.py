@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from othello_agents.puct.selection import Edge, score
+from othello_agents.search.puct.selection import Edge, score
 from othello_gym.engine.compiler import inline, kernel
 
 NODE = np.dtype(

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import nn
 
-from othello_agents import geometry
+from othello_agents.networks import geometry
 from othello_gym.engine import arrays
 from othello_gym.engine.compiler import kernel
 
@@ -30,7 +30,7 @@ class BoardNetwork(nn.Module):
         return self.tensor(cells.view(np.uint8).reshape(-1, len(bitboards) * self.size**2)).float()
 
 
-class Table(nn.Module):
+class RowSum(nn.Module):
     """Maps indices `(n, k)` to the sum of those `k` rows, `(n, width)`.
 
     A row is used far less often than a dense weight, so the sum is multiplied by `gain`, which
@@ -48,7 +48,7 @@ class Table(nn.Module):
         return self.gain * nn.functional.embedding_bag(indices, self.rows, mode="sum")
 
 
-class Patterns(Table):
+class Patterns(RowSum):
     """Sums a learned vector for what lies on each line and each small block of squares.
 
     Its input is planes, of which the first two are the discs of the two sides.

@@ -5,13 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from othello_agents.perfect.oracle import Oracle
-from othello_agents.solver.solver import MOST_EMPTIES_ON_8X8, empties
+from othello_agents.search.perfect.oracle import Oracle
+from othello_agents.search.solver.solver import MOST_EMPTIES_ON_8X8, empties
 from othello_gym import notation, storage
 from othello_gym.board import COLOR_NAMES, Board
 from othello_gym.errors import OthelloError
+from othello_gym.markdown import table
 from othello_gym.progress import track
-from othello_gym.tables import table
 
 FORMAT = storage.Format("review", 1)
 

@@ -8,10 +8,10 @@ from typing import Any
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, MaxNLocator, PercentFormatter
 
-from othello_agents.grading.grades import Grade
+from othello_agents.measuring.grades import Grade
 from othello_gym import storage
 from othello_gym.errors import one_of
-from othello_gym.tables import printable
+from othello_gym.markdown import printable
 
 _FEWEST_POSITIONS = 20  # for a point of its own
 

@@ -12,7 +12,7 @@ from othello_gym import storage
 from othello_gym.errors import DataError
 from othello_gym.storage import PathLike
 
-SHIPPED = Path(__file__).parent / "shipped"
+SHIPPED = Path(__file__).parents[1] / "shipped"
 MANIFEST = "model.json"
 
 

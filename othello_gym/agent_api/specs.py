@@ -8,9 +8,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from othello_gym.agent_api import plugins
+from othello_gym.agent_api.interface import Agent, as_agent
 from othello_gym.errors import AgentError, OthelloError, describe, whole
-from othello_gym.players import plugins
-from othello_gym.players.interface import Agent, as_agent
 
 _SPEC = re.compile(r"([^:,]*)(?::|(?=,)|$)(.*)", re.DOTALL)
 _LAST_OPTION = re.compile(r"(.*),\s*(\w+)\s*=(.*)", re.DOTALL)

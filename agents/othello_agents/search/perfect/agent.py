@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from othello_agents.base import BaseAgent
-from othello_agents.perfect.oracle import Oracle
+from othello_agents.search.perfect.oracle import Oracle
 from othello_gym.board import Board
 
 _ONE_SOLVE_AT_A_TIME = threading.Lock()

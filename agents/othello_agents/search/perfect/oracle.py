@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from othello_agents.perfect import book
-from othello_agents.solver import ledger
-from othello_agents.solver.solver import Solution, Solver, check_reach, empties
+from othello_agents.search.perfect import book
+from othello_agents.search.solver import ledger
+from othello_agents.search.solver.solver import Solution, Solver, check_reach, empties
 from othello_gym.board import Board
 
 _TABLE_FOR_EMPTIES = {4: 12, 6: 25, 8: 22}

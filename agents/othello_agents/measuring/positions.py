@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from othello_agents.solver import ledger
-from othello_agents.solver.solver import Solver
-from othello_agents.weights import SHIPPED
+from othello_agents.search.solver import ledger
+from othello_agents.search.solver.solver import Solver
+from othello_agents.training.weights import SHIPPED
 from othello_gym import storage
 from othello_gym.board import Board
 from othello_gym.play.collection import collect

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from othello_gym.agent_api.interface import AgentLike, as_agent
+from othello_gym.agent_api.specs import Recipe
 from othello_gym.board import Board, as_action
 from othello_gym.engine import arrays
 from othello_gym.errors import AgentError, describe
-from othello_gym.players.interface import AgentLike, as_agent
-from othello_gym.players.specs import Recipe
 
 
 class Player:

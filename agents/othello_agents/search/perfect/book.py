@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from othello_agents.solver import ledger
-from othello_agents.solver.solver import Solution, Solver
-from othello_agents.weights import SHIPPED
+from othello_agents.search.solver import ledger
+from othello_agents.search.solver.solver import Solution, Solver
+from othello_agents.training.weights import SHIPPED
 from othello_gym import storage
 from othello_gym.board import Board
 from othello_gym.engine import symmetry

@@ -11,9 +11,9 @@ import numpy as np
 from othello_agents.ntuple import patterns
 from othello_agents.ntuple.patterns import UNIT, WEIGHTS
 from othello_agents.ntuple.search import INFINITY, alpha_beta
-from othello_agents.solver import table as bounds
-from othello_agents.solver.endgame import WORST, finish
-from othello_agents.solver.stability import stable_discs
+from othello_agents.search.solver import bounds
+from othello_agents.search.solver.endgame import WORST, finish
+from othello_agents.search.solver.stability import stable_discs
 from othello_gym.engine import rules
 from othello_gym.engine.bits import count, lowest, prefetch
 from othello_gym.engine.compiler import inline, kernel

@@ -8,14 +8,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from othello_gym import notation, rewards
+from othello_gym.agent_api.interface import AgentLike
+from othello_gym.agent_api.player import Player, derive_seed
 from othello_gym.board import Board
 from othello_gym.engine import arrays
 from othello_gym.engine.policy import REQUEST, Policy
 from othello_gym.engine.rules import BLACK, NOBODY, SIZES, WHITE
 from othello_gym.envs import stepping
 from othello_gym.errors import IllegalMoveError, OthelloError, finite, one_of, whole
-from othello_gym.players.interface import AgentLike
-from othello_gym.players.player import Player, derive_seed
 from othello_gym.rewards import Reward, RewardFunction, RewardLike
 
 _COLORS = {"black": BLACK, "white": WHITE, "random": stepping.ANY_COLOR}
@@ -36,7 +36,7 @@ class Terms(NamedTuple):
     has_opponent: bool
 
 
-class Table:
+class EnvCore:
     """Some games with the same options. After each call, `reports` describes them."""
 
     def __init__(

@@ -6,14 +6,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from othello_agents.grading.positions import shipped_positions
+from othello_agents.measuring.positions import shipped_positions
 from othello_gym import storage
+from othello_gym.agent_api.interface import AgentLike
+from othello_gym.agent_api.player import Player
 from othello_gym.engine import arrays, symmetry
 from othello_gym.errors import whole
-from othello_gym.players.interface import AgentLike
-from othello_gym.players.player import Player
+from othello_gym.markdown import printable, table
 from othello_gym.progress import track
-from othello_gym.tables import printable, table
 
 FORMAT = storage.Format("grade", 1)
 PHASES = {"opening": range(1, 13), "middle": range(13, 23), "end": range(23, 33)}

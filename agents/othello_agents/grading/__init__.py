@@ -1,1 +1,0 @@
-"""How far an agent, or a game, is from perfect."""

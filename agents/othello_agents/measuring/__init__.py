@@ -1,0 +1,1 @@
+"""Comparing and grading agents, and the reports of it."""

@@ -1,0 +1,1 @@
+"""Layers, board geometry, and the compiled pattern network."""

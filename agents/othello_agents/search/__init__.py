@@ -1,0 +1,1 @@
+"""Looking ahead: MCTS, PUCT, alpha-beta, and the exact solver with its book."""

@@ -1,0 +1,1 @@
+"""The compiled trees behind `othello_agents.puct`."""

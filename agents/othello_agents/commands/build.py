@@ -4,7 +4,7 @@ from pathlib import Path
 
 from cyclopts import App
 
-from othello_agents.measuring.positions import build_positions
+from othello_agents.measuring.positions import build_positions, recipe_for
 from othello_agents.search.perfect.book import DEFAULT_PLIES, build_book
 
 app = App(help="Compute one of the shipped files of exact values again.")
@@ -26,12 +26,15 @@ def book(
 
 
 @app.command
-def positions(*, out: Path = Path("runs/positions.json"), workers: int | None = None) -> None:
+def positions(*, out: Path | None = None, size: int = 6, workers: int | None = None) -> None:
     """Choose and solve the positions that agents are graded on.
 
     Args:
-        out: The file. A stopped run goes on from it.
+        out: The file; runs/positions.json or runs/positions-8x8.json by default. A stopped run goes
+            on from it.
+        size: Of the board: 6, or 8 for the endgames.
         workers: Threads; by default one for each core.
     """
-    build_positions(out, workers=workers)
+    out = out or Path("runs", recipe_for(size).file)
+    build_positions(out, size=size, workers=workers)
     print(f"Wrote {out}")

@@ -1,23 +1,24 @@
-"""An agent's moves against the exact values of the test set."""
+"""An agent's moves against the exact values of a test set."""
 
 import time
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from othello_agents.measuring.positions import shipped_positions
+from othello_agents.measuring.moves import Moves, ReviewedMove
+from othello_agents.measuring.positions import recipe_for, shipped_positions
 from othello_gym import storage
 from othello_gym.agent_api.interface import AgentLike
 from othello_gym.agent_api.player import Player
+from othello_gym.board import Board
 from othello_gym.engine import arrays, symmetry
 from othello_gym.errors import whole
 from othello_gym.markdown import printable, table
 from othello_gym.progress import track
 
 FORMAT = storage.Format("grade", 1)
-PHASES = {"opening": range(1, 13), "middle": range(13, 23), "end": range(23, 33)}
-"""By the number of the move to be played."""
 
 _AT_ONCE = 64
 
@@ -33,8 +34,13 @@ class Marks(NamedTuple):
     blunders: float
     """The share of all moves that turn a win into a draw or a loss, or a draw into a loss."""
 
+    @classmethod
+    def of(cls, moves: Sequence[ReviewedMove]) -> "Marks":
+        each = [(not move.discs_lost, move.discs_lost, move.blunder) for move in moves]
+        return cls(len(moves), *np.mean(each, axis=0).tolist())
 
-@dataclass(frozen=True)
+
+@dataclass(frozen=True, repr=False)
 class Grade:
     """How far an agent is from perfect."""
 
@@ -45,12 +51,20 @@ class Grade:
     by_phase: dict[str, Marks]
     by_move: dict[int, Marks]
     seconds_per_move: float
+    size: int = 6
+    moves: Moves = field(default_factory=Moves)
+    """Its move in each position, on the board as it was shown."""
+
+    def worst(self, count: int = 10) -> Moves:
+        """The moves that lost the most discs, worst first."""
+        return self.moves.worst(count)
 
     def to_dict(self) -> dict[str, Any]:
         """The figures for JSON, without the time, so that a seed repeats them."""
         return FORMAT.stamp(
             {
                 "agent": self.agent,
+                "size": self.size,
                 "edition": self.edition,
                 "overall": self.overall._asdict(),
                 "by_phase": {name: marks._asdict() for name, marks in self.by_phase.items()},
@@ -66,33 +80,52 @@ class Grade:
         header = ["Phase", "Positions", "Best moves", "Discs lost", "Win or draw thrown away"]
         return f"{printable(self.agent)} against perfect play\n\n{table(header, rows)}"
 
+    def __repr__(self) -> str:
+        marks = f"{self.overall.best:.1%} best moves, {self.overall.discs_lost:.2f} discs lost"
+        return f"<Grade of {printable(self.agent)} on {self.size}x{self.size}: {marks}>"
 
-def grade(agent: AgentLike, *, seed: int = 0, progress: bool = True) -> Grade:
-    """Ask a 6x6 agent for its move in each position of the test set, in a seeded orientation."""
-    player, positions = Player(agent).seated(whole("seed", seed, 0)), shipped_positions()
+
+def grade(
+    agent: AgentLike, *, size: int | None = None, seed: int = 0, progress: bool = True
+) -> Grade:
+    """Ask an agent for its move in each position of a test set, in a seeded orientation.
+
+    Args:
+        size: 6, for positions from all through the game, or 8, for endgames. By default the
+            agent's own size if it has one, and else 6.
+    """
+    player = Player(agent).seated(whole("seed", seed, 0))
+    size = (getattr(player.agent, "size", None) or 6) if size is None else size
+    phases, positions = recipe_for(size).phases, shipped_positions(size)
     count = len(positions.boards)
-    turns = symmetry.sources(6)[np.random.default_rng(seed).integers(len(symmetry.ALL), size=count)]
-    boards = np.take_along_axis(positions.boards.reshape(count, -1), turns, axis=1).reshape(
-        -1, 6, 6
-    )
-    values = np.take_along_axis(positions.values, turns, axis=1)
-    own, other = arrays.to_bitboards(boards)
+    turns = np.random.default_rng(seed).integers(len(symmetry.ALL), size=count)
+    boards, values = (symmetry.transform_each(x, turns) for x in positions[:2])
     numbers = np.count_nonzero(boards, axis=(1, 2)) - 3
-    colors = 1 - numbers % 2  # right but for passes, and only for error messages
-    player.choose(own[:1], other[:1], colors[:1], 6)  # keeps loading and compiling out of the time
-    actions, started = np.empty(count, np.int64), time.perf_counter()
+    colors = 1 - numbers % 2  # right but for passes; no value depends on the colour
+    actions, seconds = _ask(player, boards, colors, progress)
+    moves = Moves(
+        ReviewedMove.among(row, Board.from_array(cells, color), action)
+        for cells, color, action, row in zip(boards, colors, actions, values.tolist(), strict=True)
+    )
+
+    def marks(wanted: Sequence[int]) -> Marks:
+        return Marks.of([move for move in moves if move.number in wanted])
+
+    by_phase = {name: marks(wanted) for name, wanted in phases.items()}
+    by_move = {number: marks([number]) for number in np.unique(numbers).tolist()}
+    overall = Marks.of(moves)
+    return Grade(player.label, positions.edition, overall, by_phase, by_move, seconds, size, moves)
+
+
+def _ask(
+    player: Player, boards: np.ndarray, colors: np.ndarray, progress: bool
+) -> tuple[list[int], float]:
+    """The player's actions, and its mean seconds for one."""
+    (own, other), (count, size, _) = arrays.to_bitboards(boards), boards.shape
+    player.choose(own[:1], other[:1], colors[:1], size)  # keeps compiling out of the time
+    actions, started = list[int](), time.perf_counter()
     with track(f"Grading {player.label}", count, show=progress) as advance:
         for part in (slice(start, start + _AT_ONCE) for start in range(0, count, _AT_ONCE)):
-            actions[part] = player.choose(own[part], other[part], colors[part], 6)
-            advance(len(actions[part]))
-    seconds = (time.perf_counter() - started) / count
-    best, played = np.nanmax(values, axis=1), values[np.arange(count), actions]
-
-    def marks(moves: Any) -> Marks:
-        chosen = np.isin(numbers, moves)
-        lost, thrown = (best - played)[chosen], (np.sign(best) > np.sign(played))[chosen]
-        return Marks(len(lost), float((lost == 0).mean()), float(lost.mean()), float(thrown.mean()))
-
-    by_phase = {name: marks(moves) for name, moves in PHASES.items()}
-    by_move = {move: marks(move) for move in np.unique(numbers).tolist()}
-    return Grade(player.label, positions.edition, marks(numbers), by_phase, by_move, seconds)
+            actions += player.choose(own[part], other[part], colors[part], size).tolist()
+            advance(len(own[part]))
+    return actions, (time.perf_counter() - started) / count

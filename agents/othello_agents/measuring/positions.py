@@ -1,4 +1,4 @@
-"""The test set: 6x6 positions with every move's exact value. Nothing trains on it."""
+"""The test sets: positions with every move's exact value. Nothing trains on them."""
 
 import functools
 from pathlib import Path
@@ -11,57 +11,109 @@ from othello_agents.search.solver.solver import Solver
 from othello_agents.training.weights import SHIPPED
 from othello_gym import storage
 from othello_gym.board import Board
+from othello_gym.errors import DataError, one_of
 from othello_gym.play.collection import collect
 from othello_gym.storage import PathLike
 
 FORMAT = storage.Format("positions", 1)
-EDITION = 1
-"""Changes whenever the set does. Grades compare only within an edition."""
 
-# Positions by the number of moves played. Each move earlier doubles the time to solve one.
-_QUOTAS = {5: 2, 6: 4, 7: 10, 8: 24, 9: 50, 10: 80} | dict.fromkeys(range(11, 31), 100)
-_PLAYERS = ("mcts:10", "mcts:100", "mcts:1000")
-_GAMES_PER_PAIRING = 400
-_SEED = 6_006_006  # no default of ours, so that no training run plays these games
+
+class Recipe(NamedTuple):
+    """How the set of one board size is made."""
+
+    file: str
+    command: str
+    edition: int
+    """Changes whenever the set does. Grades compare only within an edition."""
+    players: tuple[str, ...]
+    games: int
+    """Of each pairing of the players."""
+    seed: int
+    """No default of ours, so that no training run plays these games."""
+    quotas: dict[int, int]
+    """Positions by the moves played. Each move earlier at least doubles the time to solve one."""
+    phases: dict[str, range]
+    """By the number of the move to be played."""
+
+
+_RECIPES = {
+    6: Recipe(
+        "positions.json",
+        "othello build positions",
+        edition=1,
+        players=("mcts:10", "mcts:100", "mcts:1000"),
+        games=400,
+        seed=6_006_006,
+        quotas={5: 2, 6: 4, 7: 10, 8: 24, 9: 50, 10: 80} | dict.fromkeys(range(11, 31), 100),
+        phases={"opening": range(1, 13), "middle": range(13, 23), "end": range(23, 33)},
+    ),
+    8: Recipe(
+        "positions-8x8.json",
+        "othello build positions --size 8",
+        edition=1,
+        players=("mcts:100", "mcts:200"),  # close in strength, or most endings are long decided
+        games=350,
+        seed=8_008_008,
+        quotas={40: 20, 41: 40, 42: 80, 43: 100} | dict.fromkeys(range(44, 52), 120),
+        phases={
+            "20 to 17 empty": range(41, 45),
+            "16 to 13 empty": range(45, 49),
+            "12 to 9 empty": range(49, 53),
+        },
+    ),
+}
+GRADED_SIZES = tuple(_RECIPES)
 
 
 class Positions(NamedTuple):
     boards: np.ndarray
-    """int8 `(n, 6, 6)`, in the view of the player to act."""
+    """int8 `(n, size, size)`, in the view of the player to act."""
     values: np.ndarray
-    """float `(n, 36)`: each legal move's final lead in discs, NaN for the others."""
+    """float `(n, size * size)`: each legal move's final lead in discs, NaN for the others."""
     edition: int
 
 
-def choose_positions(*, workers: int | None = None, progress: bool = True) -> list[Board]:
+def recipe_for(size: int) -> Recipe:
+    return _RECIPES[one_of("size of graded positions", size, GRADED_SIZES)]
+
+
+def choose_positions(size: int, workers: int | None, progress: bool) -> list[Board]:
     """Distinct positions with a choice of moves, each from another game, latest first."""
-    pairings = [(black, white) for black in _PLAYERS for white in _PLAYERS]
+    recipe = recipe_for(size)
+    pairings = [(black, white) for black in recipe.players for white in recipe.players]
     games = collect(
-        pairings, games=_GAMES_PER_PAIRING, seed=_SEED, workers=workers, progress=progress
+        pairings,
+        games=recipe.games,
+        size=size,
+        seed=recipe.seed,
+        workers=workers,
+        progress=progress,
     )
-    shuffled = iter(games[np.random.default_rng(_SEED).permutation(len(games))])
+    shuffled = iter(games[np.random.default_rng(recipe.seed).permutation(len(games))])
     chosen: dict[Board, None] = {}
-    for played, quota in sorted(_QUOTAS.items(), reverse=True):
+    for played, quota in sorted(recipe.quotas.items(), reverse=True):
         enough = len(chosen) + quota
         while len(chosen) < enough:
-            board = functools.reduce(Board.play, next(shuffled).moves[:played], Board())
+            board = functools.reduce(Board.play, next(shuffled).moves[:played], Board(size=size))
             if len(board.legal_moves) > 1:
                 chosen[ledger.canonical(board)[0]] = None
     return list(chosen)
 
 
-def build_positions(out: PathLike, *, workers: int | None = None, progress: bool = True) -> None:
-    """Choose and solve the set into a file. The same call goes on where it stopped."""
-    solver = Solver.for_board(Board(), workers=workers)
-    about = {"command": "othello build positions", "edition": EDITION}
-    positions = ledger.Ledger(FORMAT, Path(out), about)
+def build_positions(
+    out: PathLike, *, size: int = 6, workers: int | None = None, progress: bool = True
+) -> None:
+    """Choose and solve a set into a file. The same call goes on where it stopped."""
+    recipe, out = recipe_for(size), Path(out)
+    if out.exists() and FORMAT.read(out).get("command") != recipe.command:
+        raise DataError(f"{out} holds the positions of another board size; choose another file")
+    positions = ledger.Ledger(FORMAT, out, {"command": recipe.command, "edition": recipe.edition})
+    solver = Solver(size, size * size - 4 - min(recipe.quotas), workers=workers)
 
     def values(board: Board) -> str:
         return " ".join(f"{board.square(a)}={v}" for a, v in solver.move_values(board).items())
 
-    positions.fill(
-        "Positions", choose_positions(workers=workers, progress=progress), values, progress
-    )
+    positions.fill("Positions", choose_positions(size, workers, progress), values, progress)
     positions.write(complete=True)
 
 
@@ -69,7 +121,7 @@ def load_positions(path: Path) -> Positions:
     content = ledger.read_complete(FORMAT, path)
     with storage.reading(path):
         boards = [Board(text) for text in content["positions"]]
-        values = np.full((len(boards), 36), np.nan)
+        values = np.full((len(boards), boards[0].size ** 2), np.nan)
         for row, board, moves in zip(values, boards, content["positions"].values(), strict=True):
             for square, value in (move.split("=") for move in moves.split()):
                 row[board.action(square)] = int(value)
@@ -77,5 +129,5 @@ def load_positions(path: Path) -> Positions:
 
 
 @functools.cache
-def shipped_positions() -> Positions:
-    return load_positions(SHIPPED / "positions.json")
+def shipped_positions(size: int = 6) -> Positions:
+    return load_positions(SHIPPED / recipe_for(size).file)

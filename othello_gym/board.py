@@ -1,20 +1,22 @@
 """A position, for people."""
 
+import functools
 import numbers
 import re
 import unicodedata
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from othello_gym.engine import arrays, rules, symmetry
+from othello_gym import diagrams, picture
+from othello_gym.engine import arrays, position, rules, symmetry
 from othello_gym.engine.rules import BLACK, SIZES, WHITE
 from othello_gym.errors import IllegalMoveError, OthelloError, one_of, whole
 
 COLOR_NAMES = ("Black", "White")
 COLUMNS = "abcdefgh"
-_CELLS = {"X": 1, "O": -1, "-": 0, ".": 0}
 
 
 class Outcome(NamedTuple):
@@ -37,8 +39,9 @@ class Outcome(NamedTuple):
 class Board:
     """An immutable position. Forced passes are played for you.
 
-    `Board()` is the 6x6 start and `Board(size=8)` the 8x8 one. `Board("---- -OX- -XO- ----")`
-    reads rows from the top, with X for Black, O for White and - for an empty square.
+    `Board()` is the 6x6 start and `Board(size=8)` the 8x8 one. `Board("---- -OX- -XO- ---- O")`
+    reads rows from the top and then, if it is there, the side to move. Black is X, * or B, White
+    is O or W, and an empty square is - or a dot. Unless the text or `to_play` says, Black moves.
     """
 
     size: int
@@ -47,70 +50,97 @@ class Board:
     _own: int
     _other: int
 
-    def __init__(self, text: str | None = None, *, size: int = 6, to_play: int = BLACK) -> None:
-        to_play = one_of("to_play", to_play, (BLACK, WHITE))
+    def __init__(
+        self, text: str | None = None, *, size: int = 6, to_play: int | None = None
+    ) -> None:
+        to_play = one_of("to_play", to_play, (BLACK, WHITE, None))
         if text is None:
-            size = one_of("board size", size, SIZES)
+            size, stated = one_of("board size", size, SIZES), None
             discs = int(rules.BLACK_START[size]), int(rules.WHITE_START[size])
         else:
-            cells = _read_cells(text)
+            cells, stated = diagrams.read(text)
             size, discs = len(cells), _bitboards(cells)
+        if stated is not None and to_play not in (None, stated):
+            raise OthelloError(f"the text has {COLOR_NAMES[stated]} to move; leave out to_play")
+        to_play = to_play or stated or BLACK
         self._settle(size, to_play, discs[to_play], discs[1 - to_play])
 
     @classmethod
     def from_array(cls, observation: Any, to_play: int = BLACK) -> Self:
         """The position of an observation, in which +1 marks the discs of `to_play`."""
         cells = as_boards([observation])[0]
-        to_play = one_of("to_play", to_play, (BLACK, WHITE))
-        return cls._of(len(cells), to_play, *_bitboards(cells))
+        return cls.from_bitboards(*_bitboards(cells), size=len(cells), to_play=to_play)
 
     @classmethod
-    def _of(cls, size: int, to_play: int, own: int, other: int) -> Self:
+    def from_bitboards(cls, own: int, other: int, *, size: int, to_play: int = BLACK) -> Self:
+        """The position with these `bitboards`, of which `own` has the discs of `to_play`."""
+        size = one_of("board size", size, SIZES)
+        limits = (-(2**63), 2**63 - 1) if size == 8 else (0, 2 ** (size * size) - 1)
+        own, other = whole("a bitboard", own, *limits), whole("a bitboard", other, *limits)
+        if own & other:
+            raise OthelloError("these bitboards give a square to both sides")
         board = cls.__new__(cls)
-        board._settle(size, to_play, own, other)
+        board._settle(size, one_of("to_play", to_play, (BLACK, WHITE)), own, other)
         return board
 
     def _settle(self, size: int, to_play: int, own: int, other: int) -> None:
-        moves, replies = arrays.legal_moves([own, other], [other, own], size)
-        if replies and not moves:
+        if not position.legal_moves(own, other, size) and position.legal_moves(other, own, size):
             to_play, own, other = 1 - to_play, other, own
         vars(self).update(size=size, to_play=to_play, _own=own, _other=other)
+
+    @functools.cached_property
+    def _moves(self) -> int:
+        return position.legal_moves(self._own, self._other, self.size)
+
+    @property
+    def bitboards(self) -> tuple[int, int]:
+        """The discs of `to_play`, then the other's, as signed 64-bit words with a bit an action."""
+        return self._own, self._other
 
     @property
     def legal_moves(self) -> tuple[int, ...]:
         """The legal actions, each `row * size + column`. There are none once the game is over."""
-        return tuple(np.flatnonzero(self.mask()).tolist())
+        return position.actions(self._moves)
 
     @property
     def discs(self) -> tuple[int, int]:
         """How many discs Black and White have."""
-        cells = self.to_array(BLACK)
-        return int((cells == 1).sum()), int((cells == -1).sum())
+        own, other = position.count(self._own), position.count(self._other)
+        return (own, other) if self.to_play == BLACK else (other, own)
 
     @property
     def outcome(self) -> Outcome | None:
         """The result, or None while the game goes on."""
-        if self.legal_moves:
+        if self._moves:
             return None
         black, white = self.discs
-        margin = black - white + int(np.sign(black - white)) * (self.size**2 - black - white)
-        return Outcome(None if not margin else BLACK if margin > 0 else WHITE, black, white, margin)
+        if black == white:
+            return Outcome(None, black, white, 0)
+        if black > white:
+            return Outcome(BLACK, black, white, self.size**2 - 2 * white)
+        return Outcome(WHITE, black, white, 2 * black - self.size**2)
 
     def play(self, move: int | str) -> Self:
         """The position after an action, or after a square's name such as "e4"."""
-        action = self.action(move)
-        legal = self.legal_moves
-        if action not in legal:
-            if not legal:
-                raise IllegalMoveError(f"{self.square(action)} comes after the end of the game")
-            raise IllegalMoveError(
-                f"{self.square(action)} is not legal for {COLOR_NAMES[self.to_play]};"
-                f" legal: {' '.join(map(self.square, legal))}"
-            )
-        (mover,), (waiter,) = arrays.play([self._own], [self._other], [action], self.size)
-        if arrays.legal_moves([waiter], [mover], self.size)[0]:
-            return self._of(self.size, 1 - self.to_play, int(waiter), int(mover))
-        return self._of(self.size, self.to_play, int(mover), int(waiter))
+        size = self.size
+        action = move if type(move) is int and 0 <= move < size * size else self.action(move)
+        if not self._moves >> action & 1:
+            raise self._refusal(action)
+        board = object.__new__(type(self))
+        state = board.__dict__
+        state["_own"], state["_other"], state["_moves"], changed = position.play(
+            self._own, self._other, action, size
+        )
+        state["size"], state["to_play"] = size, self.to_play ^ changed
+        return board
+
+    def _refusal(self, action: int) -> IllegalMoveError:
+        if not self._moves:
+            return IllegalMoveError(f"{self.square(action)} comes after the end of the game")
+        return IllegalMoveError(
+            f"{self.square(action)} is not legal for {COLOR_NAMES[self.to_play]};"
+            f" legal: {' '.join(map(self.square, self.legal_moves))}"
+        )
 
     def action(self, move: int | str) -> int:
         """The action of a square's name; an action is checked and returned."""
@@ -136,18 +166,54 @@ class Board:
 
     def mask(self) -> np.ndarray:
         """The legal moves, bool `(size * size,)`."""
-        moves = arrays.legal_moves([self._own], [self._other], self.size)
-        return arrays.to_masks(moves, self.size)[0]
+        return arrays.to_masks([self._moves], self.size)[0]
 
     def to_text(self) -> str:
         """The rows as `Board(text)` reads them."""
         return " ".join("".join("-XO"[cell] for cell in row) for row in self.to_array(BLACK))
+
+    def to_obf(self) -> str:
+        """The squares in one word and the side to move, as other programs and `Board` read them."""
+        return f"{self.to_text().replace(' ', '')} {'XO'[self.to_play]}"
 
     def symmetries(self) -> list[Self]:
         """The 8 images: 0 to 3 quarter turns counter-clockwise, then the same after transposing."""
         cells = self.to_array()
         images = (symmetry.transform_boards(cells, k) for k in symmetry.ALL)
         return [self.from_array(image, self.to_play) for image in images]
+
+    def draw(
+        self, values: Any = None, *, mark: int | str | None = None, caption: str | None = None
+    ) -> Any:
+        """A Pillow image, which a notebook shows and `.save("board.png")` stores.
+
+        Args:
+            values: to write on the squares, the highest on gold: an array with one for each
+                action and NaN for none, or a dict from moves to numbers or short texts.
+            mark: a move to mark in red, such as the last one.
+            caption: by default whose turn it is and the count, or the result.
+        """
+        if isinstance(values, Mapping | None):
+            pairs = [(self.action(move), value) for move, value in (values or {}).items()]
+        else:
+            table = np.array(values.tolist() if hasattr(values, "tolist") else values, object)
+            if table.shape not in ((self.size**2,), (self.size, self.size)):
+                raise OthelloError(
+                    f"values are a dict, or one for each of {self.size**2} squares;"
+                    f" these have the shape {table.shape}"
+                )
+            pairs = list(enumerate(table.flat))
+        return picture.paint(
+            self.to_array(BLACK),
+            self.to_play,
+            self.legal_moves,
+            picture.shown_values(pairs),
+            None if mark is None else self.action(mark),
+            status(self) if caption is None else caption,
+        )
+
+    def _repr_png_(self) -> bytes:
+        return self.draw()._repr_png_()
 
     def __repr__(self) -> str:
         return f"Board({self.to_text()!r}, to_play={self.to_play})"
@@ -188,21 +254,6 @@ def as_action(value: Any) -> int | None:
         value = value.item()
     is_integer = isinstance(value, numbers.Integral) and not isinstance(value, bool)
     return int(value) if is_integer else None
-
-
-def _read_cells(text: str) -> np.ndarray:
-    if not isinstance(text, str):
-        raise OthelloError(f"a board's text is a string, not {text!r}; a size goes in size=")
-    marks = "".join(text.upper().split())
-    if strange := sorted(set(marks) - set(_CELLS)):
-        raise OthelloError(f"{strange[0]!r} has no place on a board; valid: X, O and -")
-    size = round(len(marks) ** 0.5)
-    if size not in SIZES or size * size != len(marks):
-        raise OthelloError(f"a board has 16, 36 or 64 squares, not {len(marks)}")
-    rows = text.split()
-    if len(rows) == size and any(len(row) != size for row in rows):
-        raise OthelloError(f"each of a board's {size} rows has {size} squares; these differ")
-    return np.array([_CELLS[mark] for mark in marks], np.int8).reshape(size, size)
 
 
 def _bitboards(cells: np.ndarray) -> tuple[int, int]:

@@ -144,7 +144,8 @@ class EnvCore:
         game = self._games[index]
         if not game["own"] | game["other"]:
             raise OthelloError(_NO_GAME)
-        return Board._of(self.size, int(game["to_play"]), int(game["own"]), int(game["other"]))
+        own, other, to_play = game["own"], game["other"], game["to_play"]
+        return Board.from_bitboards(own, other, size=self.size, to_play=to_play)
 
     def last_move(self, index: int) -> int | None:
         """The latest action in a game, by either side."""

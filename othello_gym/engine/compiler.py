@@ -1,15 +1,18 @@
 """How kernels are compiled and cached."""
 
+import contextlib
 import functools
 import hashlib
 import inspect
+import logging
+import pickle
 import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core.caching import FunctionCache
+from numba.core.caching import FunctionCache, IndexDataCacheFile, NullCache
 from numba.core.ccallback import CFunc
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -23,7 +26,7 @@ _PACKAGES = ("othello_gym.", "othello_agents.")
 def kernel(function: F) -> F:
     """Compile a function that Python calls. It releases the GIL and is cached on disk."""
     dispatcher = numba.njit(nogil=True, **_OPTIONS)(function)
-    dispatcher._cache = _SourceAwareCache(function)
+    dispatcher._cache = _cache_for(function)
     return cast(F, dispatcher)
 
 
@@ -37,16 +40,79 @@ def inline(function: F) -> F:
 def callback(function: Callable[..., None], signature: Any) -> Any:
     """Compile a function that kernels call through its `address`."""
     compiled = CFunc(function, (signature.args, signature.return_type), {}, dict(_OPTIONS))
-    compiled._cache = _SourceAwareCache(function)
+    compiled._cache = _cache_for(function)
     compiled.compile()
     return compiled
+
+
+def _cache_for(function: Callable[..., Any]) -> Any:
+    try:
+        return _SourceAwareCache(function)
+    except (RuntimeError, OSError):  # numba found no folder that it may write to
+        return _NoCache()
+
+
+class _NoCache(NullCache):
+    def load_overload(self, signature: Any, context: Any) -> None:
+        _say_uncached()
+        _say_compiling()
 
 
 class _SourceAwareCache(FunctionCache):
     """Numba's disk cache, which here also notices an edit to a helper in another file."""
 
+    def __init__(self, function: Callable[..., Any]) -> None:
+        super().__init__(function)
+        stamp = self._impl.locator.get_source_stamp()
+        self._cache_file = _CheckedFiles(self.cache_path, self._impl.filename_base, stamp)
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        try:
+            if (found := super().load_overload(signature, context)) is not None:
+                return found
+        except (OSError, EOFError, pickle.UnpicklingError):  # unreadable or cut off
+            with contextlib.suppress(OSError):
+                self.flush()
+        _say_compiling()
+        return None
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        try:
+            super().save_overload(signature, compiled)
+        except (OSError, EOFError, pickle.UnpicklingError):
+            _say_uncached()
+
     def _index_key(self, signature: Any, codegen: Any) -> Any:
         return super()._index_key(signature, codegen), _digest(self._py_func.__module__)
+
+
+class _CheckedFiles(IndexDataCacheFile):
+    """Code that is stored with its key.
+
+    Numba writes its index before the code. After a full disk, or beside another process, the index
+    can therefore point to the code of an older source.
+    """
+
+    def save(self, key: Any, code: Any) -> None:
+        super().save(key, (key, code))
+
+    def load(self, key: Any) -> Any:
+        entry = super().load(key)
+        return entry[1] if entry and entry[0] == key else None
+
+
+@functools.cache  # once is enough
+def _say_compiling() -> None:
+    if sys.stderr is not None and sys.stderr.isatty():
+        print("Compiling for this processor, which takes some seconds...", file=sys.stderr)
+
+
+@functools.cache
+def _say_uncached() -> None:
+    logging.getLogger(__name__).warning(
+        "othello-gym cannot store its compiled code, so every start compiles it again;"
+        " set NUMBA_CACHE_DIR to a writable folder with some room"
+    )
 
 
 @functools.cache

@@ -1,13 +1,16 @@
 """Files that carry a format version, hold no pickle, and appear whole or not at all."""
 
 import contextlib
+import functools
 import io
 import json
 import os
+import threading
+import time
 import uuid
 import zipfile
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -21,7 +24,12 @@ PathLike = str | os.PathLike[str]
 MOST_BYTES = 2**30
 """The most that one file may hold or unpack to."""
 
+LOCK = ".lock"
+"""The empty file through which a folder is held."""
+
 _UNFINISHED = ".unfinished"
+_ABANDONED_AFTER = 3600  # seconds; no draft takes that long to write
+_held: set[tuple[int, int, Path]] = set()  # process, thread and folder
 
 
 @dataclass(frozen=True)
@@ -33,7 +41,7 @@ class Format:
 
     def stamp(self, content: Mapping[str, Any]) -> dict[str, Any]:
         """The content with the format's name and version."""
-        return {"format": f"othello-gym/{self.name}", "version": self.version, **content}
+        return {"format": f"othello-gym/{self.name}", "version": self.version, **plain(content)}
 
     def write(self, path: Path, content: Mapping[str, Any]) -> None:
         """Write a JSON file of this format."""
@@ -55,16 +63,77 @@ class Format:
             )
         return {key: value for key, value in content.items() if key not in ("format", "version")}
 
-    def claim(self, path: Path, settings: Mapping[str, Any]) -> None:
-        """Start a job in `path`'s folder, or make sure that the job found there is this one."""
-        make_folder(path.parent)
-        if not path.exists():
-            self.write(path, settings)
-        elif difference := _difference(self.read(path), json.loads(json.dumps(settings)), ""):
+    def claim(
+        self, path: Path, settings: Mapping[str, Any], *, newer: Collection[str] = ()
+    ) -> dict[str, Any]:
+        """Start a job in `path`'s folder, or make sure that the job found there is this one.
+
+        Returns the stored settings. Those named in `newer`, which earlier releases did not store,
+        are compared only if they are there.
+        """
+        with holding(path.parent):
+            if not path.exists():
+                self.write(path, settings)
+            stored, asked = self.read(path), json.loads(json.dumps(plain(settings)))
+        asked = {key: value for key, value in asked.items() if key in stored or key not in newer}
+        if difference := _difference(stored, asked, ""):
             raise DataError(
                 f"{path.parent} holds a run with other settings ({difference});"
                 " use the same settings to go on, or another folder"
             )
+        return stored
+
+
+def plain(content: Any) -> Any:
+    """Content for JSON: Python's numbers and lists in place of numpy's and torch's."""
+    if isinstance(content, Mapping):
+        return {plain(key): plain(value) for key, value in content.items()}
+    if isinstance(content, list | tuple):
+        return [plain(item) for item in content]
+    return content.tolist() if hasattr(content, "tolist") else content
+
+
+@contextlib.contextmanager
+def holding(folder: PathLike) -> Iterator[Path]:
+    """Create a folder if need be, and keep other processes and threads from holding it meanwhile.
+
+    The holder may hold it again. The system lets go for a process that is killed, and the next
+    holder removes the drafts that it left.
+    """
+    import filelock  # slow to import, and most programs store nothing
+
+    folder = make_folder(folder)
+    holder = (os.getpid(), threading.get_ident(), folder.resolve())
+    if holder in _held:
+        yield folder
+        return
+    lock = filelock.FileLock(holder[-1] / LOCK)
+    with _writing(folder):
+        try:
+            lock.acquire(timeout=0)
+        except filelock.Timeout:
+            raise DataError(
+                f"{folder} is in use by a job that still runs; wait for it, or use another folder"
+            ) from None
+    _held.add(holder)
+    try:
+        _remove_drafts(folder, older_than=0)
+        yield folder
+    finally:
+        _held.discard(holder)
+        lock.release()
+
+
+def _remove_drafts(folder: Path, older_than: float) -> None:
+    for draft in folder.glob(f".*{_UNFINISHED}"):
+        with contextlib.suppress(OSError):
+            if not older_than or time.time() - draft.stat().st_mtime > older_than:
+                draft.unlink()
+
+
+@functools.cache  # once for each folder, which may have many files
+def _remove_abandoned_drafts(folder: Path) -> None:
+    _remove_drafts(folder, older_than=_ABANDONED_AFTER)
 
 
 def _difference(stored: Any, asked: Any, name: str) -> str | None:
@@ -113,7 +182,7 @@ def make_folder(folder: PathLike) -> Path:
         folder.mkdir(parents=True, exist_ok=True)
         probe = folder / f".{uuid.uuid4().hex}{_UNFINISHED}"
         probe.touch()
-        probe.unlink()
+        probe.unlink(missing_ok=True)
     return folder
 
 
@@ -122,6 +191,7 @@ def write_bytes(path: Path, content: bytes) -> None:
     draft = path.with_name(f".{uuid.uuid4().hex}{_UNFINISHED}")
     with _writing(path):
         path.parent.mkdir(parents=True, exist_ok=True)
+        _remove_abandoned_drafts(path.parent)
         try:
             with draft.open("wb") as file:
                 file.write(content)

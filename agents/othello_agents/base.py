@@ -1,8 +1,10 @@
 """What our agents have in common."""
 
 import copy
+import hashlib
 import threading
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from typing import Any, Self
 
 import numpy as np
@@ -11,6 +13,26 @@ from othello_gym.board import as_boards
 from othello_gym.engine import arrays
 from othello_gym.engine.policy import REQUEST, Policy
 from othello_gym.errors import OthelloError, whole
+
+_MOST_AT_ONCE = 4096  # positions to rate, which bounds a network's memory
+
+
+def digest(*parts: Any) -> str:
+    """A fingerprint of arrays, tensors, bytes, collections of them, and things with a full repr."""
+    hashed = hashlib.sha256()
+    for part in parts:
+        if hasattr(part, "detach"):
+            part = part.detach().cpu().numpy()
+        if isinstance(part, np.generic):
+            part = part.item()
+        if isinstance(part, np.ndarray):
+            part = (part.dtype.str, part.shape, part.tobytes())
+        if isinstance(part, Mapping):
+            part = sorted(part.items())
+        if isinstance(part, list | tuple):
+            part = [digest(*part)]
+        hashed.update(hashlib.sha256(part if type(part) is bytes else repr(part).encode()).digest())
+    return hashed.hexdigest()[:16]
 
 
 class BaseAgent(ABC):
@@ -22,6 +44,14 @@ class BaseAgent(ABC):
 
     def __init__(self, seed: int | None) -> None:
         self.reseed(seed)
+
+    def __init_subclass__(cls) -> None:
+        """A user's subclass may play in any way, so it inherits no fingerprint of ours."""
+        inherited = cls.fingerprint.__module__
+        if inherited.startswith("othello_agents.") and not cls.__module__.startswith(
+            "othello_agents."
+        ):
+            cls.fingerprint = BaseAgent.fingerprint  # type: ignore[method-assign]
 
     @abstractmethod
     def _choose(self, boards: np.ndarray, masks: np.ndarray) -> np.ndarray:
@@ -45,6 +75,19 @@ class BaseAgent(ABC):
         twin.reseed(seed)
         return twin
 
+    def fingerprint(self) -> str | None:
+        """A `digest` of all that decides its moves but the seed; None where that is not known."""
+        return None
+
+    def close(self) -> None:  # noqa: B027
+        """Free what the agent and its forks hold."""
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.close()
+
     def _check_size(self, size: int) -> None:
         if self.size not in (None, size):
             raise OthelloError(f"{self.name} plays {self.size}x{self.size}, not {size}x{size}")
@@ -66,23 +109,36 @@ class BaseAgent(ABC):
         return f"<{type(self).__name__} {self.name}>"
 
 
-class ValueAgent(BaseAgent):
-    """Plays the legal move with the highest value."""
+class RatingAgent(BaseAgent):
+    """Tells what it thinks of each move."""
+
+    value_unit: str = ""
+    """Such as "discs", "win chance", "return" or "visits"."""
 
     @abstractmethod
     def _values(self, boards: np.ndarray, masks: np.ndarray) -> np.ndarray:
         """The value of each action, `(n, size * size)`; those of illegal ones are ignored."""
+
+    def move_values(self, observation: np.ndarray, mask: np.ndarray) -> np.ndarray:
+        """Each move's value for the player to act, in `value_unit`; NaN for an illegal one."""
+        return self.move_values_batch([observation], [mask])[0]
+
+    def move_values_batch(self, observations: Any, masks: Any) -> np.ndarray:
+        """The `move_values` of many positions, `(n, size * size)`."""
+        boards, legal = self._checked(observations, masks)
+        parts = (slice(at, at + _MOST_AT_ONCE) for at in range(0, len(boards), _MOST_AT_ONCE))
+        values = [self._values(boards[part], legal[part]) for part in parts]
+        return np.where(legal, np.concatenate(values) if values else 0.0, np.nan)
+
+
+class ValueAgent(RatingAgent):
+    """Plays the legal move with the highest value."""
 
     def _choose(self, boards: np.ndarray, masks: np.ndarray) -> np.ndarray:
         values = self._values(boards, masks)
         if not np.isfinite(values[masks]).all():
             raise OthelloError(f"{self.name}'s values are not finite; its training has diverged")
         return np.where(masks, values, -np.inf).argmax(axis=1)
-
-    def move_values(self, observation: np.ndarray, mask: np.ndarray) -> np.ndarray:
-        """Each move's value for the player to act; NaN for an illegal one."""
-        boards, masks = self._checked([observation], [mask])
-        return np.where(masks, self._values(boards, masks), np.nan)[0]
 
 
 class CompiledAgent(BaseAgent):

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from othello_agents.base import CompiledAgent
+from othello_agents.base import CompiledAgent, RatingAgent, digest
 from othello_gym.engine import arrays, rules
 from othello_gym.engine.bits import count, lowest, random_bit
 from othello_gym.engine.policy import REQUEST, Policy, array_at
@@ -21,11 +21,15 @@ class RandomAgent(CompiledAgent):
     def _compile(self, size: int) -> Policy:
         return Policy(_any_move)
 
+    def fingerprint(self) -> str:
+        return digest("random")
 
-class GreedyAgent(CompiledAgent):
+
+class GreedyAgent(CompiledAgent, RatingAgent):
     """The move that flips the most discs; a random one among equals."""
 
     name = "greedy"
+    value_unit = "flips"
 
     def __init__(self, *, seed: int | None = None) -> None:
         super().__init__(seed)
@@ -33,14 +37,15 @@ class GreedyAgent(CompiledAgent):
     def _compile(self, size: int) -> Policy:
         return Policy(_most_flips)
 
-    def move_values(self, observation: np.ndarray, mask: np.ndarray) -> np.ndarray:
-        """How many discs each move flips; NaN for an illegal one."""
-        boards, (legal,) = self._checked([observation], [mask])
-        size, actions = boards.shape[1], np.flatnonzero(legal)
-        own, other = arrays.to_bitboards(boards.repeat(len(actions), axis=0))
+    def fingerprint(self) -> str:
+        return digest("greedy")
+
+    def _values(self, boards: np.ndarray, masks: np.ndarray) -> np.ndarray:
+        size, (rows, actions) = boards.shape[1], np.array(np.nonzero(masks))
+        own, other = arrays.to_bitboards(boards[rows])
         after = arrays.to_boards(*arrays.play(own, other, actions, size), size)
-        values = np.full(size * size, np.nan)
-        values[actions] = (after != boards).sum(axis=(1, 2)) - 1
+        values = np.zeros(masks.shape)
+        values[masks] = (after != boards[rows]).sum(axis=(1, 2)) - 1
         return values
 
 

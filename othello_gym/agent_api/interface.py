@@ -18,6 +18,12 @@ class Agent(Protocol):
     - `fork(seed)`: an independent, seeded agent that may play in another thread.
     - `move_values(observation, mask)`: floats `(size * size,)`, higher for moves that the player
       to act likes better, NaN for illegal ones.
+    - `move_values_batch(observations, masks)`: the same for many positions, `(n, size * size)`.
+    - `value_unit`: what those values are, such as "discs", "win chance", "return" or "visits".
+    - `see_game(start, moves)`: called before `act` and `move_values` wherever there is a game, with
+      its first `Board` and the actions since, without passes. Such an agent gets no batches.
+    - `fingerprint()`: text that changes whenever its weights or options do, or None if unknown.
+    - `close()`: frees what it and its forks hold. We close the agents that we built from a spec.
     - `name`: its label in tables and data sets.
     """
 

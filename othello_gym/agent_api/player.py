@@ -1,8 +1,8 @@
 """An agent as the arena and the environments use it: labelled, seeded and not trusted."""
 
 import inspect
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, Self
 
 import numpy as np
 
@@ -12,21 +12,30 @@ from othello_gym.board import Board, as_action
 from othello_gym.engine import arrays
 from othello_gym.errors import AgentError, describe
 
+GameSoFar = tuple[Board, Sequence[int]]
+"""A game's first position, and the actions since."""
+
 
 class Player:
-    """An agent, and the means to get a seeded one for each piece of work."""
+    """An agent, and the means to get a seeded one for each piece of work.
+
+    As a context manager it closes an agent that it built. A copy, `Player(player)`, closes nothing.
+    """
 
     def __init__(self, agent: AgentLike) -> None:
         self._recipe: Recipe | None = None
         if isinstance(agent, Player):
-            vars(self).update(vars(agent))
+            vars(self).update(vars(agent), _owns_agent=False)
             return
         if isinstance(agent, str):
             self._recipe = Recipe.parse(agent)
         elif inspect.isclass(agent):
             self._recipe = Recipe(agent.__name__, agent, {})
         self.agent: Any = self._recipe.build(0) if self._recipe else as_agent(agent)
-        name = agent.strip() if isinstance(agent, str) else getattr(self.agent, "name", None)
+        self._owns_agent = self._recipe is not None and self.agent is not self._recipe.target
+        name = getattr(self.agent, "name", None)
+        if isinstance(agent, str) and self._recipe:  # the spec, unless the agent took a label
+            name = name if name and name == self._recipe.options.get("label") else agent.strip()
         self.label: str = name if isinstance(name, str) else type(self.agent).__name__
 
     def act(self, observation: np.ndarray, mask: np.ndarray) -> int:
@@ -41,7 +50,39 @@ class Player:
     @property
     def batches(self) -> bool:
         """Whether it may be shown several games at once."""
-        return hasattr(self.agent, "act_batch")
+        return hasattr(self.agent, "act_batch") and not self.sees_games
+
+    @property
+    def sees_games(self) -> bool:
+        """Whether it wants to be shown the moves so far."""
+        return hasattr(self.agent, "see_game")
+
+    @property
+    def rates_moves(self) -> bool:
+        """Whether it gives values to moves."""
+        return callable(getattr(self.agent, "move_values", None))
+
+    @property
+    def value_unit(self) -> str:
+        """What its values are; empty if it does not say."""
+        return str(getattr(self.agent, "value_unit", None) or "")
+
+    def fingerprint(self) -> str | None:
+        """What stands for the agent's weights and options; None if it does not say."""
+        ask = getattr(self.agent, "fingerprint", None)
+        answer = self.guard("fingerprint", ask) if callable(ask) else None
+        return None if answer is None else str(answer)
+
+    def close(self) -> None:
+        """Close the agent, if this player built it."""
+        if self._owns_agent and callable(getattr(self.agent, "close", None)):
+            self.guard("close", self.agent.close)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.close()
 
     def seated(self, seed: int) -> "Player":
         """This player for one piece of work: forked, built anew or reseeded, as it allows."""
@@ -51,7 +92,7 @@ class Player:
         if self.forks:
             player.agent = self.guard("fork", lambda: self.agent.fork(seed))
         elif self._recipe and self._recipe.takes_seed and not hasattr(self.agent, "reseed"):
-            player.agent = self._recipe.build(seed)
+            player.agent, player._owns_agent = self._recipe.build(seed), True
         else:
             player.reseed(seed)
         return player
@@ -68,6 +109,33 @@ class Player:
         except Exception as error:
             raise AgentError(f"{self.label} failed in {what}: {describe(error)}") from error
 
+    def show(self, game: GameSoFar) -> None:
+        """Show the agent, if it looks, the game that its next question is about."""
+        if self.sees_games:
+            self.guard("see_game", lambda: self.agent.see_game(game[0], tuple(game[1])))
+
+    def move(self, board: Board, game: GameSoFar | None = None) -> int:
+        """A legal action on a board that has one. `game` is how it came about."""
+        own, other = arrays.to_bitboards(board.to_array()[None])
+        colors, games = np.array([board.to_play]), None if game is None else [game]
+        return int(self.choose(own, other, colors, board.size, games=games)[0])
+
+    def values(self, board: Board, game: GameSoFar | None = None) -> np.ndarray:
+        """The agent's `move_values`, `(size * size,)`: finite on just the legal moves."""
+        if game is not None:
+            self.show(game)
+        mask = board.mask()
+        values = self.guard(
+            "move_values",
+            lambda: np.asarray(self.agent.move_values(board.to_array(), board.mask()), float),
+        )
+        if values.shape != mask.shape or not np.isfinite(values[mask]).all():
+            raise AgentError(
+                f"{self.label}'s move_values on {board!r} must be {mask.size} floats,"
+                " finite for legal moves"
+            )
+        return np.where(mask, values, np.nan)
+
     def choose(
         self,
         own: np.ndarray,
@@ -76,8 +144,12 @@ class Player:
         size: int,
         *,
         batch: bool = True,
+        games: Sequence[GameSoFar] | None = None,
     ) -> np.ndarray:
-        """Legal actions `(n,)` for positions in which the players of these colours have a move."""
+        """Legal actions `(n,)` for positions in which the players of these colours have a move.
+
+        `games`, one for each position, are needed only by a player that `sees_games`.
+        """
         legal = arrays.legal_moves(own, other, size)
 
         def position(i: int) -> str:
@@ -85,6 +157,8 @@ class Player:
             return repr(Board.from_array(cells, int(colors[i])))
 
         def act(i: int) -> Any:
+            if games is not None:
+                self.show(games[i])
             try:
                 return self.agent.act(boards[i], masks[i])
             except Exception as error:

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from othello_agents.base import CompiledAgent
+from othello_agents.base import CompiledAgent, RatingAgent, digest
 from othello_agents.search.mcts import search
 from othello_gym.engine.policy import Policy
 from othello_gym.errors import finite, whole
@@ -12,13 +12,16 @@ from othello_gym.errors import finite, whole
 MOST_SIMULATIONS = 1_000_000
 
 
-class MCTSAgent(CompiledAgent):
+class MCTSAgent(CompiledAgent, RatingAgent):
     """Plain UCT: one uniformly random playout a simulation, and the most visited move wins.
 
     Args:
         simulations: for each move, in a new tree. A forced move is played without a search.
         c: the weight of exploration, on values from -1 to 1.
     """
+
+    value_unit = "visits"
+    """Each move's share of them."""
 
     def __init__(
         self, simulations: int = 1000, *, c: float = math.sqrt(2), seed: int | None = None
@@ -31,13 +34,17 @@ class MCTSAgent(CompiledAgent):
     def _compile(self, size: int) -> Policy:
         return search.make_policy(self.simulations, self.c, size)
 
-    def move_values(self, observation: np.ndarray, mask: np.ndarray) -> np.ndarray:
-        """Each legal move's share of a search's visits; NaN for an illegal one."""
-        boards, masks = self._checked([observation], [mask])
-        shares = np.where(masks[0], 1.0, np.nan)
-        if masks.sum() > 1:
-            self._choose(boards, masks)
-            children = search.root_children(self._policy(boards.shape[1]))
-            shares *= 0
-            shares[children["action"]] = children["visits"] / self.simulations
+    def fingerprint(self) -> str:
+        return digest("mcts", self.simulations, self.c)
+
+    def _values(self, boards: np.ndarray, masks: np.ndarray) -> np.ndarray:
+        policy, free = self._policy(boards.shape[1]), np.flatnonzero(masks.sum(axis=1) > 1)
+        shares, step = masks.astype(float), search.trees_at_once(policy)
+        shares[free] = 0
+        for start in range(0, len(free), step):
+            rows = free[start : start + step]
+            self._choose(boards[rows], masks[rows])
+            for tree, row in enumerate(rows):
+                children = search.root_children(policy, tree)
+                shares[row, children["action"]] = children["visits"] / self.simulations
         return shares

@@ -65,10 +65,16 @@ def make_policy(simulations: int, c: float, size: int) -> Policy:
     return Policy(_choose, *arguments, most_at_once=max(1, _SIMULATIONS_PER_CALL // simulations))
 
 
-def root_children(policy: Policy) -> np.ndarray:
-    """The root's children in the first tree, as the last search left them."""
-    nodes: Any = policy.arguments[0]
-    return nodes[nodes[0]["first_child"] :][: nodes[0]["children"]].copy()
+def trees_at_once(policy: Policy) -> int:
+    """How many searches can be asked for together, so that all their trees remain."""
+    return min(len(policy.arguments[4]), policy.most_at_once)
+
+
+def root_children(policy: Policy, tree: int = 0) -> np.ndarray:
+    """A root's children, as the last search left them."""
+    nodes, trees = policy.arguments[0], policy.arguments[4]
+    root = nodes[trees[tree]["root"]]
+    return nodes[root["first_child"] :][: root["children"]].copy()
 
 
 def _choose(address: int, length: int, size: int, arguments: Any) -> None:

@@ -5,14 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from othello_agents.base import BaseAgent
+from othello_agents.base import RatingAgent, digest
 from othello_agents.search.perfect.oracle import Oracle
 from othello_gym.board import Board
 
 _ONE_SOLVE_AT_A_TIME = threading.Lock()
 
 
-class PerfectAgent(BaseAgent):
+class PerfectAgent(RatingAgent):
     """Never gives away a disc. On 8x8 it plays endgames only.
 
     Args:
@@ -20,6 +20,7 @@ class PerfectAgent(BaseAgent):
     """
 
     name = "perfect"
+    value_unit = "discs"
     fork: Any = None  # one solve already uses every core
 
     def __init__(self, *, force: bool = False, seed: int | None = None) -> None:
@@ -33,10 +34,13 @@ class PerfectAgent(BaseAgent):
                 actions[index] = self._oracle.solve(Board.from_array(boards[index])).action
         return actions
 
-    def move_values(self, observation: np.ndarray, mask: np.ndarray) -> np.ndarray:
-        """The final lead in discs after each move, with perfect play; NaN for an illegal one."""
-        (cells,), (legal,) = self._checked([observation], [mask])
-        board, values = Board.from_array(cells), np.full(len(legal), np.nan)
-        with _ONE_SOLVE_AT_A_TIME:
-            values[legal] = [self._oracle.value_of(board, action) for action in board.legal_moves]
+    def fingerprint(self) -> str:
+        return digest("perfect")
+
+    def _values(self, boards: np.ndarray, masks: np.ndarray) -> np.ndarray:
+        """The final lead after each move, with perfect play."""
+        values = np.zeros(masks.shape)
+        for row, legal, board in zip(values, masks, map(Board.from_array, boards), strict=True):
+            with _ONE_SOLVE_AT_A_TIME:
+                row[legal] = [self._oracle.value_of(board, action) for action in board.legal_moves]
         return values

@@ -4,6 +4,7 @@ from importlib.metadata import version
 
 import gymnasium
 
+from othello_gym import batch
 from othello_gym.agent_api.contract import check_agent
 from othello_gym.agent_api.interface import Agent
 from othello_gym.agent_api.specs import make_agent
@@ -14,7 +15,7 @@ from othello_gym.data.history import write_history
 from othello_gym.data.loading import load_games
 from othello_gym.data.minari_export import export_minari
 from othello_gym.data.transcripts import write_transcripts
-from othello_gym.data.views import Transitions, transitions
+from othello_gym.data.views import Positions, Transitions, positions, transitions
 from othello_gym.engine.rules import BLACK, SIZES, WHITE
 from othello_gym.errors import AgentError, DataError, IllegalMoveError, OthelloError
 from othello_gym.notation import parse_moves, replay
@@ -37,10 +38,12 @@ __all__ = [
     "MatchResult",
     "OthelloError",
     "Outcome",
+    "Positions",
     "Reward",
     "TournamentResult",
     "Transitions",
     "Turn",
+    "batch",
     "check_agent",
     "collect",
     "export_minari",
@@ -48,6 +51,7 @@ __all__ = [
     "make_agent",
     "match",
     "parse_moves",
+    "positions",
     "published_grid",
     "replay",
     "save_games",

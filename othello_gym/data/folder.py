@@ -15,6 +15,7 @@ FORMAT = storage.Format("games", 1)
 MANIFEST = "games.json"
 
 _GAMES_PER_PART = 100_000
+_STANDARD_OPENING_PLIES = 4
 
 
 def save_games(games: Games, folder: PathLike) -> None:
@@ -46,6 +47,7 @@ def write_part(folder: Path, index: int, games: Games) -> None:
         "moves": games.moves,
         "discs": games.discs,
         "seeds": games.seeds,
+        "opening_plies": games.opening_plies,
         "labels": np.array(list(labels), str),
         "players": np.array(players, np.int32).reshape(-1, 2),
     }
@@ -55,14 +57,19 @@ def write_part(folder: Path, index: int, games: Games) -> None:
 
 
 def read_part(folder: Path, index: int, size: int) -> Games:
+    """The games of one part. A damaged one raises a `DataError`."""
     path = part_path(folder, index)
     named = storage.read_arrays(path)
+    if "opening_plies" not in named:  # then a match had the standard openings, or none
+        standard = FORMAT.read(folder / MANIFEST).get("openings") is True
+        named["opening_plies"] = np.array(_STANDARD_OPENING_PLIES if standard else 0)
     with storage.reading(path):
         games = Games(
             named["moves"],
             size=size,
             players=named["labels"].astype(object)[named["players"]],
             seeds=named["seeds"],
+            opening_plies=named["opening_plies"],
             recorded_rewards=named.get("recorded_rewards"),
         )
         if not np.array_equal(games.discs, named["discs"]):
@@ -81,4 +88,13 @@ def read_folder(folder: Path, *, partial: bool) -> Games:
             f"{folder} has {len(present)} of its {parts} parts; run the same collection again to"
             " finish it" + (", or load it as partial" if present else "")
         )
-    return Games.concatenate(read_part(folder, index, size) for index in present)
+    games = []
+    for index in present:
+        try:
+            games.append(read_part(folder, index, size))
+        except DataError as error:
+            raise DataError(
+                f"{error}; run the same collection or match again to replace this part, or delete"
+                f" {part_path(folder, index).name} and load the rest as partial"
+            ) from error
+    return Games.concatenate(games)

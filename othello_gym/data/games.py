@@ -26,6 +26,8 @@ class Game:
     white: str
     seed: int
     """The seed of the batch in which it was played; 0 for an imported game."""
+    opening_plies: int = 0
+    """How many of the first moves were a given opening, and not the players' choice."""
 
     @property
     def transcript(self) -> str:
@@ -48,6 +50,7 @@ class Games:
         players: str objects `(n, 2)`, the labels of Black and White.
         seeds: int64 `(n,)`.
         discs: int8 `(n, 2)`, the final discs of Black and White.
+        opening_plies: int8 `(n,)`, how many first moves were given, as a match's openings are.
         recorded_rewards: float64 like `moves` for games from history files, else None.
     """
 
@@ -58,12 +61,14 @@ class Games:
         size: int = 6,
         players: Any = (UNKNOWN, UNKNOWN),
         seeds: Any = 0,
+        opening_plies: Any = 0,
         recorded_rewards: np.ndarray | None = None,
     ) -> None:
         self.size = one_of("board size", size, SIZES)
         self.moves = _padded(moves, self.size)
         self.players = np.broadcast_to(np.asarray(players, object), (len(self), 2))
         self.seeds = np.broadcast_to(np.asarray(seeds, np.int64), len(self))
+        self.opening_plies = _opening_plies(opening_plies, self.moves)
         self.recorded_rewards = recorded_rewards
         if recorded_rewards is not None and (
             recorded_rewards.shape != self.moves.shape or not np.isfinite(recorded_rewards).all()
@@ -89,6 +94,7 @@ class Games:
             size=parts[0].size,
             players=np.concatenate([part.players for part in parts]),
             seeds=np.concatenate([part.seeds for part in parts]),
+            opening_plies=np.concatenate([part.opening_plies for part in parts]),
             recorded_rewards=np.concatenate(recorded) if recorded else None,
         )
 
@@ -109,11 +115,19 @@ class Games:
     def __getitem__(self, index: slice | Sequence[int] | np.ndarray) -> "Games": ...
     def __getitem__(self, index: Any) -> "Game | Games":
         moves, players, seeds = self.moves[index], self.players[index], self.seeds[index]
+        given = self.opening_plies[index]
         if moves.ndim == 1:
             actions = tuple(moves[moves != NO_MOVE].tolist())
-            return Game(self.size, actions, players[0], players[1], int(seeds))
+            return Game(self.size, actions, players[0], players[1], int(seeds), int(given))
         recorded = None if self.recorded_rewards is None else self.recorded_rewards[index]
-        return Games(moves, size=self.size, players=players, seeds=seeds, recorded_rewards=recorded)
+        return Games(
+            moves,
+            size=self.size,
+            players=players,
+            seeds=seeds,
+            opening_plies=given,
+            recorded_rewards=recorded,
+        )
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Games) and all(
@@ -122,6 +136,13 @@ class Games:
 
     def __repr__(self) -> str:
         return f"<Games: {len(self):,} on {self.size}x{self.size}, {self.move_count:,} moves>"
+
+
+def _opening_plies(given: Any, moves: np.ndarray) -> np.ndarray:
+    given = np.broadcast_to(given, len(moves))
+    if given.dtype.kind not in "iu" or ((given < 0) | (given > moves.shape[1])).any():
+        raise OthelloError(f"an opening has a whole number of plies, from 0 to {moves.shape[1]}")
+    return given.astype(np.int8)
 
 
 def _padded(moves: Sequence[Sequence[int]] | np.ndarray, size: int) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""Games as the transitions that a learner trains on."""
+"""Games as the rows that a learner trains on: transitions, or positions with their results."""
 
 from typing import NamedTuple
 
@@ -36,6 +36,51 @@ class Transitions(NamedTuple):
     """bool `(n,)`"""
 
 
+class Positions(NamedTuple):
+    """Decisions, in the view of the player who made them. From `actions` on, int64 `(n,)`."""
+
+    observations: np.ndarray
+    """int8 `(n, size, size)`"""
+    masks: np.ndarray
+    """bool `(n, size * size)`"""
+    actions: np.ndarray
+    to_play: np.ndarray
+    """`BLACK` or `WHITE`"""
+    outcomes: np.ndarray
+    """1, 0 or -1, as the mover won, drew or lost the game."""
+    margins: np.ndarray
+    """The mover's final lead in discs, with empty squares counted for the winner."""
+    game: np.ndarray
+    """The game's index."""
+    ply: np.ndarray
+    """The move's index in its game, from 0; passes do not count."""
+
+
+def positions(games: Games, augment: str = "none") -> Positions:
+    """Every decision of the games, in the row order of after-step `transitions`.
+
+    Args:
+        augment: as in `transitions`.
+    """
+    images, size = symmetries_of(augment), games.size
+    rows = games.move_count * len(images)
+    machine.require_memory(f"{rows:,} positions", rows * (2 * size * size + 48))
+    plies = plies_of(games.moves, size)
+    legal = arrays.legal_moves(plies.own, plies.other, size)
+    black, white = games.discs.T.astype(np.int64)
+    leads = black - white + np.sign(black - white) * (size * size - black - white)
+    margins = leads[plies.games] * (1 - 2 * plies.colors)
+    ply = np.nonzero(games.moves != NO_MOVE)[1]
+    labels = (plies.colors, np.sign(margins), margins, plies.games, ply)
+    masks = _images(arrays.to_masks(legal, size).reshape(-1, size, size), images)
+    return Positions(
+        _images(arrays.to_boards(plies.own, plies.other, size), images),
+        masks.reshape(rows, size * size),
+        _action_images(plies.actions, images, size),
+        *(np.tile(label, len(images)) for label in labels),
+    )
+
+
 def transitions(
     games: Games,
     view: str = "after-step",
@@ -63,15 +108,10 @@ def transitions(
         paid = _recorded(games, view)[order]
     else:
         paid = rewards.pay(rewards.resolve(reward, gamma), steps, size)
-
-    def boards(own: np.ndarray, other: np.ndarray) -> np.ndarray:
-        played = arrays.to_boards(own, other, size)
-        return np.concatenate([symmetry.transform_boards(played, image) for image in images])
-
     return Transitions(
-        states=boards(steps.own, steps.other),
-        actions=symmetry.destinations(size)[list(images)][:, steps.actions].ravel(),
-        next_states=boards(steps.next_own, steps.next_other),
+        states=_images(arrays.to_boards(steps.own, steps.other, size), images),
+        actions=_action_images(steps.actions, images, size),
+        next_states=_images(arrays.to_boards(steps.next_own, steps.next_other, size), images),
         rewards=np.tile(paid, len(images)),
         dones=np.tile(steps.dones, len(images)),
     )
@@ -99,6 +139,14 @@ def steps_of(games: Games, view: str) -> tuple[Steps, np.ndarray]:
     next_own[dones] = np.where(moved_last, moved[end], waiting[end])
     next_other[dones] = np.where(moved_last, waiting[end], moved[end])
     return Steps(own, other, plies.actions[order], next_own, next_other, dones), order
+
+
+def _images(boards: np.ndarray, images: tuple[int, ...]) -> np.ndarray:
+    return np.concatenate([symmetry.transform_boards(boards, image) for image in images])
+
+
+def _action_images(actions: np.ndarray, images: tuple[int, ...], size: int) -> np.ndarray:
+    return symmetry.destinations(size)[list(images)][:, actions].ravel()
 
 
 def _last_of_run(labels: np.ndarray) -> np.ndarray:

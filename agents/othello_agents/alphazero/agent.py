@@ -1,6 +1,7 @@
 """The `alphazero` agent."""
 
 from othello_agents.alphazero.network import AlphaZeroNetwork
+from othello_agents.base import digest
 from othello_agents.puct import SearchAgent, SearchOptions
 from othello_gym.storage import PathLike
 
@@ -42,3 +43,8 @@ class AlphaZeroAgent(SearchAgent):
         network = AlphaZeroNetwork.load(path)
         super().__init__(network.model(), simulations, options, turn_board=turn_board, seed=seed)
         self.size, self.name = network.size, f"alphazero:{simulations}"
+        self.story = network.story
+        self._fingerprint = digest(self.name, network.state_dict(), options, turn_board)
+
+    def fingerprint(self) -> str:
+        return self._fingerprint

@@ -1,5 +1,6 @@
 """The `muzero` agent."""
 
+from othello_agents.base import digest
 from othello_agents.muzero.network import MuZeroNetwork
 from othello_agents.puct import SearchAgent, SearchOptions
 from othello_gym.storage import PathLike
@@ -34,3 +35,8 @@ class MuZeroAgent(SearchAgent):
         network = MuZeroNetwork.load(path)
         super().__init__(network, simulations, options, turn_board=turn_board, seed=seed)
         self.size, self.name = network.size, f"muzero:{simulations}"
+        self.story = network.story
+        self._fingerprint = digest(self.name, network.state_dict(), options, turn_board)
+
+    def fingerprint(self) -> str:
+        return self._fingerprint

@@ -45,7 +45,7 @@ class RowSum(nn.Module):
     def forward(self, indices: torch.Tensor) -> torch.Tensor:
         if self.rows.is_cpu:
             return self.gain * _SumOnCpu.apply(self.rows, indices)
-        return self.gain * nn.functional.embedding_bag(indices, self.rows, mode="sum")
+        return self.gain * nn.functional.embedding(indices, self.rows).sum(dim=1)
 
 
 class Patterns(RowSum):

@@ -1,5 +1,6 @@
 """Temporal-difference learning of the pattern weights, by self-play."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -8,14 +9,17 @@ from othello_agents.ntuple import files, patterns
 from othello_agents.ntuple.agent import NTupleAgent
 from othello_agents.ntuple.patterns import SIZE, UNIT, WEIGHTS
 from othello_agents.ntuple.search import best_at_a_glance
-from othello_agents.training import weights as model_files
+from othello_agents.training import loop
+from othello_agents.training.folder import RunFolder
+from othello_agents.training.learner import Learner, State, Update
+from othello_agents.training.story import SELF_PLAY, UNRECORDED, Stage
+from othello_agents.training.weights import MANIFEST
 from othello_gym import storage
 from othello_gym.agent_api.player import derive_seed
 from othello_gym.engine import rules
 from othello_gym.engine.bits import below, next_random, random_bit
 from othello_gym.engine.compiler import inline, kernel
 from othello_gym.errors import whole
-from othello_gym.progress import track
 from othello_gym.storage import PathLike
 
 DEFAULT_GAMES = 2_000_000
@@ -41,29 +45,55 @@ def train_ntuple(
     out: PathLike, *, games: int = DEFAULT_GAMES, seed: int = 0, progress: bool = True
 ) -> NTupleAgent:
     """Learn 6x6 weights from scratch into a folder. The same call goes on where it stopped."""
-    out, games, seed = Path(out), whole("games", games), whole("seed", seed, 0)
-    _RUN.claim(out / "run.json", {"games": games, "seed": seed})
-    if (out / model_files.MANIFEST).exists():
-        return NTupleAgent(path=out)
-    checkpoint = out / "checkpoint.npz"
-    weights, played = np.zeros(WEIGHTS, np.float32), 0
-    if checkpoint.exists():
-        with storage.reading(checkpoint):
-            stored = storage.read_arrays(checkpoint)
-            weights[:], played = stored["weights"], int(stored["played"])
-    with track("Self-play games", games, done=played, show=progress) as advance:
-        for start in range(played, games, _GAMES_PER_ROUND):
-            amount = min(_GAMES_PER_ROUND, games - start)
-            step, turns = _FIRST_STEP * (1 - start / games), np.zeros(SIZE * SIZE, _TURN)
-            _self_play(weights, amount, step, derive_seed(seed, start), turns)
-            state = {"weights": weights, "played": start + amount}
-            storage.write_arrays(checkpoint, state, compress=False)
-            advance(amount)
-    about = {"command": f"othello train ntuple --games {games} --seed {seed}"}
-    tables = weights.round().clip(-(2**15), 2**15 - 1).astype(np.int16)
-    model_files.save(files.FORMAT, out, about, {"tables": tables})
-    checkpoint.unlink()
+    games, seed = whole("games", games), whole("seed", seed, 0)
+    folder = RunFolder(out, _RUN, {"games": games, "seed": seed})
+    learner, ends = _Learner(games, seed), _round_ends(games)
+    loop.train(learner, SELF_PLAY, ends, folder=folder, label="Self-play games", progress=progress)
     return NTupleAgent(path=out)
+
+
+def _round_ends(games: int) -> list[int]:
+    return [*range(_GAMES_PER_ROUND, games, _GAMES_PER_ROUND), games]
+
+
+class _Learner(Learner):
+    """Each game is one update."""
+
+    def __init__(self, games: int, seed: int) -> None:
+        settings = {} if games == DEFAULT_GAMES else {"games": games}
+        self.story = replace(files.NEW_STORY, seed=seed, settings=settings)
+        self._games, self._seed, self._weights = games, seed, np.zeros(WEIGHTS, np.float32)
+
+    def update(self, step: int, steps: int) -> Update:
+        games, turns = min(_GAMES_PER_ROUND, steps - step), np.zeros(SIZE * SIZE, _TURN)
+        rate, seed = _FIRST_STEP * (1 - step / steps), derive_seed(self._seed, step)
+        return Update({}, games, _self_play(self._weights, games, rate, seed, turns), count=games)
+
+    def state(self) -> State:
+        return State({}, {"weights": self._weights})
+
+    def restore(self, state: State) -> None:
+        self._weights[:] = state.arrays["weights"]
+
+    def save_agent(self, folder: Path) -> None:
+        tables = self._weights.round().clip(-(2**15), 2**15 - 1).astype(np.int16)
+        files.save(folder, tables, self.story)
+
+    def read_checkpoint(self, folder: Path) -> State | None:
+        """A run without a story has `checkpoint.npz`, or once it is finished, just the agent."""
+        if state := super().read_checkpoint(folder):
+            return state
+        if (folder / "checkpoint.npz").exists():
+            arrays = storage.read_arrays(folder / "checkpoint.npz")
+            return State({"played": int(arrays["played"])}, arrays)
+        if (folder / MANIFEST).exists() and files.load_story(folder).stages[-1].kind == UNRECORDED:
+            return State({"played": self._games}, {"weights": files.load_weights(folder)})
+        return None
+
+    def stage_without_story(self, state: State) -> Stage:
+        played = state.about["played"]
+        history = tuple({"updates": end} for end in _round_ends(played))
+        return self.story.stages[-1].found(updates=played, own_games=played, history=history)
 
 
 @inline
@@ -72,8 +102,12 @@ def _squashed(value: float) -> float:
 
 
 @kernel
-def _self_play(weights: np.ndarray, games: int, step: float, state: int, turns: np.ndarray) -> None:
-    """Watkins's Q(lambda): each position learns the value of its best move, played or not."""
+def _self_play(weights: np.ndarray, games: int, step: float, state: int, turns: np.ndarray) -> int:
+    """Watkins's Q(lambda): each position learns the value of its best move, played or not.
+
+    Returns the number of moves.
+    """
+    played = 0
     for game in range(games):
         own, other = rules.BLACK_START[SIZE], rules.WHITE_START[SIZE]
         moves, length = rules.legal_moves(own, other, SIZE), 0
@@ -95,3 +129,5 @@ def _self_play(weights: np.ndarray, games: int, step: float, state: int, turns: 
             value = patterns.evaluate(weights, turn.own, turn.other, turn.moves)
             error = _squashed(turn.target) - _squashed(value) + turn.trace * error
             patterns.adjust(weights, turn.own, turn.other, turn.moves, step * error)
+        played += length
+    return played

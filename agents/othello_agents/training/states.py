@@ -16,7 +16,7 @@ def of_module(module: torch.nn.Module, prefix: str = "") -> dict[str, np.ndarray
 
 def halved(arrays: Arrays) -> dict[str, np.ndarray]:
     """In half precision, which is enough to play."""
-    return {name: array.astype(np.float16) for name, array in arrays.items()}
+    return {name: a.astype(np.float16) if a.dtype.kind == "f" else a for name, a in arrays.items()}
 
 
 def into_module(module: torch.nn.Module, arrays: Arrays, prefix: str = "") -> None:
@@ -28,6 +28,7 @@ def of_optimizer(optimizer: torch.optim.Optimizer) -> dict[str, np.ndarray]:
         f"{_OPTIMIZER}{index}.{name}": tensor.cpu().numpy()
         for index, moments in optimizer.state_dict()["state"].items()
         for name, tensor in moments.items()
+        if torch.is_tensor(tensor)
     }
 
 

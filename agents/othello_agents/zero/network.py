@@ -2,14 +2,15 @@
 
 from abc import ABC, abstractmethod
 from pathlib import Path
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import ClassVar, NamedTuple, Self
 
 import torch
 from torch.nn import functional
 
 from othello_agents.networks.layers import BoardNetwork
 from othello_agents.puct.agent import Model
-from othello_agents.training import states, weights
+from othello_agents.training import isolation, states, weights
+from othello_agents.training.story import Story
 from othello_agents.zero.experience import Rows
 from othello_gym import storage
 from othello_gym.storage import PathLike
@@ -35,6 +36,8 @@ class ZeroNetwork(BoardNetwork, ABC):
     def __init__(self, size: int, **layers: int) -> None:
         super().__init__(size)
         self.design = {"size": size, **layers}
+        name = self.FORMAT.name
+        self.story = Story(learner=name, network=name, size=size, reward="outcome")
 
     @abstractmethod
     def losses(self, steps: list[Rows]) -> dict[str, torch.Tensor]:
@@ -44,20 +47,21 @@ class ZeroNetwork(BoardNetwork, ABC):
     def model(self) -> Model:
         """What to search."""
 
-    def save(self, folder: Path, **about: Any) -> None:
+    def save(self, folder: Path) -> None:
         """Store what playing needs, in half precision."""
         tensors = states.halved(states.of_module(self))
-        weights.save(self.FORMAT, folder, {**about, "design": self.design}, tensors)
+        about = {"design": self.design, "story": self.story.to_dict()}
+        weights.save(self.FORMAT, folder, about, tensors)
 
     @classmethod
     def load(cls, path: PathLike | None) -> Self:
         """The network in a folder, or the shipped one, frozen and on the CPU."""
         folder = weights.SHIPPED / cls.FORMAT.name if path is None else Path(path).expanduser()
         about, tensors = weights.load(cls.FORMAT, folder)
-        # Loading must not disturb a seeded training run.
-        with storage.reading(folder / weights.MANIFEST), torch.random.fork_rng(devices=[]):
+        with storage.reading(folder / weights.MANIFEST), isolation.building(0):
             network = cls(**about["design"])
             states.into_module(network, tensors)
+            network.story = network.story.or_stored(about)
         return network.requires_grad_(False)
 
     def _prediction_losses(self, said: Prediction, rows: Rows) -> dict[str, torch.Tensor]:

@@ -1,9 +1,15 @@
 """What this machine has."""
 
 import os
+import sys
 from pathlib import Path
 
 from othello_gym.errors import OthelloError
+
+LONGEST_WAIT = 0.25
+"""Seconds. Longer waits are made of such short ones, since on Windows Ctrl-C breaks none."""
+
+_MORE_THAN_ANY_MEMORY = 2**48
 
 
 def cores() -> int:
@@ -25,8 +31,20 @@ def memory() -> float:
 
 def require_memory(what: str, needed: int) -> None:
     """Refuse work that cannot fit."""
+    if needed > _MORE_THAN_ANY_MEMORY:
+        raise OthelloError(f"{what} would take more memory than any machine has; ask for fewer")
     if needed > memory():
         raise OthelloError(
             f"{what} would take {needed / 1e9:,.1f} GB, and this machine has"
             f" {memory() / 1e9:,.1f} GB; ask for fewer"
         )
+
+
+def _give_torch_one_thread() -> None:
+    """A forked process lacks its parent's OpenMP threads, and torch would wait for them for ever."""
+    if limit := getattr(sys.modules.get("torch"), "set_num_threads", None):
+        limit(1)
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_give_torch_one_thread)

@@ -108,7 +108,7 @@ def holding(folder: PathLike) -> Iterator[Path]:
         yield folder
         return
     lock = filelock.FileLock(holder[-1] / LOCK)
-    with _writing(folder):
+    with writing(folder):
         try:
             lock.acquire(timeout=0)
         except filelock.Timeout:
@@ -178,7 +178,7 @@ def reading(path: PathLike) -> Iterator[None]:
 def make_folder(folder: PathLike) -> Path:
     """Create a folder if need be, and prove that it can be written to."""
     folder = Path(folder)
-    with _writing(folder):
+    with writing(folder):
         folder.mkdir(parents=True, exist_ok=True)
         probe = folder / f".{uuid.uuid4().hex}{_UNFINISHED}"
         probe.touch()
@@ -189,7 +189,7 @@ def make_folder(folder: PathLike) -> Path:
 def write_bytes(path: Path, content: bytes) -> None:
     """Replace a file in one step, so that a kill leaves the old one or the new one."""
     draft = path.with_name(f".{uuid.uuid4().hex}{_UNFINISHED}")
-    with _writing(path):
+    with writing(path):
         path.parent.mkdir(parents=True, exist_ok=True)
         _remove_abandoned_drafts(path.parent)
         try:
@@ -203,7 +203,8 @@ def write_bytes(path: Path, content: bytes) -> None:
 
 
 @contextlib.contextmanager
-def _writing(path: Path) -> Iterator[None]:
+def writing(path: Path) -> Iterator[None]:
+    """Turn a failure to write into a `DataError` that names the path."""
     try:
         yield
     except OSError as error:

@@ -16,6 +16,10 @@ GameSoFar = tuple[Board, Sequence[int]]
 """A game's first position, and the actions since."""
 
 
+class PositionError(AgentError):
+    """An agent's failure, whose message already names the agent and the position."""
+
+
 class Player:
     """An agent, and the means to get a seeded one for each piece of work.
 
@@ -73,6 +77,11 @@ class Player:
         answer = self.guard("fingerprint", ask) if callable(ask) else None
         return None if answer is None else str(answer)
 
+    @property
+    def fingerprint_is_partial(self) -> bool:
+        """Whether the agent might change without its fingerprint."""
+        return bool(getattr(self.agent, "fingerprint_is_partial", False))
+
     def close(self) -> None:
         """Close the agent, if this player built it."""
         if self._owns_agent and callable(getattr(self.agent, "close", None)):
@@ -106,6 +115,8 @@ class Player:
         """The result of a call into the agent, or an error with the agent's name."""
         try:
             return call()
+        except PositionError:
+            raise
         except Exception as error:
             raise AgentError(f"{self.label} failed in {what}: {describe(error)}") from error
 
@@ -161,6 +172,8 @@ class Player:
                 self.show(games[i])
             try:
                 return self.agent.act(boards[i], masks[i])
+            except PositionError:
+                raise
             except Exception as error:
                 raise AgentError(
                     f"{self.label} failed on {position(i)}: {describe(error)}"

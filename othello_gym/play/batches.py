@@ -7,10 +7,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from othello_gym.agent_api.player import Player, derive_seed
+from othello_gym.agent_api.player import GameSoFar, Player, derive_seed
+from othello_gym.board import Board
 from othello_gym.data.games import Games
 from othello_gym.data.plies import NO_MOVE
 from othello_gym.engine import arrays, rules
+
+BYTES_PER_GAME = 400  # at the peak, while the parts are joined
+
+_FOLLOWED_GAMES = 5  # part of what a seed means
 
 # An agent that cannot fork may keep state anywhere, so one such batch runs in a process at a time.
 _ONE_AT_A_TIME = threading.RLock()
@@ -24,7 +29,7 @@ class Batch:
     white: Player
     size: int
     openings: np.ndarray
-    """The first actions of each game, `(games, plies)`; there may be no plies."""
+    """The first actions of each game, `(games, plies)`, padded with `NO_MOVE`."""
     seed: int
 
     def __len__(self) -> int:
@@ -38,9 +43,11 @@ class Batch:
         """The games' moves. Setting `stop` abandons them after the current move."""
         moves = np.full((len(self), self.size**2 - 4), NO_MOVE, np.int8)
         moves[:, : self.openings.shape[1]] = self.openings
-        with contextlib.nullcontext() if self.runs_in_parallel else _ONE_AT_A_TIME:
+        with contextlib.ExitStack() as stack:
+            if not self.runs_in_parallel:
+                stack.enter_context(_ONE_AT_A_TIME)
             players = [
-                player.seated(derive_seed(self.seed, color))
+                stack.enter_context(player.seated(derive_seed(self.seed, color)))
                 for color, player in enumerate((self.black, self.white))
             ]
             if all(player.batches for player in players):
@@ -55,7 +62,20 @@ class Batch:
     def record(self, moves: np.ndarray) -> Games:
         """The played moves as a data set."""
         labels = (self.black.label, self.white.label)
-        return Games(moves, size=self.size, players=labels, seeds=self.seed)
+        given = (self.openings != NO_MOVE).sum(axis=1)
+        return Games(moves, size=self.size, players=labels, seeds=self.seed, opening_plies=given)
+
+    def could_have_played(self, games: Games) -> bool:
+        """Whether stored games have this batch's seed and openings."""
+        if len(games) != len(self) or (games.seeds != self.seed).any():
+            return False
+        first = games.moves[:, : self.openings.shape[1]]
+        return bool(((first == self.openings) | (self.openings == NO_MOVE)).all())
+
+
+def games_per_batch(usually: int, *players: Player) -> int:
+    """Fewer for agents that follow games one by one, as engines do, so that all workers get some."""
+    return _FOLLOWED_GAMES if any(player.sees_games for player in players) else usually
 
 
 def _play_side_by_side(
@@ -73,9 +93,16 @@ def _play_side_by_side(
         for color, player in enumerate(players):
             turn = (colors == color) & (actions == NO_MOVE)
             if turn.any():
-                actions[turn] = player.choose(own[turn], other[turn], colors[turn], size)
+                so_far = _so_far(moves[games[turn], :ply], size) if player.sees_games else None
+                actions[turn] = player.choose(
+                    own[turn], other[turn], colors[turn], size, games=so_far
+                )
         moves[games, ply] = actions
         own, other, legal, changed = arrays.next_turns(
             *arrays.play(own, other, actions, size), size
         )
         games, own, other, colors = (x[legal != 0] for x in (games, own, other, colors ^ changed))
+
+
+def _so_far(moves: np.ndarray, size: int) -> list[GameSoFar]:
+    return [(Board(size=size), actions) for actions in moves.tolist()]

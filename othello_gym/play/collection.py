@@ -1,6 +1,7 @@
 """Playing games to learn from."""
 
-from collections.abc import Iterable
+import contextlib
+from collections.abc import Iterable, Iterator
 from concurrent.futures import Executor
 
 import numpy as np
@@ -11,13 +12,12 @@ from othello_gym.agent_api.player import Player, derive_seed
 from othello_gym.data.games import Games
 from othello_gym.engine.rules import SIZES
 from othello_gym.errors import OthelloError, one_of, whole
-from othello_gym.play.batches import Batch
+from othello_gym.play.batches import BYTES_PER_GAME, Batch, games_per_batch
 from othello_gym.play.jobs import run_job
 from othello_gym.play.scheduling import count_workers
 from othello_gym.storage import PathLike
 
 _GAMES_PER_BATCH = 100  # part of what a seed means: changing it changes the games
-_BYTES_PER_GAME = 400  # at the peak, while the parts are joined
 
 
 def published_grid() -> list[tuple[str, str]]:
@@ -48,28 +48,40 @@ def collect(
     """
     size, workers = one_of("board size", size, SIZES), count_workers(workers)
     games, seed = whole("games", games), whole("seed", seed, 0)
-    pairs = _players(pairings)
-    total = len(pairs) * games
-    machine.require_memory(f"{total:,} games", total * _BYTES_PER_GAME)
-    batches = [
-        Batch(
-            black,
-            white,
-            size,
-            openings=np.empty((min(_GAMES_PER_BATCH, games - start), 0), np.int8),
-            seed=derive_seed(seed, number, start),
+    with _players(pairings) as pairs:
+        total = len(pairs) * games
+        machine.require_memory(f"{total:,} games", total * BYTES_PER_GAME)
+        batches = [
+            batch
+            for number, pair in enumerate(pairs)
+            for batch in _batches(*pair, size, games, seed, number)
+        ]
+        labels = [[black.label, white.label] for black, white in pairs]
+        return run_job(
+            "Games",
+            batches,
+            [player for pair in pairs for player in pair],
+            {"pairings": labels, "games": games, "seed": seed},
+            out=out,
+            workers=workers,
+            executor=executor,
+            progress=progress,
         )
-        for number, (black, white) in enumerate(pairs)
-        for start in range(0, games, _GAMES_PER_BATCH)
-    ]
-    labels = [[black.label, white.label] for black, white in pairs]
-    settings = {"pairings": labels, "games": games, "seed": seed}
-    return run_job(
-        "Games", batches, settings, out=out, workers=workers, executor=executor, progress=progress
-    )
 
 
-def _players(pairings: Iterable[tuple[AgentLike, AgentLike]]) -> list[tuple[Player, Player]]:
+def _batches(
+    black: Player, white: Player, size: int, games: int, seed: int, pairing: int
+) -> Iterator[Batch]:
+    step = games_per_batch(_GAMES_PER_BATCH, black, white)
+    for start in range(0, games, step):
+        no_openings = np.empty((min(step, games - start), 0), np.int8)
+        yield Batch(black, white, size, no_openings, derive_seed(seed, pairing, start))
+
+
+@contextlib.contextmanager
+def _players(
+    pairings: Iterable[tuple[AgentLike, AgentLike]],
+) -> Iterator[list[tuple[Player, Player]]]:
     pairs = list(pairings)
     if not pairs or not all(isinstance(pair, tuple | list) and len(pair) == 2 for pair in pairs):
         raise OthelloError(
@@ -80,7 +92,8 @@ def _players(pairings: Iterable[tuple[AgentLike, AgentLike]]) -> list[tuple[Play
     def player(agent: AgentLike) -> Player:
         key = agent if isinstance(agent, str) else id(agent)
         if key not in loaded:
-            loaded[key] = Player(agent)
+            loaded[key] = stack.enter_context(Player(agent))
         return loaded[key]
 
-    return [(player(black), player(white)) for black, white in pairs]
+    with contextlib.ExitStack() as stack:
+        yield [(player(black), player(white)) for black, white in pairs]

@@ -1,5 +1,6 @@
 """Tournaments: every agent against every other, and ratings from the results."""
 
+import contextlib
 import itertools
 from collections.abc import Iterable, Sequence
 from concurrent.futures import Executor
@@ -11,10 +12,13 @@ import numpy as np
 from othello_gym import storage
 from othello_gym.agent_api.interface import AgentLike
 from othello_gym.agent_api.player import Player
-from othello_gym.errors import OthelloError
+from othello_gym.engine.rules import SIZES
+from othello_gym.errors import OthelloError, one_of
 from othello_gym.markdown import table
 from othello_gym.play import statistics
-from othello_gym.play.arena import STANDARD_GAMES, MatchResult, match, pair_results
+from othello_gym.play.arena import STANDARD_GAMES, match
+from othello_gym.play.openings import Openings, OpeningsLike
+from othello_gym.play.results import MatchResult, html_table, pair_results
 from othello_gym.storage import PathLike
 
 ANCHOR = "mcts:100"
@@ -84,6 +88,13 @@ class TournamentResult:
         )
 
     def __str__(self) -> str:
+        return table(*self._cross_table(), left=2)
+
+    def _repr_html_(self) -> str:
+        caption = f"Ratings with {ANCHOR} at 0, and each row's score against each column."
+        return html_table(caption, *self._cross_table())
+
+    def _cross_table(self) -> tuple[list[Any], list[list[Any]]]:
         def cell(agent: str, opponent: str) -> str:
             score = self.score(agent, opponent)
             return "" if score is None else f"{score:.3f}"
@@ -93,7 +104,7 @@ class TournamentResult:
             [place, name, rating, *(cell(name, other) for other in self.ratings)]
             for place, (name, rating) in zip(places, self.ratings.items(), strict=True)
         ]
-        return table(["#", "Agent", "Elo (95% interval)", *places], rows, left=2)
+        return ["#", "Agent", "Elo (95% interval)", *places], rows
 
 
 def tournament(
@@ -102,6 +113,7 @@ def tournament(
     games: int = STANDARD_GAMES,
     size: int = 6,
     seed: int = 0,
+    openings: OpeningsLike = True,
     out: PathLike | None = None,
     workers: int | None = None,
     executor: Executor | None = None,
@@ -111,22 +123,29 @@ def tournament(
 
     The options are those of `match`; `out` gets a subfolder for each pairing.
     """
-    players = [Player(agent) for agent in agents]
-    labels = [player.label for player in players]
+    chosen = Openings.of(openings, one_of("board size", size, SIZES))
+    shared: dict[str, Any] = {"games": games, "size": size, "seed": seed, "openings": chosen}
+    shared |= {"workers": workers, "executor": executor, "progress": progress}
+    with contextlib.ExitStack() as stack:
+        players = _field([stack.enter_context(Player(agent)) for agent in agents])
+        folder = None if out is None else stack.enter_context(storage.holding(out))
+        matches = [
+            match(a, b, out=folder and folder / f"{i}-{j}", **shared)
+            for (i, a), (j, b) in itertools.combinations(enumerate(players), 2)
+        ]
+    return TournamentResult.from_matches(matches)
+
+
+def _field(entered: list[Player]) -> list[Player]:
+    """The players with the anchor."""
+    labels = [player.label for player in entered]
     if repeated := {label for label in labels if labels.count(label) > 1}:
         raise OthelloError(
             f"{min(repeated)} is entered twice; give each agent its own spec or name"
         )
-    players += [] if ANCHOR in labels else [Player(ANCHOR)]
-    if len(players) < 2:
+    if not set(labels) - {ANCHOR}:
         raise OthelloError(f"a tournament needs an agent besides {ANCHOR}")
-    folder = None if out is None else storage.make_folder(out)
-    shared: dict[str, Any] = {"workers": workers, "executor": executor, "progress": progress}
-    matches = [
-        match(a, b, games=games, size=size, seed=seed, out=folder and folder / f"{i}-{j}", **shared)
-        for (i, a), (j, b) in itertools.combinations(enumerate(players), 2)
-    ]
-    return TournamentResult.from_matches(matches)
+    return entered if ANCHOR in labels else [*entered, Player(ANCHOR)]
 
 
 def _resampled_scores(result: MatchResult, rng: np.random.Generator) -> np.ndarray:

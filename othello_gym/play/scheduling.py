@@ -51,7 +51,7 @@ def play_batches(
                 running[submit(batch)] = index
             if not running:
                 return
-            for future in wait(running, return_when=FIRST_COMPLETED).done:
+            for future in wait(running, machine.LONGEST_WAIT, FIRST_COMPLETED).done:
                 index = running.pop(future)
                 finished(index, batches[index].record(future.result()))
     finally:

@@ -1,0 +1,144 @@
+"""What the agents that are other programs have in common."""
+
+import contextlib
+import os
+import re
+import shlex
+import shutil
+import threading
+import weakref
+from abc import abstractmethod
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+from othello_agents.base import BaseAgent, digest
+from othello_agents.engines.pool import Launch, Pool
+from othello_agents.engines.program import Program
+from othello_gym.agent_api.player import PositionError
+from othello_gym.board import Board
+from othello_gym.errors import AgentError, OthelloError, finite
+from othello_gym.live_game import LiveGame
+from othello_gym.storage import PathLike
+
+TIMEOUT = 60.0
+
+_DEBIAN_GAMES = "/usr/games"  # not on the PATH of root, and so not in most containers
+_SECONDS_BETWEEN_BATCHES = 3
+
+
+class EngineAgent(BaseAgent):
+    """Asks a program for its moves, and referees them. Forks share the running programs."""
+
+    protocol: str
+    fingerprint_is_partial = True  # it may read weights and settings that we know nothing of
+
+    def __init__(
+        self, command: str, label: str | None, folder: PathLike | None, timeout: float
+    ) -> None:
+        super().__init__(None)
+        self.name = label or f"{self.protocol}:{command}"
+        home = None if folder is None else Path(folder).expanduser().absolute()
+        if home and not home.is_dir():
+            raise AgentError(f"{self.name} cannot start in {folder}, which is no folder")
+        program, *arguments = self._split(command)
+        words = (self._find(program, home), *arguments)
+        seconds = finite("timeout", timeout, 0.001)
+        self._pool = Pool(Launch(words, home and str(home), seconds))
+        self._game: LiveGame | None = None
+
+    @abstractmethod
+    def _ask(self, program: Program, board: Board) -> int:
+        """The program's legal action."""
+
+    def see_game(self, start: Board, moves: Sequence[int]) -> None:
+        """Take note of the game that the next position is from."""
+        self._game = LiveGame(start, moves)
+
+    def fork(self, seed: int) -> Self:
+        """An agent for another thread. No seed reaches a program."""
+        twin = object.__new__(type(self))
+        vars(twin).update(vars(self))
+        return twin
+
+    def fingerprint(self) -> str:
+        """Stands for the command, its folder, and the files that the command names."""
+        words, folder, _ = self._pool.launch
+        named = (Path(folder or "", word) for word in words)
+        files = [path.read_bytes() for path in named if os.path.isfile(path)]  # noqa: PTH113
+        return digest(self.protocol, words[1:], folder, files)
+
+    def close(self) -> None:
+        """End the programs. Another question would start one again."""
+        self._pool.close()
+
+    def _choose(self, boards: np.ndarray, masks: np.ndarray) -> np.ndarray:
+        actions = []
+        for board in map(self._in_true_colors, boards):
+            with self._program(board) as program:
+                actions.append(self._ask(program, board))
+        return np.array(actions, np.int64)
+
+    def _in_true_colors(self, cells: np.ndarray) -> Board:
+        """An observation's position. Outside the game that we were shown, Black is to play."""
+        if self._game and np.array_equal(self._game.board.to_array(), cells):
+            return self._game.board
+        return Board.from_array(cells)
+
+    @contextlib.contextmanager
+    def _program(self, board: Board) -> Iterator[Program]:
+        try:
+            with self._pool.borrow() as program:
+                yield program
+        except OthelloError as error:
+            raise PositionError(f"{self.name} failed on {board!r}: {error}") from None
+
+    def _split(self, command: str) -> list[str]:
+        if not isinstance(command, str):
+            raise AgentError(f"an engine's command is text, such as 'edax -gtp', not {command!r}")
+        if option := re.search(r",\s*(\w+)\s*=[^'\"]*$", command):
+            raise AgentError(
+                f"{self.protocol} has no option {option[1]!r} (see `othello agents`);"
+                " put it in quotes if it is a part of the command"
+            )
+        try:
+            words = shlex.split(command.replace("\\", "\\\\") if os.name == "nt" else command)
+        except ValueError as error:
+            raise AgentError(f"the command of {self.name} cannot be read: {error}") from None
+        if not words:
+            raise AgentError(f"write {self.protocol}:COMMAND, with the command that starts it")
+        return words
+
+    def _find(self, program: str, home: Path | None) -> str:
+        program = os.path.expanduser(program)  # noqa: PTH111 (Path would drop a leading ./)
+        places = [*([home / program] if home else []), program, Path(_DEBIAN_GAMES, program)]
+        if found := next(filter(None, (shutil.which(str(place)) for place in places)), None):
+            return str(Path(found).absolute())
+        raise AgentError(
+            f"{self.name} cannot be started: no program {program!r} was found, or it is not"
+            " executable; give its path, in quotes if that has spaces"
+        )
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """A worker gets a new copy with each batch, so its program outlives a copy for a moment."""
+        vars(self).update(state)
+        weakref.finalize(self, _keep_a_moment, self._pool).atexit = False
+
+
+def legal_action(board: Board, answer: str) -> int:
+    """The action that a program named, if it may play that."""
+    with contextlib.suppress(OthelloError):
+        if (action := board.action(answer)) in board.legal_moves:
+            return action
+    legal = " ".join(map(board.square, board.legal_moves))
+    doubt = "" if board.size == 8 else " (most engines play only 8x8)"
+    raise AgentError(f"it played {answer[:20]!r}, which is illegal{doubt}; legal: {legal}")
+
+
+def _keep_a_moment(pool: Pool) -> None:
+    timer = threading.Timer(_SECONDS_BETWEEN_BATCHES, lambda: pool)
+    timer.daemon = True
+    with contextlib.suppress(RuntimeError):  # Python is shutting down
+        timer.start()

@@ -1,0 +1,83 @@
+"""The `nboard` agent: a program that speaks the protocol of the NBoard interface."""
+
+import re
+
+import numpy as np
+
+from othello_agents.base import RatingAgent, digest
+from othello_agents.engines.agent import TIMEOUT, EngineAgent, legal_action
+from othello_agents.engines.program import Program
+from othello_gym.board import Board
+from othello_gym.engine.rules import BLACK
+from othello_gym.errors import AgentError, whole
+from othello_gym.storage import PathLike
+
+# "=== D6/0.46/0.00" or "=== f6 0.00 0.0": the move, perhaps its value, perhaps the time.
+_ANSWER = re.compile(r"===\s*([^\s/]*)(?:[\s/]\s*([-+]?\d+(?:\.\d*)?))?")
+
+
+class NBoardAgent(EngineAgent, RatingAgent):
+    """A program that speaks NBoard, such as NTest or Edax. It plays 8x8.
+
+    Args:
+        command: what starts it, with quotes as in a shell, though no shell runs it.
+        depth: how far it searches.
+        label: its name in tables and data sets.
+        folder: where it runs.
+        timeout: the seconds that any answer may take.
+    """
+
+    protocol = "nboard"
+    size = 8  # the protocol cannot refuse another size, and programs then play nonsense
+    value_unit = "discs"
+
+    def __init__(
+        self,
+        command: str = "",
+        *,
+        depth: int = 6,
+        label: str | None = None,
+        folder: PathLike | None = None,
+        timeout: float = TIMEOUT,
+    ) -> None:
+        super().__init__(command, label, folder, timeout)
+        self.depth = whole("depth", depth, 1, 60)
+        self.name = label or f"{self.name},depth={self.depth}"
+
+    def fingerprint(self) -> str:
+        return digest(super().fingerprint(), self.depth)
+
+    def _ask(self, program: Program, board: Board) -> int:
+        return self._go(program, board)[0]
+
+    def _values(self, boards: np.ndarray, masks: np.ndarray) -> np.ndarray:
+        """A search after each move, since nothing marks the end of the answers to `hint`."""
+        values = np.zeros(masks.shape)
+        for row, board in zip(values, map(self._in_true_colors, boards), strict=True):
+            with self._program(board) as program:
+                for action in board.legal_moves:
+                    for_black = self._blacks_lead(program, board.play(action))
+                    row[action] = for_black if board.to_play == BLACK else -for_black
+        return values
+
+    def _blacks_lead(self, program: Program, board: Board) -> float:
+        while len(board.legal_moves) == 1:  # a program may play a forced move without a value
+            board = board.play(board.legal_moves[0])
+        if board.outcome:
+            return board.outcome.margin
+        if (value := self._go(program, board)[1]) is None:
+            raise AgentError("it gave no value with its move")
+        return value if board.to_play == BLACK else -value
+
+    def _go(self, program: Program, board: Board) -> tuple[int, float | None]:
+        if not program.told:
+            program.send("nboard 2")
+        if program.told != (self.depth,):
+            program.send(f"set depth {self.depth}")
+            program.told = (self.depth,)
+        rows, mover = board.to_text().replace("X", "*"), "*O"[board.to_play]
+        program.send(f"set game (;GM[Othello]PB[b]PW[w]RE[?]TI[15:00]TY[8]BO[8 {rows} {mover}];)")
+        program.send("go")
+        while not (answer := _ANSWER.match(program.receive())):
+            pass
+        return legal_action(board, answer[1]), None if answer[2] is None else float(answer[2])

@@ -1,5 +1,6 @@
 """Othello as a PettingZoo AEC environment."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import gymnasium as gym
@@ -8,6 +9,7 @@ import numpy as np
 from othello_gym.board import Board
 from othello_gym.envs.observations import planes
 from othello_gym.envs.single import RENDER_FPS, RENDER_MODES, OthelloEnv
+from othello_gym.envs.starts import RESET_OPTIONS, StartLike
 from othello_gym.errors import OthelloError, one_of
 
 try:
@@ -33,6 +35,8 @@ class raw_env(AECEnv):
     Args:
         reward: "outcome" or "margin". Both pay at the end, and the two sides' pay sums to zero.
         illegal: "forfeit", which pays the offender -1 and the other +1, or "raise".
+        starts: boards or transcripts, from which each game's start is drawn.
+        dtype: of the planes: "int8" or "float32".
     """
 
     metadata = {  # noqa: RUF012
@@ -48,6 +52,8 @@ class raw_env(AECEnv):
         size: int = 6,
         reward: str = "outcome",
         illegal: str = "forfeit",
+        starts: Iterable[StartLike] | None = None,
+        dtype: Any = "int8",
         render_mode: str | None = None,
     ) -> None:
         super().__init__()
@@ -57,6 +63,8 @@ class raw_env(AECEnv):
             reward=one_of("reward", reward, ["outcome", "margin"]),
             illegal=one_of("illegal", illegal, ["forfeit", "raise"]),
             illegal_reward=-1,
+            starts=starts,
+            dtype=dtype,
             render_mode=render_mode,
         )
         self.render_mode = render_mode
@@ -64,9 +72,10 @@ class raw_env(AECEnv):
         self.action_spaces = {
             name: gym.spaces.Discrete(size * size) for name in self.possible_agents
         }
+        planes_type: Any = self._game.observation_space.dtype
         self.observation_spaces = {
             name: gym.spaces.Dict(
-                observation=gym.spaces.Box(0, 1, (size, size, 2), np.int8),
+                observation=gym.spaces.Box(0, 1, (size, size, 2), planes_type),
                 action_mask=gym.spaces.Box(0, 1, (size * size,), np.int8),
             )
             for name in self.possible_agents
@@ -84,9 +93,9 @@ class raw_env(AECEnv):
         return self.action_spaces[agent]
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
-        """Start a game; with `options={"moves": "e4 c5"}`, after those moves."""
-        moves = {"moves": (options or {}).get("moves")}
-        self._cells, self._info = self._game.reset(seed=seed, options=moves)
+        """Start a game; elsewhere with `options={"board": board}` or `{"moves": "e4 c5"}`."""
+        known = {name: (options or {}).get(name) for name in RESET_OPTIONS}
+        self._cells, self._info = self._game.reset(seed=seed, options=known)
         self.agents = list(self.possible_agents)
         self.rewards = dict.fromkeys(self.agents, 0.0)
         self._cumulative_rewards = dict.fromkeys(self.agents, 0.0)

@@ -1,18 +1,22 @@
 """Wrappers that learners need."""
 
+from abc import abstractmethod
 from collections import deque
 from collections.abc import Iterable
 from typing import Any
 
 import gymnasium as gym
 import numpy as np
+from gymnasium.vector.utils import batch_space
 
 from othello_gym.agent_api.interface import AgentLike
 from othello_gym.agent_api.player import Player
+from othello_gym.engine.rules import SIZES
 from othello_gym.envs.observations import planes
+from othello_gym.envs.single import spaces_of
 from othello_gym.errors import OthelloError, whole
 
-__all__ = ["MaskInObservation", "OpponentPool", "Planes"]
+__all__ = ["MaskInObservation", "OpponentPool", "Planes", "VectorMaskInObservation", "VectorPlanes"]
 
 
 class Planes(gym.ObservationWrapper, gym.utils.RecordConstructorArgs):
@@ -20,12 +24,8 @@ class Planes(gym.ObservationWrapper, gym.utils.RecordConstructorArgs):
 
     def __init__(self, env: gym.Env) -> None:
         gym.utils.RecordConstructorArgs.__init__(self)
-        super().__init__(env)
-        if env.observation_space != env.unwrapped.observation_space:
-            raise OthelloError("Planes needs the plain board; apply it before other wrappers")
-        self.observation_space = gym.spaces.Box(
-            0, 1, (2, *(env.observation_space.shape or ())), np.int8
-        )
+        super().__init__(_single(env, "Planes"))
+        self.observation_space = _space_of_planes(env.observation_space)
 
     def observation(self, observation: np.ndarray) -> np.ndarray:
         return planes(observation)
@@ -36,14 +36,70 @@ class MaskInObservation(gym.ObservationWrapper, gym.utils.RecordConstructorArgs)
 
     def __init__(self, env: gym.Env) -> None:
         gym.utils.RecordConstructorArgs.__init__(self)
-        super().__init__(env)
-        mask = gym.spaces.Box(0, 1, env.get_wrapper_attr("action_masks")().shape, np.int8)
-        self.observation_space = gym.spaces.Dict(
-            observation=env.observation_space, action_mask=mask
-        )
+        super().__init__(_single(env, "MaskInObservation"))
+        self.observation_space = _space_with_mask(env.observation_space, env.action_space)
 
     def observation(self, observation: np.ndarray) -> dict[str, np.ndarray]:
         mask = self.env.get_wrapper_attr("action_masks")()
+        return {"observation": observation, "action_mask": mask.astype(np.int8)}
+
+
+class _VectorForm(gym.vector.VectorWrapper):
+    """Changes observations in every autoreset mode; Gymnasium's own base refuses "SameStep"."""
+
+    def __init__(self, env: gym.vector.VectorEnv) -> None:
+        if not isinstance(env, gym.vector.VectorEnv):
+            raise OthelloError(f"{type(self).__name__} takes an environment from gym.make_vec")
+        super().__init__(env)
+        self.single_observation_space = self._space(env)
+        self.observation_space = batch_space(self.single_observation_space, env.num_envs)
+
+    @abstractmethod
+    def _space(self, env: gym.vector.VectorEnv) -> gym.Space:
+        """The new space of one board."""
+
+    @abstractmethod
+    def _form(self, observation: Any, mask: np.ndarray) -> Any:
+        """The new observation of one board or of all."""
+
+    def reset(
+        self, *, seed: Any = None, options: dict[str, Any] | None = None
+    ) -> tuple[Any, dict[str, Any]]:
+        observations, infos = self.env.reset(seed=seed, options=options)
+        return self._form(observations, self._masks()), infos
+
+    def step(self, actions: Any) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
+        observations, rewards, terminated, truncated, infos = self.env.step(actions)
+        for index in np.flatnonzero(infos.get("_final_obs", ())):
+            mask = infos["final_info"]["action_mask"][index]
+            infos["final_obs"][index] = self._form(infos["final_obs"][index], mask)
+        return self._form(observations, self._masks()), rewards, terminated, truncated, infos
+
+    def _masks(self) -> np.ndarray:
+        """Not those of the infos, which after a partial reset may hold only the new games'."""
+        inner: Any = self.unwrapped
+        if hasattr(inner, "action_masks"):
+            return inner.action_masks()
+        return np.array(inner.call("action_masks"))  # Gymnasium's vectors of single environments
+
+
+class VectorPlanes(_VectorForm):
+    """`Planes` for a vector environment."""
+
+    def _space(self, env: gym.vector.VectorEnv) -> gym.Space:
+        return _space_of_planes(env.single_observation_space)
+
+    def _form(self, observation: Any, mask: np.ndarray) -> Any:
+        return planes(observation)
+
+
+class VectorMaskInObservation(_VectorForm):
+    """`MaskInObservation` for a vector environment."""
+
+    def _space(self, env: gym.vector.VectorEnv) -> gym.Space:
+        return _space_with_mask(env.single_observation_space, env.single_action_space)
+
+    def _form(self, observation: Any, mask: np.ndarray) -> Any:
         return {"observation": observation, "action_mask": mask.astype(np.int8)}
 
 
@@ -62,6 +118,8 @@ class OpponentPool(gym.Wrapper, gym.utils.RecordConstructorArgs):
         gym.utils.RecordConstructorArgs.__init__(
             self, opponents=members, capacity=capacity, _disable_deepcopy=True
         )
+        if isinstance(env, gym.vector.VectorEnv):
+            raise OthelloError("OpponentPool takes one environment; call set_opponent on a vector")
         super().__init__(env)
         if not members:
             raise OthelloError("an opponent pool starts with at least one member")
@@ -70,7 +128,20 @@ class OpponentPool(gym.Wrapper, gym.utils.RecordConstructorArgs):
 
     def add_opponent(self, opponent: AgentLike) -> None:
         """Add a member. It should be a frozen copy, not the model that goes on learning."""
-        self._pool.append(Player(opponent))
+        member = Player(opponent)
+        if len(self._pool) == self._pool.maxlen:
+            self._pool[0].close()
+        self._pool.append(member)
+
+    @property
+    def np_random(self) -> np.random.Generator:
+        """The environment's generator. Setting it also seeds the draws from the pool."""
+        return self.env.np_random
+
+    @np_random.setter
+    def np_random(self, generator: np.random.Generator) -> None:
+        self.env.np_random = generator
+        self._rng = np.random.default_rng(generator.integers(2**63))
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -79,3 +150,25 @@ class OpponentPool(gym.Wrapper, gym.utils.RecordConstructorArgs):
             self._rng = np.random.default_rng(seed)
         self.env.get_wrapper_attr("set_opponent")(self._pool[self._rng.integers(len(self._pool))])
         return self.env.reset(seed=seed, options=options)
+
+    def close(self) -> None:
+        super().close()
+        for member in self._pool:
+            member.close()
+
+
+def _single(env: gym.Env, wrapper: str) -> gym.Env:
+    if isinstance(env, gym.vector.VectorEnv):
+        raise OthelloError(f"{wrapper} takes one environment; for a vector use Vector{wrapper}")
+    return env
+
+
+def _space_of_planes(boards: Any) -> gym.Space:
+    if boards not in [spaces_of(n, dtype)[0] for n in SIZES for dtype in (np.int8, np.float32)]:
+        raise OthelloError("Planes needs the plain board; apply it before other wrappers")
+    return gym.spaces.Box(0, 1, (2, *boards.shape), boards.dtype)
+
+
+def _space_with_mask(observations: gym.Space, actions: Any) -> gym.Space:
+    mask = gym.spaces.Box(0, 1, (int(actions.n),), np.int8)
+    return gym.spaces.Dict(observation=observations, action_mask=mask)

@@ -1,24 +1,31 @@
 """The games behind an environment: its options, its opponent, and the calls into the kernels."""
 
-import functools
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from othello_gym import notation, rewards
+from othello_gym import rewards
 from othello_gym.agent_api.interface import AgentLike
-from othello_gym.agent_api.player import Player, derive_seed
+from othello_gym.agent_api.player import derive_seed
 from othello_gym.board import Board
 from othello_gym.engine import arrays
-from othello_gym.engine.policy import REQUEST, Policy
+from othello_gym.engine.policy import REQUEST
 from othello_gym.engine.rules import BLACK, NOBODY, SIZES, WHITE
 from othello_gym.envs import stepping
+from othello_gym.envs.observations import observation_type
+from othello_gym.envs.opponent import Opponent
+from othello_gym.envs.starts import StartLike, from_list, from_options
 from othello_gym.errors import IllegalMoveError, OthelloError, finite, one_of, whole
 from othello_gym.rewards import Reward, RewardFunction, RewardLike
 
-_COLORS = {"black": BLACK, "white": WHITE, "random": stepping.ANY_COLOR}
+_COLORS = {
+    "black": BLACK,
+    "white": WHITE,
+    "random": stepping.ANY_COLOR,
+    "to_play": stepping.SIDE_TO_MOVE,
+}
 _ILLEGAL = {"forfeit": stepping.FORFEIT, "random": stepping.PLAY_RANDOM, "raise": stepping.RAISE}
 _NO_GAME = "there is no game in progress; call reset() first"
 
@@ -50,9 +57,13 @@ class EnvCore:
         gamma: float,
         illegal: str,
         illegal_reward: float | None,
+        starts: Iterable[StartLike] | None,
+        dtype: Any,
         autoreset: bool = False,
+        most_steps: int = 0,
     ) -> None:
         self.size = one_of("board size", size, SIZES)
+        self.dtype = observation_type(dtype)
         self.reward = rewards.resolve(reward, gamma)
         illegal = one_of("illegal", illegal, _ILLEGAL)
         if illegal_reward is None:
@@ -70,26 +81,44 @@ class EnvCore:
             illegal=_ILLEGAL[illegal],
             illegal_reward=illegal_reward,
             after_end=stepping.RESTART if autoreset else stepping.PLAY,
+            most_steps=most_steps,
             **asdict(self.reward) if isinstance(self.reward, Reward) else {},
         )
-        self._first = Board(size=self.size)
-        self._start_from(self._first)
+        self._starts = from_list(starts, self.size)
         self._games = np.zeros(count, stepping.GAME)
         self._games["random"] = np.random.default_rng().integers(2**63, size=count)
         self._requests = np.zeros(count, REQUEST)
         self.actions = np.zeros(count, np.int64)
         self.reports: Any = np.zeros(count, stepping.REPORT)
         self._shapes = (count, self.size, self.size), (count, self.size**2)
-        self.opponent: Player | None = None
-        self._policy: Policy | None = None
+        self._opponent: Opponent | None = None
         if opponent is not None:
-            self._seat(Player(opponent))
+            self._seat(opponent)
 
     def set_opponent(self, opponent: AgentLike) -> None:
         """Have another agent play the opponent's moves from now on."""
-        if self.opponent is None or opponent is None:
+        former = self._opponent
+        if former is None or opponent is None:
             raise OthelloError("whether there is an opponent is fixed when an environment is made")
-        self._seat(Player(opponent))
+        self._seat(opponent)
+        former.close()
+
+    def close(self) -> None:
+        """Close an opponent that was built here."""
+        if self._opponent:
+            self._opponent.close()
+
+    def seed(self, seeds: Sequence[int | None], chosen: np.ndarray | None = None) -> None:
+        """Have game `i` draw from `seeds[i]`, if that is given and the game is chosen."""
+        for index, seed in enumerate(seeds):
+            if seed is not None and (chosen is None or chosen[index]):
+                self._games["random"][index] = whole("seed", seed, 0) % 2**63
+        if self._opponent and self._opponent.needs_seeds and seeds[0] is not None:
+            self._opponent.seat(self._seed_for_opponent())
+
+    def seed_from(self, generator: np.random.Generator) -> None:
+        """Have all games follow a generator."""
+        self.seed(generator.integers(2**63, size=len(self._games)).tolist())
 
     def reset(
         self,
@@ -97,41 +126,23 @@ class EnvCore:
         options: Mapping[str, Any] | None,
         chosen: np.ndarray | None = None,
     ) -> Shown:
-        """Start all games anew, or the chosen ones. Game `i` draws from `seeds[i]`, if given."""
-        for key in options or {}:
-            one_of("reset option", key, ["moves"])
-        moves = (options or {}).get("moves")
-        moves = [] if moves is None else notation.parse_moves(moves, self.size)
-        start = functools.reduce(Board.play, moves, self._first)
-        if moves and start.outcome:
-            raise OthelloError("these moves end the game; give a position in which it goes on")
-        for index, seed in enumerate(seeds or ()):
-            if seed is not None and (chosen is None or chosen[index]):
-                self._games["random"][index] = whole("seed", seed, 0) % 2**63
-        if self.opponent and not self._policy:
-            if seeds and seeds[0] is not None:
-                self.opponent = self.opponent.seated(self._seed_for_opponent())
-            elif chosen is None:
-                self.opponent.reseed(self._seed_for_opponent())
+        """Start all games anew, or the chosen ones."""
+        start = from_options(options, self.size)
+        if seeds:
+            self.seed(seeds, chosen)
+        seeded = seeds and seeds[0] is not None
+        if self._opponent and self._opponent.needs_seeds and chosen is None and not seeded:
+            self._opponent.reseed(self._seed_for_opponent())
         self._games["task"] = (
             stepping.RESTART
             if chosen is None
             else np.where(chosen, stepping.RESTART, stepping.REST)
         )
-        if not moves:
-            return self._run()
-        self._start_from(start, moves[-1])
-        try:
-            shown = self._run()
-        finally:
-            self._start_from(self._first)
-        if self.reports["terminated"][slice(None) if chosen is None else chosen].any():
-            raise OthelloError("after these moves the opponent ends the game before your turn")
-        return shown
+        return self._run(self._starts if start is None else start)
 
     def step(self) -> Shown:
         """Play `actions`."""
-        shown = self._run()
+        shown = self._run(self._starts)
         if not isinstance(self.reward, Reward):
             self._pay_by_function()
         return shown
@@ -149,36 +160,27 @@ class EnvCore:
 
     def last_move(self, index: int) -> int | None:
         """The latest action in a game, by either side."""
-        action = int(self._games["last_move"][index])
-        return None if action == NOBODY else action
+        past = self._games["past"][index]
+        return int(past["actions"][past["plies"] - 1]) if past["plies"] else None
 
-    def _run(self) -> Shown:
+    def _run(self, starts: np.ndarray) -> Shown:
+        settings, games, requests = self._settings, self._games, self._requests
         boards, masks = np.empty(self._shapes[0], np.int8), np.empty(self._shapes[1], np.int8)
         waiting = stepping.step(
-            self._settings, self._games, self.actions, self._requests, boards, masks, self.reports
+            settings, starts, games, self.actions, requests, boards, masks, self.reports
         )
-        if waiting < 0:
-            raise self._refusal(waiting)
-        if waiting:
+        if waiting > 0 and self._opponent:
             try:
                 while waiting:
-                    self._ask_in_python(self._requests[:waiting])
-                    waiting = stepping.answer(self._settings, self._games, self._requests)
+                    self._opponent.answer(requests[:waiting], games)
+                    waiting = stepping.answer(settings, starts, games, requests)
             except BaseException:  # the games are half played: only a reset may follow
-                self._games["moves"], self._games["task"] = 0, stepping.PLAY
+                games["moves"], games["task"] = 0, stepping.PLAY
                 raise
-            stepping.finish(self._settings, self._games, boards, masks, self.reports)
-        return boards, masks
-
-    def _ask_in_python(self, requests: np.ndarray) -> None:
-        assert self.opponent is not None
-        if self._policy:  # too slow for one call that Ctrl-C cannot interrupt
-            self._policy.answer(requests, self.size)
-            return
-        games = self._games
-        colors = games["to_play"][(games["moves"] != 0) & (games["to_play"] != games["viewer"])]
-        own, other = requests["own"], requests["other"]
-        requests["action"] = self.opponent.choose(own, other, colors, self.size)
+            waiting = stepping.finish(settings, games, boards, masks, self.reports)
+        if waiting:
+            raise self._refusal(waiting)
+        return boards if self.dtype is np.int8 else boards.astype(self.dtype), masks
 
     def _pay_by_function(self) -> None:
         paid = self._games["action"] != NOBODY
@@ -199,43 +201,33 @@ class EnvCore:
         where, action = f"board {index}: " if len(self._games) > 1 else "", self.actions[index]
         if reason == stepping.OVER:
             return OthelloError(where + _NO_GAME)
+        if reason == stepping.NO_TURN:
+            return OthelloError(
+                f"{where}the opponent ends the game before your turn; start earlier, or take the"
+                ' side to move with color="to_play"'
+            )
         if reason == stepping.OUTSIDE:
             return OthelloError(f"{where}action {action} is not one of 0 to {self.size**2 - 1}")
         board = self.board(index)
         legal = ", ".join(map(str, board.legal_moves))
         return IllegalMoveError(f"{where}action {action} is illegal on {board!r}; legal: {legal}")
 
-    def _seat(self, player: Player) -> None:
-        compiled = compiled_policy(player.agent, self.size)
-        self.opponent = player if compiled else player.seated(self._seed_for_opponent())
-        self._use(compiled)
+    def _seat(self, agent: AgentLike) -> None:
+        self._opponent = Opponent(agent, self.size, self._seed_for_opponent())
+        self._point_to_policy()
 
-    def _use(self, policy: Policy | None) -> None:
-        self._policy = policy
-        if policy and len(self._games) <= policy.most_at_once:
-            self._set(policy=policy.address, policy_arguments=policy.arguments_address)
-        else:
-            self._set(policy=0, policy_arguments=0)
+    def _point_to_policy(self) -> None:
+        if self._opponent:
+            policy, arguments = self._opponent.addresses(len(self._games))
+            self._set(policy=policy, policy_arguments=arguments)
 
     def _seed_for_opponent(self) -> int:
         return derive_seed(int(self._games["random"][0]) % 2**64)
-
-    def _start_from(self, board: Board, last_move: int = NOBODY) -> None:
-        self._set(start_own=board._own, start_other=board._other)
-        self._set(start_to_play=board.to_play, start_move=last_move)
 
     def _set(self, **settings: float) -> None:
         for name, value in settings.items():
             self._settings[name] = value
 
-    def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_policy": None}  # its addresses mean nothing in a copy
-
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
-        self._use(compiled_policy(self.opponent.agent, self.size) if self.opponent else None)
-
-
-def compiled_policy(agent: Any, size: int) -> Policy | None:
-    """A policy that plays as the agent does, if it has one."""
-    return agent._compiled_policy(size) if hasattr(agent, "_compiled_policy") else None
+        self._point_to_policy()

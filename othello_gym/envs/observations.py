@@ -1,5 +1,7 @@
 """The forms in which learners may want a board."""
 
+from typing import Any
+
 import gymnasium as gym
 import numpy as np
 
@@ -8,9 +10,17 @@ from othello_gym.engine.rules import SIZES
 from othello_gym.errors import OthelloError
 
 
+def observation_type(dtype: Any) -> type[np.int8 | np.float32]:
+    """The type that an environment's `dtype` option names."""
+    for valid in (np.int8, np.float32):
+        if dtype is valid or str(dtype) == valid.__name__:
+            return valid
+    raise OthelloError(f"unknown dtype {dtype!r}; valid: int8, float32")
+
+
 def planes(boards: np.ndarray) -> np.ndarray:
     """Boards `(..., size, size)` as 0/1 planes `(..., 2, size, size)`: own discs come first."""
-    return np.stack([boards == 1, boards == -1], axis=-3).astype(np.int8)
+    return np.stack([boards == 1, boards == -1], axis=-3).astype(boards.dtype)
 
 
 def board_size(space: gym.Space) -> int:

@@ -1,5 +1,6 @@
 """The Gymnasium environment."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import gymnasium as gym
@@ -9,6 +10,7 @@ from othello_gym import drawing
 from othello_gym.agent_api.interface import AgentLike
 from othello_gym.board import Board, as_action
 from othello_gym.envs.core import EnvCore, Shown
+from othello_gym.envs.starts import StartLike
 from othello_gym.errors import OthelloError, one_of
 from othello_gym.rewards import DEFAULT_GAMMA, RewardLike
 
@@ -16,9 +18,9 @@ RENDER_MODES = ["ansi", "rgb_array", "human"]
 RENDER_FPS = 2
 
 
-def spaces_of(size: int) -> tuple[gym.spaces.Box, gym.spaces.Discrete]:
+def spaces_of(size: int, dtype: Any = np.int8) -> tuple[gym.spaces.Box, gym.spaces.Discrete]:
     """The observation space and the action space."""
-    return gym.spaces.Box(-1, 1, (size, size), np.int8), gym.spaces.Discrete(size * size)
+    return gym.spaces.Box(-1, 1, (size, size), dtype), gym.spaces.Discrete(size * size)
 
 
 class OthelloEnv(gym.Env[np.ndarray, Any]):
@@ -29,12 +31,15 @@ class OthelloEnv(gym.Env[np.ndarray, Any]):
 
     Args:
         opponent: a spec or an agent; None to play both sides, one move a step.
-        color: "black" (the default), "white" or "random". Not with `opponent=None`.
+        color: "black" (the default), "white", "random", or "to_play" for the side that is to move
+            at the start. Not with `opponent=None`.
         reward: "shaped", "outcome", "margin", "potential", weights, or a function of a `Turn`.
         gamma: the learner's discount; only the potential reward uses it.
         illegal: what an illegal move does: "forfeit" the game, have a "random" legal move played
             in its place, or "raise".
         illegal_reward: what an illegal move pays; by default less than playing on ever can.
+        starts: boards or transcripts, from which each game's start is drawn.
+        dtype: of the observations: "int8", or "float32" for code that scales them.
     """
 
     metadata = {"render_modes": RENDER_MODES, "render_fps": RENDER_FPS}  # noqa: RUF012
@@ -49,6 +54,8 @@ class OthelloEnv(gym.Env[np.ndarray, Any]):
         gamma: float = DEFAULT_GAMMA,
         illegal: str = "forfeit",
         illegal_reward: float | None = None,
+        starts: Iterable[StartLike] | None = None,
+        dtype: Any = "int8",
         render_mode: str | None = None,
     ) -> None:
         self.render_mode = one_of("render_mode", render_mode, [*RENDER_MODES, None])
@@ -61,15 +68,27 @@ class OthelloEnv(gym.Env[np.ndarray, Any]):
             gamma=gamma,
             illegal=illegal,
             illegal_reward=illegal_reward,
+            starts=starts,
+            dtype=dtype,
         )
-        self.observation_space, self.action_space = spaces_of(self._core.size)
-        self._terms = self._core.terms
+        self.observation_space, self.action_space = spaces_of(self._core.size, self._core.dtype)
+        self.terms = self._core.terms
         self._window = drawing.Window(RENDER_FPS)
 
     @property
     def board(self) -> Board:
         """The current position."""
         return self._core.board(0)
+
+    @property
+    def np_random(self) -> np.random.Generator:
+        """Gymnasium's generator. The games draw from compiled ones, which setting this seeds."""
+        return super().np_random
+
+    @np_random.setter
+    def np_random(self, generator: np.random.Generator) -> None:
+        self._np_random, self._np_random_seed = generator, -1
+        self._core.seed_from(generator)
 
     def action_masks(self) -> np.ndarray:
         """The legal moves, bool `(size * size,)`."""
@@ -82,7 +101,7 @@ class OthelloEnv(gym.Env[np.ndarray, Any]):
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[np.ndarray, dict[str, Any]]:
-        """Start a game; with `options={"moves": "e4 c5"}`, after those moves."""
+        """Start a game; elsewhere with `options={"board": board}` or `{"moves": "e4 c5"}`."""
         super().reset(seed=seed)
         observation, _, _, _, info = self._result(self._core.reset([seed], options))
         return observation, info
@@ -96,7 +115,7 @@ class OthelloEnv(gym.Env[np.ndarray, Any]):
         return self._result(self._core.step())
 
     def _result(self, shown: Shown) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
-        reward, to_play, winner, discs, terminated, illegal = self._core.reports.item(0)
+        reward, to_play, winner, discs, terminated, _, illegal = self._core.reports.item(0)
         info = {
             "action_mask": shown[1][0],
             "to_play": to_play,
@@ -116,3 +135,4 @@ class OthelloEnv(gym.Env[np.ndarray, Any]):
 
     def close(self) -> None:
         self._window.close()
+        self._core.close()

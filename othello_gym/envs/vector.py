@@ -1,6 +1,6 @@
 """The Gymnasium vector environment: all boards in one compiled call."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,12 +11,14 @@ from othello_gym import drawing
 from othello_gym.agent_api.interface import AgentLike
 from othello_gym.envs.core import EnvCore, Shown
 from othello_gym.envs.single import RENDER_FPS, spaces_of
+from othello_gym.envs.starts import StartLike
 from othello_gym.errors import OthelloError, one_of, whole
 from othello_gym.rewards import DEFAULT_GAMMA, RewardLike
 
 MOST_BOARDS = 2**20
 
 _RENDER_MODES = ["ansi", "rgb_array"]
+_RETURNED = ("reward", "terminated", "truncated")
 _REPORTED = ("to_play", "discs", "winner", "illegal")
 
 
@@ -28,6 +30,7 @@ class OthelloVectorEnv(VectorEnv[np.ndarray, np.ndarray, np.ndarray]):
 
     Args:
         autoreset_mode: one of Gymnasium's `AutoresetMode`s, or its value such as "SameStep".
+        max_episode_steps: truncate an episode after so many steps; None or -1 for no limit.
     """
 
     metadata = {  # noqa: RUF012
@@ -47,8 +50,11 @@ class OthelloVectorEnv(VectorEnv[np.ndarray, np.ndarray, np.ndarray]):
         gamma: float = DEFAULT_GAMMA,
         illegal: str = "forfeit",
         illegal_reward: float | None = None,
+        starts: Iterable[StartLike] | None = None,
+        dtype: Any = "int8",
         render_mode: str | None = None,
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
+        max_episode_steps: int | None = None,
     ) -> None:
         self.num_envs = whole("num_envs", num_envs, 1, MOST_BOARDS)
         self.render_mode = one_of("render_mode", render_mode, [*_RENDER_MODES, None])
@@ -58,6 +64,7 @@ class OthelloVectorEnv(VectorEnv[np.ndarray, np.ndarray, np.ndarray]):
         )
         self.autoreset_mode = AutoresetMode(one_of("autoreset_mode", name, names))
         self.metadata = self.metadata | {"autoreset_mode": self.autoreset_mode}
+        unlimited = max_episode_steps in (None, -1)
         self._core = EnvCore(
             self.num_envs,
             size=size,
@@ -67,12 +74,27 @@ class OthelloVectorEnv(VectorEnv[np.ndarray, np.ndarray, np.ndarray]):
             gamma=gamma,
             illegal=illegal,
             illegal_reward=illegal_reward,
+            starts=starts,
+            dtype=dtype,
             autoreset=self.autoreset_mode is AutoresetMode.NEXT_STEP,
+            most_steps=0 if unlimited else whole("max_episode_steps", max_episode_steps, 1, 2**62),
         )
-        self._terms = self._core.terms
-        self.single_observation_space, self.single_action_space = spaces_of(self._core.size)
+        self.terms = self._core.terms
+        self.single_observation_space, self.single_action_space = spaces_of(
+            self._core.size, self._core.dtype
+        )
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
+
+    @property
+    def np_random(self) -> np.random.Generator:
+        """Gymnasium's generator. The games draw from compiled ones, which setting this seeds."""
+        return super().np_random
+
+    @np_random.setter
+    def np_random(self, generator: np.random.Generator) -> None:
+        self._np_random, self._np_random_seed = generator, -1
+        self._core.seed_from(generator)
 
     def action_masks(self) -> np.ndarray:
         """The legal moves, bool `(num_envs, size * size)`."""
@@ -88,7 +110,10 @@ class OthelloVectorEnv(VectorEnv[np.ndarray, np.ndarray, np.ndarray]):
         seed: int | Sequence[int | None] | None = None,
         options: dict[str, Any] | None = None,
     ) -> tuple[np.ndarray, dict[str, Any]]:
-        """Start all games, or with `options={"reset_mask": ...}` the marked ones."""
+        """Start all games, or with `options={"reset_mask": ...}` the marked ones.
+
+        The options "board" and "moves" give the position in which those games start.
+        """
         options = dict(options or {})
         chosen = options.pop("reset_mask", None)
         if chosen is not None:
@@ -116,16 +141,19 @@ class OthelloVectorEnv(VectorEnv[np.ndarray, np.ndarray, np.ndarray]):
             )
         self._core.actions[:] = actions
         shown = self._core.step()
-        reward, ended = (self._core.reports[name].copy() for name in ("reward", "terminated"))
+        reward, terminated, truncated = (self._core.reports[name].copy() for name in _RETURNED)
         infos = self._infos(shown)
-        if self.autoreset_mode is AutoresetMode.SAME_STEP and ended.any():
+        if (
+            self.autoreset_mode is AutoresetMode.SAME_STEP
+            and (ended := terminated | truncated).any()
+        ):
             final_obs = np.full(self.num_envs, None, object)
             for index in np.flatnonzero(ended):
                 final_obs[index] = shown[0][index]
             final = {"final_obs": final_obs, "final_info": self._infos(shown, ended)}
             shown = self._core.reset(None, None, ended)
             infos = self._infos(shown) | final | {f"_{name}": ended.copy() for name in final}
-        return shown[0], reward, ended, np.zeros(self.num_envs, np.bool_), infos
+        return shown[0], reward, terminated, truncated, infos
 
     def _infos(self, shown: Shown, valid: np.ndarray | None = None) -> dict[str, Any]:
         infos = {name: self._core.reports[name].copy() for name in _REPORTED}
@@ -141,3 +169,6 @@ class OthelloVectorEnv(VectorEnv[np.ndarray, np.ndarray, np.ndarray]):
         return tuple(
             drawing.render(self.render_mode, core.board(i), core.last_move(i)) for i in boards
         )
+
+    def close_extras(self, **kwargs: Any) -> None:
+        self._core.close()

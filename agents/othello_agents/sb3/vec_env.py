@@ -9,6 +9,7 @@ from stable_baselines3.common.vec_env import VecEnv
 from othello_gym.envs.core import Terms
 from othello_gym.envs.vector import OthelloVectorEnv
 from othello_gym.errors import OthelloError
+from othello_gym.wrappers import VectorMaskInObservation, VectorPlanes
 
 _INFO_KEYS = ("action_mask", "to_play", "discs", "winner", "illegal")
 
@@ -21,16 +22,20 @@ class SB3VecEnv(VecEnv):
     """
 
     def __init__(self, env: gym.vector.VectorEnv) -> None:
-        if not isinstance(env, OthelloVectorEnv) or env.autoreset_mode.value == "SameStep":
+        inner = env
+        while isinstance(inner, VectorPlanes | VectorMaskInObservation):
+            inner = inner.env
+        if not isinstance(inner, OthelloVectorEnv) or inner.autoreset_mode.value == "SameStep":
             raise OthelloError(
-                "SB3VecEnv takes gym.make_vec('Othello6x6-v0', n) without wrappers, in its default"
-                " autoreset mode; put Stable-Baselines3's wrappers around the adapter"
+                "SB3VecEnv takes gym.make_vec('Othello6x6-v0', n) in its default autoreset mode,"
+                " without wrappers but ours; put Stable-Baselines3's wrappers around the adapter"
             )
-        self.env = env
+        self.env, self._inner = env, inner
         self._actions = np.zeros(env.num_envs, np.int64)
         super().__init__(env.num_envs, env.single_observation_space, env.single_action_space)
+        self.metadata = dict(env.metadata)
 
-    def reset(self) -> np.ndarray:
+    def reset(self) -> Any:
         if any(options != self._options[0] for options in self._options):
             raise OthelloError("all boards of a vector environment take the same reset options")
         observations, infos = self.env.reset(seed=self._seeds, options=self._options[0])
@@ -42,29 +47,28 @@ class SB3VecEnv(VecEnv):
     def step_async(self, actions: np.ndarray) -> None:
         self._actions = actions
 
-    def step_wait(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, list[dict[str, Any]]]:
-        observations, rewards, dones, _, batch = self.env.step(self._actions)
-        infos = _one_for_each(batch)
+    def step_wait(self) -> tuple[Any, np.ndarray, np.ndarray, list[dict[str, Any]]]:
+        observations, rewards, terminated, truncated, batch = self.env.step(self._actions)
+        infos, dones = _one_for_each(batch), terminated | truncated
         if dones.any():
-            last, (observations, batch) = (
-                observations,
-                self.env.reset(options={"reset_mask": dones}),
-            )
+            last = observations
+            observations, batch = self.env.reset(options={"reset_mask": dones})
             for index in np.flatnonzero(dones):
-                infos[index]["terminal_observation"] = last[index]
+                infos[index]["terminal_observation"] = _row(last, index)
+                infos[index]["TimeLimit.truncated"] = not terminated[index]
                 self.reset_infos[index] = {key: batch[key][index] for key in _INFO_KEYS}
         return observations, rewards.astype(np.float32), dones, infos
 
     def action_masks(self) -> np.ndarray:
         """The legal moves, bool `(num_envs, size * size)`."""
-        return self.env.action_masks()
+        return self._inner.action_masks()
 
     def get_attr(self, attr_name: str, indices: Any = None) -> list[Any]:
-        return [getattr(self.env, attr_name) for _ in self._get_indices(indices)]
+        return [getattr(self._inner, attr_name) for _ in self._get_indices(indices)]
 
     def set_attr(self, attr_name: str, value: Any, indices: Any = None) -> None:
         self._require_all(indices)
-        setattr(self.env, attr_name, value)
+        setattr(self._inner, attr_name, value)
 
     def env_method(
         self, method_name: str, *args: Any, indices: Any = None, **kwargs: Any
@@ -72,7 +76,7 @@ class SB3VecEnv(VecEnv):
         if method_name == "action_masks":
             return list(self.action_masks()[list(self._get_indices(indices))])
         self._require_all(indices)
-        return [getattr(self.env, method_name)(*args, **kwargs)] * self.num_envs
+        return [getattr(self._inner, method_name)(*args, **kwargs)] * self.num_envs
 
     def env_is_wrapped(self, wrapper_class: type, indices: Any = None) -> list[bool]:
         return [False for _ in self._get_indices(indices)]
@@ -91,9 +95,15 @@ class SB3VecEnv(VecEnv):
 def terms_of(env: Any) -> Terms:
     """How one of our environments plays and pays, through any wrappers."""
     try:
-        return env.get_attr("_terms", [0])[0] if isinstance(env, VecEnv) else env.unwrapped._terms
+        return env.get_attr("terms", [0])[0] if isinstance(env, VecEnv) else env.unwrapped.terms
     except AttributeError:
         raise OthelloError(f"{env!r} is not an Othello environment from gym.make") from None
+
+
+def _row(observations: Any, index: int) -> Any:
+    if isinstance(observations, dict):
+        return {name: column[index] for name, column in observations.items()}
+    return observations[index]
 
 
 def _one_for_each(infos: dict[str, np.ndarray]) -> list[dict[str, Any]]:

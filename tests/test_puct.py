@@ -141,3 +141,53 @@ def test_refusals(function, options, message):
     start = Board().to_array(), Board().mask()
     with pytest.raises(OthelloError, match=message):
         SearchAgent(RealRules(function), 2, SearchOptions(**options)).act(*start)
+
+
+def values_from(root, after):
+    def expand(states, actions):
+        found = after(states, actions)
+        values = np.tanh([len(s) if isinstance(s, str) else np.sum(s) - 1 for s in found])
+        return Nodes(found, np.ones((len(states), 2)), values, 0.0, False)
+
+    return search(Nodes(root, np.ones((1, 2)), np.zeros(1)), expand, 30).values
+
+
+@pytest.mark.parametrize(
+    ("narrow", "wide", "after"),
+    [
+        (np.array([0]), float, lambda states, actions: states + 0.4 * (actions + 1)),
+        (np.int8([0]), int, lambda states, actions: states + np.where(actions, 128, -127)),
+        (np.array([""]), "U99", lambda states, actions: np.array([f"{s}x" for s in states])),
+    ],
+)
+def test_states_are_not_cut_down_to_the_roots_dtype(narrow, wide, after):
+    assert np.array_equal(values_from(narrow, after), values_from(narrow.astype(wide), after))
+
+
+@pytest.mark.parametrize(
+    ("root", "leaf", "cause"),
+    [([[0, 0]], [[1]], "shape"), ([0], ["a"], "dtype"), ([0], np.uint64([2**63]), "dtype")],
+)
+def test_states_that_cannot_be_kept_are_refused(root, leaf, cause):
+    with pytest.raises(OthelloError, match=cause):
+        values_from(np.array(root), lambda states, actions: np.array(leaf))
+
+
+def test_a_search_agent_rates_batches_and_has_a_fingerprint_if_its_model_does():
+    model = RealRules(lambda boards, masks: (masks * 1.0, np.zeros(len(boards))))
+    agent, boards = SearchAgent(model, 20), [Board(), Board().play("e4")]
+    values = agent.move_values_batch([b.to_array() for b in boards], [b.mask() for b in boards])
+    for board, row in zip(boards, values, strict=True):
+        np.testing.assert_equal(row, agent.move_values(board.to_array(), board.mask()))
+        assert np.array_equal(np.isfinite(row), board.mask())
+        assert np.nansum(row) == pytest.approx(1)
+
+    def fingerprint(simulations=20, text="a", turn_board=False, **options):
+        options = SearchOptions(**options)
+        return SearchAgent(
+            model, simulations, options, turn_board=turn_board, fingerprint=text
+        ).fingerprint()
+
+    others = [fingerprint(21), fingerprint(text="b"), fingerprint(turn_board=True)]
+    assert len({fingerprint(), fingerprint(), fingerprint(c_puct=2), *others}) == 5
+    assert agent.fingerprint() is fingerprint(rule=lambda edge: 0.0) is None

@@ -4,7 +4,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from othello_agents.base import BaseAgent
+from othello_agents.base import RatingAgent, digest
 from othello_agents.puct.searching import (
     MOST_SIMULATIONS,
     Nodes,
@@ -25,15 +25,23 @@ class Model(Protocol):
     def expand(self, states: np.ndarray, actions: np.ndarray) -> Nodes: ...
 
 
-class SearchAgent(BaseAgent):
+class SearchAgent(RatingAgent):
     """Searches a model, in a new tree for each move.
+
+    **A match calls the model from several threads at once**, since the agent's forks share it. If
+    yours is not thread-safe, as with a reused buffer or a cache, give the match `workers=1`.
 
     Args:
         model: `RealRules(your_function)`, or another object with its two methods.
         simulations: for each move. With 0 it plays by the priors alone.
         turn_board: show the model each root in a random one of its 8 orientations, so that a
             network's small preferences do not make all games from an opening alike.
+        fingerprint: a text that changes whenever the model does, such as a hash of its weights.
+            With it, a match's folder can tell this agent from another.
     """
+
+    value_unit = "visits"
+    """`move_values` are each move's share of a search's visits."""
 
     def __init__(
         self,
@@ -42,6 +50,7 @@ class SearchAgent(BaseAgent):
         options: SearchOptions | None = None,
         *,
         turn_board: bool = False,
+        fingerprint: str | None = None,
         seed: int | None = None,
     ) -> None:
         super().__init__(seed)
@@ -49,15 +58,22 @@ class SearchAgent(BaseAgent):
             raise OthelloError("a model has `roots` and `expand`; wrap a function in RealRules")
         self._model, self._options, self._turn_board = model, options, turn_board
         self._simulations = whole("simulations", simulations, 0, MOST_SIMULATIONS)
+        self._model_fingerprint = fingerprint
         self.name = f"search:{simulations}"
 
     def search(self, observations: Any, masks: Any) -> SearchResult:
         """The searches of positions `(n, size, size)`, with `size * size` actions each."""
         return self._search(*self._checked(observations, masks))
 
-    def move_values(self, observation: np.ndarray, mask: np.ndarray) -> np.ndarray:
-        """Each legal move's share of a search's visits; NaN for an illegal one."""
-        return np.where(mask, self.search([observation], [mask]).policy[0], np.nan)
+    def fingerprint(self) -> str | None:
+        """Of the model and the options; None if the model has none, or with a rule of your own."""
+        options = dict(vars(self._options or SearchOptions()))
+        if self._model_fingerprint is None or options.pop("rule") is not SearchOptions.rule:
+            return None
+        return digest(self._model_fingerprint, self._simulations, options, self._turn_board)
+
+    def _values(self, boards: np.ndarray, masks: np.ndarray) -> np.ndarray:
+        return self._search(boards, masks).policy
 
     def _choose(self, boards: np.ndarray, masks: np.ndarray) -> np.ndarray:
         actions, free = masks.argmax(axis=1), masks.sum(axis=1) > 1

@@ -19,7 +19,8 @@ class RealRules:
     Args:
         evaluate: from observations `(n, size, size)` and masks `(n, size * size)` of unfinished
             games to priors `(n, size * size)` and values `(n,)` from -1 to 1, for the player to
-            act. The priors are masked and normalised here.
+            act. The priors are masked and normalised here. In a match, several threads call it
+            at once; see `SearchAgent`.
     """
 
     def __init__(self, evaluate: PolicyValue) -> None:

@@ -17,7 +17,8 @@ class Nodes(NamedTuple):
     """A batch of roots or of new leaves, as a model describes them."""
 
     states: np.ndarray
-    """`(n, ...)`, of any kind: the search only hands them back."""
+    """`(n, ...)`, of any kind: the search only hands them back. If leaves have a wider dtype than
+    the roots, such as floats after integers, all are handed back in that one."""
     priors: np.ndarray
     """`(n, actions)`. An action with 0 is not available. A leaf without any ends the game, and
     the sign of its reward is the result."""
@@ -123,6 +124,7 @@ def search(
         if waiting := tree.descend(control, nodes, branches, leaves):
             found = expand(states[leaves["parent"][:waiting]], leaves["action"][:waiting].copy())
             found = _checked(found, waiting, width)
+            states = _able_to_hold(states, found.states)
             states[used : used + waiting] = found.states
             used += waiting
             tree.attach(control, nodes, branches, leaves, *found[1:])
@@ -165,6 +167,25 @@ def _checked(nodes: Nodes, count: int, width: int) -> Any:
         column("values", np.float64, count),
         column("rewards", np.float64, count),
         column("changed", np.bool_, count),
+    )
+
+
+def _able_to_hold(states: np.ndarray, new: np.ndarray) -> np.ndarray:
+    """`states`, widened if need be, so that storing the new ones neither casts nor broadcasts."""
+    if new.shape[1:] != states.shape[1:]:
+        raise OthelloError(
+            f"a root's state has the shape {states.shape[1:]} and a leaf's {new.shape[1:]};"
+            " give all states one shape, or use an array of objects"
+        )
+    if new.dtype == states.dtype or states.dtype == object:
+        return states
+    kinds = {states.dtype.kind, new.dtype.kind}
+    if "O" in kinds or kinds in ({"U"}, {"S"}) or kinds <= set("biufc"):
+        wider = np.promote_types(states.dtype, new.dtype)
+        if not (kinds == {"i", "u"} and wider.kind == "f"):  # that would round large bitboards
+            return states.astype(wider, copy=False)
+    raise OthelloError(
+        f"the roots' states are {states.dtype} and the leaves' {new.dtype}; give them one dtype"
     )
 
 

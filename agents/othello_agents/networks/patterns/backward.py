@@ -1,0 +1,121 @@
+"""The backward pass, which moves the table's rows at once and sums the dense layers' gradient."""
+
+from typing import Any
+
+import numpy as np
+
+from othello_agents.networks.patterns.features import MOST_PATTERNS
+from othello_agents.networks.patterns.forward import (
+    MOST_UNITS,
+    UNBOUNDED,
+    find_rows,
+    head,
+    network_at,
+    phase_start,
+    sum_rows,
+)
+from othello_agents.networks.patterns.vectors import (
+    FLOATS,
+    load,
+    on_stack,
+    store,
+    total,
+    where_positive,
+    zeros,
+)
+from othello_gym.engine import rules
+from othello_gym.engine.bits import prefetch
+from othello_gym.engine.compiler import inline, kernel
+from othello_gym.engine.policy import array_at
+
+STEP = np.dtype([(name, np.float64) for name in ("rate", "calm", "close", "most_norm")])
+"""The rows' learning rate; what is added to a row's sum of squares before it divides the step;
+the value beyond which errors count less; and the longest gradient that one sample may give a row.
+"""
+
+
+@inline
+def _squashed(value: float, close: float) -> float:
+    return value / np.sqrt(1 + (value / close) ** 2)
+
+
+@inline
+def _dense_gradient(
+    net: Any, start: int, error: Any, layers: Any, gradient: np.ndarray, pull: np.ndarray
+) -> None:
+    """Add a sample's share to `gradient`, and write that of the summed rows into `pull`."""
+    summed, active, hidden = layers
+    dense = array_at(net.dense, UNBOUNDED, np.float32)
+    gradient[start + net.offset] += error
+    for unit in range(0, net.hidden, FLOATS):
+        outputs, biases = start + net.outputs + unit, start + net.biases + unit
+        store(gradient, outputs, load(gradient, outputs) + load(hidden, unit) * error)
+        blame = where_positive(load(hidden, unit), load(dense, outputs) * error)
+        store(gradient, biases, load(gradient, biases) + blame)
+        store(hidden, unit, blame)  # the unit's own value is no longer needed
+    for column in range(net.width):
+        through = zeros()
+        for unit in range(0, net.hidden, FLOATS):
+            weights, blame = start + column * net.hidden + unit, load(hidden, unit)
+            store(gradient, weights, load(gradient, weights) + blame * active[column])
+            through += blame * load(dense, weights)
+        pull[column] = total(through)
+    for column in range(0, net.width, FLOATS):
+        linear, lanes = start + net.linear + column, load(summed, column)
+        store(gradient, linear, load(gradient, linear) + lanes * error)
+        store(pull, column, where_positive(lanes, load(pull, column)) + load(dense, linear) * error)
+
+
+@inline
+def _move_rows(net: Any, step: Any, rows: np.ndarray, pull: np.ndarray, squares: Any) -> None:
+    """Adagrad with one number for each row, so that rare rows learn in long steps."""
+    table, lanes = array_at(net.table, UNBOUNDED, np.float32), zeros()
+    for column in range(0, net.width, FLOATS):
+        lanes += load(pull, column) * load(pull, column)
+    norm = np.sqrt(total(lanes))
+    clip = step.most_norm / norm if norm > step.most_norm else 1.0
+    square, rate = np.float32((clip * norm) ** 2), np.float32(clip * step.rate)
+    for pattern in range(net.patterns):
+        row = rows[pattern]
+        squares[row] += square
+        stride = rate / np.sqrt(squares[row] + np.float32(step.calm))
+        for column in range(0, net.width, FLOATS):
+            place = np.int64(row) * net.width + column
+            store(table, place, load(table, place) - load(pull, column) * stride)
+
+
+@kernel
+def fit(
+    address: int, own: Any, other: Any, targets: Any, steps: Any, squares: Any, gradient: Any
+) -> float:
+    """Move the values of positions towards targets; returns the sum of the squared errors.
+
+    An error is the difference after squashing, and goes back without the squashing's slope.
+    """
+    net, step, loss = network_at(address), steps[0], 0.0
+    rows, pull = on_stack(MOST_PATTERNS, np.uint32), on_stack(MOST_UNITS, np.float32)
+    summed, active = on_stack(MOST_UNITS, np.float32), on_stack(MOST_UNITS, np.float32)
+    hidden = on_stack(MOST_UNITS, np.float32)
+    for i in range(len(own)):
+        find_rows(net, own[i], other[i], rules.legal_moves(own[i], other[i], net.size), rows)
+        for pattern in range(net.patterns):
+            prefetch(squares, rows[pattern])
+        sum_rows(net, rows, summed, active)
+        start = phase_start(net, own[i], other[i])
+        said = head(net, start, summed, active, hidden)
+        error = np.float32(_squashed(said, step.close) - _squashed(targets[i], step.close))
+        _dense_gradient(net, start, error, (summed, active, hidden), gradient, pull)
+        _move_rows(net, step, rows, pull, squares)
+        loss += error * error
+    return loss
+
+
+@kernel
+def follow(table: Any, target: Any, squares: Any, share: float) -> None:
+    """Move the target's rows a share of the way to the table's. Most rows are never reached."""
+    width = table.shape[1]
+    for row in range(len(squares)):
+        if squares[row]:
+            for place in range(row * width, (row + 1) * width, FLOATS):
+                old = load(target, place)
+                store(target, place, old + (load(table, place) - old) * share)

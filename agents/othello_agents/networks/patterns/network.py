@@ -1,0 +1,133 @@
+"""The pattern network's weights, and what Python asks of it."""
+
+import copy
+import itertools
+from dataclasses import asdict
+from typing import Any, Self
+
+import numpy as np
+
+from othello_agents.networks.patterns import forward
+from othello_agents.networks.patterns.features import EDITION, aligned_zeros, features
+from othello_agents.networks.patterns.vectors import FLOATS
+from othello_gym.engine import arrays
+from othello_gym.engine.policy import Policy
+from othello_gym.errors import OthelloError, one_of, whole
+from othello_gym.rewards import Reward
+
+_PHASES = {4: 2, 6: 6, 8: 10}
+
+
+class PatternNetwork:
+    """Q(s, a) by applying the rules for one move, and valuing the position that follows.
+
+    Both layers are padded to whole vectors. The added units are zero, and so they stay.
+
+    Attributes:
+        table: float32 `[row, width]`. A row that no position has reached is zero.
+        dense: float32 `[phase, weight]`; `layers` names its parts.
+        scale: a typical return. The kernels' values are in this unit, and so near 1.
+    """
+
+    def __init__(
+        self,
+        size: int,
+        reward: Reward,
+        gamma: float,
+        width: int,
+        hidden: int,
+        edition: int = EDITION,
+    ) -> None:
+        self.size, self.reward, self.gamma = size, reward, gamma
+        self.width = whole("width", width, 1, forward.MOST_UNITS)
+        self.hidden = whole("hidden", hidden, 1, forward.MOST_UNITS)
+        self.edition = one_of("edition of the patterns", edition, range(1, EDITION + 1))
+        self.scale = max(1.0, abs(reward.win) + abs(reward.margin))
+        phases, weights = 1 if edition == 1 else _PHASES[size], self._starts()[-1]
+        self.table = aligned_zeros((features(size, edition).rows, _padded(width)), np.float32)
+        self.dense = aligned_zeros((phases, weights), np.float32)
+        self._describe()
+
+    def layers(self, dense: np.ndarray | None = None) -> dict[str, np.ndarray]:
+        """Views of the dense weights, or of an array like them, `[phase, ...]` without padding."""
+        parts = np.split(self.dense if dense is None else dense, self._starts()[:-1], axis=1)
+        matrix = parts[0].reshape(len(parts[0]), _padded(self.width), -1)
+        return {
+            "matrix": matrix[:, : self.width, : self.hidden],
+            "biases": parts[1][:, : self.hidden],
+            "outputs": parts[2][:, : self.hidden],
+            "linear": parts[3][:, : self.width],
+            "offset": parts[4][:, 0],
+        }
+
+    def randomise(self, rng: np.random.Generator) -> None:
+        """Starting weights. All phases get the same, so that they ask the same of the rows."""
+        layers = self.layers()
+        layers["matrix"][:] = rng.normal(size=(self.width, self.hidden)) / np.sqrt(self.width)
+        layers["biases"][:] = 0.1
+        layers["outputs"][:] = rng.normal(size=self.hidden) / np.sqrt(self.hidden) / 2
+        layers["linear"][:] = rng.normal(size=self.width) / np.sqrt(self.width) / 8
+
+    def best_moves(self, own: np.ndarray, other: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The greedy action in each position, and its Q in units of `scale`."""
+        actions, values = np.empty(len(own), np.int64), np.empty(len(own))
+        forward.best_moves(self.address, arrays.words(own), arrays.words(other), actions, values)
+        return actions, values
+
+    def move_values(self, own: np.ndarray, other: np.ndarray) -> np.ndarray:
+        """Q `(n, size * size)` in the reward's own units; -inf for illegal actions."""
+        values = np.full((len(own), self.size**2), -np.inf)
+        forward.move_values(self.address, arrays.words(own), arrays.words(other), values)
+        return self.scale * values
+
+    def policy(self) -> Policy:
+        """The greedy player, for as long as this network lives."""
+        return Policy(forward.choose, self.address, most_at_once=100_000)
+
+    def require_finite(self) -> None:
+        """Compiled play never looks at whether a value is a number."""
+        if not (np.isfinite(self.dense).all() and np.isfinite(self.table.sum())):
+            raise OthelloError("the network's weights are not finite; its training has diverged")
+
+    def copy(self) -> Self:
+        return copy.copy(self)
+
+    def _starts(self) -> list[int]:
+        """Where the dense parts after the matrix begin, and where the last ends."""
+        width, hidden = _padded(self.width), _padded(self.hidden)
+        return list(itertools.accumulate([width * hidden, hidden, hidden, width, FLOATS]))
+
+    def _describe(self) -> None:
+        seen = features(self.size, self.edition)
+        held = seen._asdict() | {"table": self.table, "dense": self.dense}
+        parts = ("biases", "outputs", "linear", "offset", "per_phase")
+        fields: dict[str, Any] = {
+            "size": self.size,
+            "patterns": seen.patterns,
+            "mirrored": len(seen.first_folds),
+            "phases": len(self.dense),
+            "width": _padded(self.width),
+            "hidden": _padded(self.hidden),
+            "scale": self.scale,
+            "discount": self.gamma,
+            **{name: x.ctypes.data for name, x in held.items() if isinstance(x, np.ndarray)},
+            **dict(zip(parts, self._starts(), strict=True)),
+            **asdict(self.reward),
+        }
+        self._record = np.zeros(1, forward.NETWORK)
+        for name, value in fields.items():
+            self._record[name] = value
+        self.address: int = self._record.ctypes.data
+
+    def __getstate__(self) -> dict[str, Any]:
+        reached = np.flatnonzero(self.table.any(axis=1))
+        design = self.size, self.reward, self.gamma, self.width, self.hidden, self.edition
+        return {"design": design, "at": reached, "rows": self.table[reached], "dense": self.dense}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        PatternNetwork.__init__(self, *state["design"])
+        self.table[state["at"]], self.dense[:] = state["rows"], state["dense"]
+
+
+def _padded(units: int) -> int:
+    return -(-units // FLOATS) * FLOATS

@@ -1,0 +1,75 @@
+"""How the pattern network learns: a step of its own for each table row, and Adam for the rest."""
+
+import numpy as np
+
+from othello_agents.networks.patterns import backward
+from othello_agents.networks.patterns.network import PatternNetwork
+from othello_gym.engine import arrays
+
+ROW_RATE = 30
+"""The rows' learning rate, as a multiple of the dense layers'."""
+CALM = 0.5
+CLOSE = 1 / 3
+"""Errors count less beyond this value, where they no longer decide the game."""
+HALF_LIFE = 8_000_000
+"""In samples, of the rows' sums of squares: fading lets much-used rows go on learning."""
+
+_FADE_EVERY = 256  # updates
+_BETAS, _EPSILON = (0.9, 0.999), 1e-8
+_REACHED = 1e-20  # the least sum of squares of a row that is not zero
+
+
+class PatternOptimizer:
+    """Trains a network, and lets a target network follow it.
+
+    Attributes:
+        squares: for each table row, the fading sum of its squared gradients.
+        moments: Adam's two, for the dense weights.
+        updates: made so far, in an array of one.
+    """
+
+    def __init__(self, network: PatternNetwork) -> None:
+        self.network = network
+        self.squares = np.zeros(len(network.table), np.float32)
+        self.moments = np.zeros((2, *network.dense.shape), np.float32)
+        self.updates = np.zeros(1, np.int64)
+
+    def fit(
+        self,
+        own: np.ndarray,
+        other: np.ndarray,
+        targets: np.ndarray,
+        *,
+        rate: float,
+        most_norm: float = np.inf,
+        weight_decay: float = 0.0,
+    ) -> float:
+        """One update of the values of positions; returns the mean squared error."""
+        network, count = self.network, max(len(own), 1)
+        step = np.array([(ROW_RATE * rate, CALM, CLOSE, most_norm)], backward.STEP)
+        gradient = np.zeros(network.dense.size, np.float32)
+        positions = arrays.words(own), arrays.words(other)
+        loss = backward.fit(network.address, *positions, targets, step, self.squares, gradient)
+        gradient /= max(count, float(np.sqrt(np.square(gradient).sum())) / most_norm)
+        self.updates += 1
+        self._adam(gradient.reshape(network.dense.shape), rate)
+        if weight_decay:
+            network.dense *= 1 - rate * weight_decay
+            network.table *= 1 - rate * weight_decay
+        if self.updates[0] % _FADE_EVERY == 0:
+            faded = self.squares * 0.5 ** (_FADE_EVERY * count / HALF_LIFE)
+            np.maximum(faded, _REACHED, out=self.squares, where=self.squares > 0)
+        return loss / count
+
+    def lead(self, target: PatternNetwork, share: float) -> None:
+        """Move a target network a share of the way to the trained one."""
+        backward.follow(self.network.table, target.table, self.squares, float(share))
+        target.dense += share * (self.network.dense - target.dense)
+
+    def _adam(self, gradient: np.ndarray, rate: float) -> None:
+        corrected = []
+        for moment, beta, new in zip(self.moments, _BETAS, (gradient, gradient**2), strict=True):
+            moment += (1 - beta) * (new - moment)
+            moment[np.abs(moment) < 1e-30] = 0  # smaller floats are slow
+            corrected.append(moment / (1 - beta ** int(self.updates[0])))
+        self.network.dense -= rate * corrected[0] / (np.sqrt(corrected[1]) + _EPSILON)

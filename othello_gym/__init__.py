@@ -1,5 +1,8 @@
 """Othello for reinforcement learning. Importing this registers the Gymnasium environments."""
 
+from othello_gym import startup  # noqa: F401  (first, so that it covers the other imports)
+
+# isort: split
 from importlib.metadata import version
 
 import gymnasium
@@ -11,7 +14,7 @@ from othello_gym.agent_api.specs import make_agent
 from othello_gym.board import Board, Outcome
 from othello_gym.data.folder import save_games
 from othello_gym.data.games import Game, Games
-from othello_gym.data.history import write_history
+from othello_gym.data.history_export import write_history
 from othello_gym.data.loading import load_games
 from othello_gym.data.minari_export import export_minari
 from othello_gym.data.transcripts import write_transcripts
@@ -19,8 +22,9 @@ from othello_gym.data.views import Positions, Transitions, positions, transition
 from othello_gym.engine.rules import BLACK, SIZES, WHITE
 from othello_gym.errors import AgentError, DataError, IllegalMoveError, OthelloError
 from othello_gym.notation import parse_moves, replay
-from othello_gym.play.arena import MatchResult, match
+from othello_gym.play.arena import match
 from othello_gym.play.collection import collect, published_grid
+from othello_gym.play.results import MatchResult
 from othello_gym.play.round_robin import TournamentResult, tournament
 from othello_gym.rewards import Reward, Turn
 

@@ -7,23 +7,26 @@ from collections.abc import Iterable
 from othello_gym.board import COLOR_NAMES, COLUMNS, Board
 from othello_gym.errors import IllegalMoveError, OthelloError
 
-_TOKEN = re.compile(
-    r"""
-      (?P<passed> pass | pa | ps | パス | --+ )
-    | (?P<square> [a-z][0-9] )
-    | (?<![0-9]) [0-9]+ \s* [-:] \s* [0-9]+ [\s,;"')\]]* $  # the final score
-    | [0-9]+ [.):]+ | (?<![0-9]) [0-9]+                    # a move number
-    | [\s,;.:/|"'`()\[\]、。-]
-    | \# .*
-    """,
+PASS = "pa"
+
+_PASSED = r"(?:pass|pa|ps)(?=p[as]|[a-z][0-9]|[^a-z]|$)|パス|--+"
+_MOVE = re.compile(f"([a-z][0-9])|{_PASSED}")
+_COMMENT = re.compile(r"(?:#|//).*|\{[^{}]*+\}")
+_READABLE = re.compile(
+    rf"""(?:
+      [a-z][0-9] | {_PASSED}
+    | [\s,;.:/|"'`()\[\]、。?!-]
+    | [0-9]++ [.):]+ | (?<![0-9]) [0-9]++  # a move's number, or the final score
+    )*+""",
     re.VERBOSE,
 )
-# Some authors write 6x6 games on the middle of an 8x8 board. Its first moves are not ours.
-_FIRST_MOVES_ON_8X8 = ("d3", "c4", "f5", "e6")
+_FIRST_MOVES_ON_8X8 = ("d3", "c4", "f5", "e6")  # none of them is a first move on 6x6
 
 
 def normalize(text: str) -> str:
     """Text in lower case, with plain characters for full-width ones and without invisible ones."""
+    if text.isascii():
+        return text.lower()
     plain = unicodedata.normalize("NFKC", text).lower()
     kinds = ((char, unicodedata.category(char)) for char in plain)
     return "".join("-" if kind == "Pd" else char for char, kind in kinds if kind != "Cf")
@@ -38,7 +41,7 @@ def parse_moves(moves: str | Iterable[int | str], size: int = 6) -> list[int]:
     if not isinstance(moves, Iterable):
         raise OthelloError(f"moves are text such as 'e4 c5', or a list, not {moves!r}")
     tokens = _squares_and_passes(moves) if isinstance(moves, str) else list(moves)
-    shifted = size == 6 and bool(tokens) and tokens[0] in _FIRST_MOVES_ON_8X8
+    shifted = bool(tokens) and is_shifted(tokens[0], size)
     may_pass = False
     for token in tokens:
         try:
@@ -68,20 +71,44 @@ def replay(moves: str | Iterable[int | str], size: int = 6) -> list[Board]:
     return boards
 
 
+def scan(text: str) -> tuple[str, str]:
+    """The moves that normalized text begins with, and the rest from where it cannot be read.
+
+    Each move is two characters, such as "e4" or `PASS`. The rules are not asked.
+    """
+    text = _COMMENT.sub(" ", text)
+    readable = _READABLE.match(text)
+    assert readable
+    squares = _MOVE.findall(text, 0, readable.end())
+    return "".join([square or PASS for square in squares]), text[readable.end() :]
+
+
+def split(moves: str) -> list[str]:
+    """The single moves of what `scan` found."""
+    return [moves[index : index + 2] for index in range(0, len(moves), 2)]
+
+
+def unreadable(moves: str, rest: str) -> OthelloError:
+    """The error for the text at which `scan` stopped."""
+    number = sum(move != PASS for move in split(moves)) + 1
+    return OthelloError(
+        f"move {number}: cannot read {rest.split()[0][:20]!r};"
+        " a move is a square such as e4, or pass"
+    )
+
+
+def is_shifted(first_move: object, size: int) -> bool:
+    """Whether a game that begins so is a 6x6 one, written on the middle of an 8x8 board."""
+    return size == 6 and first_move in _FIRST_MOVES_ON_8X8
+
+
 def _squares_and_passes(text: str) -> list[int | str]:
-    text, position, tokens = normalize(text), 0, list[int | str]()
-    while position < len(text):
-        found = _TOKEN.match(text, position)
-        if not found:
-            number = sum(token != "pass" for token in tokens) + 1
-            raise OthelloError(
-                f"move {number}: cannot read {text[position:].split()[0][:20]!r};"
-                " a move is a square such as e4, or pass"
-            )
-        if found["passed"] or found["square"]:
-            tokens.append(found["square"] or "pass")
-        position = found.end()
-    return tokens
+    text = normalize(text)
+    moves, rest = scan(text)
+    numbers = not moves and re.search("[0-9]++(?![.):])", _COMMENT.sub(" ", text))
+    if rest or numbers:  # actions written as text must not pass for the numbers of no moves
+        raise unreadable(moves, rest or text)
+    return ["pass" if move == PASS else move for move in split(moves)]
 
 
 def _unshift(name: str) -> int:

@@ -94,14 +94,14 @@ def test_nothing_in_a_file_gets_to_run(files, tmp_path):
         (lambda path: path.write_bytes(path.read_bytes()[:500]), "cut off"),
         (lambda path: edit(path, lambda rows: {"weights": 1}), "more than lists"),
         (lambda path: edit(path, lambda rows: [1, 2]), "not a list of"),
-        (lambda path: edit(path, lambda rows: rows[:1] * 2_000_001), "2,000,000 rows"),
+        (lambda path: edit(path, lambda rows: rows[:1] * 5_000_001), "5,000,000 rows"),
         (lambda path: edit(path, lambda rows: rows[:-1]), "no end"),
         (lambda path: edit(path, lambda rows: rows[1:]), "move 2 is missing"),
         (
             lambda path: edit(path, lambda rows: [(s, a, -n, r, d) for s, a, n, r, d in rows]),
             "boards",
         ),
-        (lambda path: edit(path, lambda rows: [np.zeros(1000)]), "larger than a board"),
+        (lambda path: edit(path, lambda rows: [(np.zeros(1000), *rows[-1][1:])]), "larger than a"),
         (lambda path: edit(path, lambda rows: [np.array([None])]), "only numbers"),
     ],
 )

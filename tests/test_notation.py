@@ -67,7 +67,7 @@ def test_a_file_as_windows_saves_it(tmp_path, encoding):
     [
         (f"Title\n\n{PERFECT_GAME}\ne4 c5 a1", "line 4, move 3: a1 is not legal"),
         (f"x{PERFECT_GAME[1:]}\n{PERFECT_GAME}", "line 1, move 1"),
-        (f"{PERFECT_GAME}\ne4 c5", "line 2: the game stops after move 2"),
+        (f"{PERFECT_GAME}\ne4 c5", r"1 unfinished \(.*line 2\); give --skip-unfinished"),
         ("Only a title", "holds no game"),
     ],
 )

@@ -5,191 +5,149 @@ pickle of one list of `(state, action, next_state, reward, done)`, game after ga
 are in the mover's view, and `done` marks each player's last move of a game.
 """
 
-import functools
-import pickle
 import re
-import zipfile
 from collections import defaultdict
-from collections.abc import Callable, Iterable
-from datetime import datetime
-from pathlib import Path, PurePath
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from pathlib import PurePath
+from typing import Any
 
 import numpy as np
 
 from othello_gym import storage
 from othello_gym.board import as_boards
-from othello_gym.data import unpickling
+from othello_gym.data import sources, unpickling
 from othello_gym.data.games import UNKNOWN, Games
-from othello_gym.data.plies import NO_MOVE, plies_of
-from othello_gym.data.views import RECORDED, Transitions, transitions
+from othello_gym.data.plies import NO_MOVE, after_plies, plies_of
+from othello_gym.data.sources import File
+from othello_gym.data.views import Transitions
 from othello_gym.engine import arrays
 from othello_gym.engine.rules import BLACK, WHITE
 from othello_gym.errors import DataError, OthelloError
-from othello_gym.rewards import RewardLike
-from othello_gym.storage import PathLike
+from othello_gym.progress import track
 
 SUFFIX = ".pth"
-MOST_FILE_BYTES = 2**28
-MOST_ROWS = 2_000_000  # in a file; a pickle can repeat a row in two bytes
-MOST_TOTAL_BYTES = 2**32
+WAITING = ".waiting"
+"""Ends a file's name until its pair is written. White's counts as soon as Black's is in place."""
+MOST_FILE_BYTES = 2**30
+MOST_ROWS = 5_000_000  # in a file; a pickle can repeat a row in two bytes
 
-_NAME = re.compile(r"(?:(.*)_)?P([12])(?:_(.*))?\.pth", re.IGNORECASE)
+_NAME = re.compile(r"(?:(.*)_)?P([12])(?:_(.*))?\.pth(\.waiting)?", re.IGNORECASE)
 _BUDGETS = re.compile(r"MCTS_(\d+)_vs_(\d+)")
-_PROTOCOL = 4
-
-
-class _File(NamedTuple):
-    path: PurePath
-    size: int
-    read: Callable[[], bytes]
-
-
-def write_history(
-    games: Games, prefix: PathLike, *, reward: RewardLike | None = None
-) -> tuple[Path, Path]:
-    """Write Black's and White's history file, and return their paths.
-
-    The reward is by default the recorded one where there is one, and else "shaped".
-    """
-    if reward is None:
-        reward = "shaped" if games.recorded_rewards is None else RECORDED
-    # A history row has the reward and `done` of the next-turn view, but the board right after.
-    rows = transitions(games, "next-turn", reward=reward, augment="none")
-    played = arrays.play(*arrays.to_bitboards(rows.states), rows.actions, games.size)
-    rows = rows._replace(next_states=arrays.to_boards(*played, games.size))
-    colors = (np.cumsum(rows.dones) - rows.dones) % 2
-    stamp = datetime.now().strftime("%Y_%m%d_%H%M%S")
-    while Path(f"{prefix}_P1_{stamp}{SUFFIX}").exists():
-        stamp += "_"
-    paths = Path(f"{prefix}_P1_{stamp}{SUFFIX}"), Path(f"{prefix}_P2_{stamp}{SUFFIX}")
-    for color, path in enumerate(paths):
-        mine = zip(*(column[colors == color] for column in rows), strict=True)
-        tuples = [(s, int(action), n, paid, bool(done)) for s, action, n, paid, done in mine]
-        storage.write_bytes(path, pickle.dumps(tuples, _PROTOCOL))
-    return paths
-
-
-def read_files(paths: Iterable[Path]) -> Games:
-    """The games in history files. The other colour's file is looked for beside each."""
-    wanted = set(paths)
-    for path in wanted:
-        with storage.reading(path):
-            path.stat()
-    prefixes = {_pairing_key(path) for path in wanted}
-    near = {other for folder, _ in prefixes for other in Path(folder).iterdir()}
-    kin = (p for p in near if _NAME.fullmatch(p.name) and _pairing_key(p) in prefixes)
-    pairs = _pairs([_File(path, path.stat().st_size, path.read_bytes) for path in kin])
-    return _read_pairs([pair for pair in pairs if wanted & {file.path for file in pair}])
-
-
-def read_zip(path: Path) -> Games:
-    """The games of all history files in an archive. Nothing is unpacked to disk."""
-
-    def unpack(member: zipfile.ZipInfo) -> bytes:
-        with archive.open(member) as file:
-            return file.read(member.file_size)
-
-    with storage.reading(path), zipfile.ZipFile(path) as archive:
-        files = [
-            _File(PurePath(path, m.filename.lstrip("/")), m.file_size, functools.partial(unpack, m))
-            for m in archive.infolist()
-            if is_history(PurePath(m.filename))
-        ]
-        if not files:
-            raise DataError(f"{path} holds no history files (PREFIX_P1_....pth, PREFIX_P2_....pth)")
-        return _read_pairs(_pairs(files))
 
 
 def is_history(path: PurePath) -> bool:
-    """Whether a name is a history file's, and not that of the shadow that macOS adds."""
-    return bool(_NAME.fullmatch(path.name)) and not path.name.startswith("._")
+    """Whether a name is a history file's."""
+    return bool(_NAME.fullmatch(path.name))
 
 
-def _pairing_key(path: PurePath) -> tuple[PurePath, str]:
+def read_files(files: Sequence[File], near: Sequence[File], *, progress: bool) -> Games:
+    """The games in history files. The other colour's file is looked for among those `near`."""
+    wanted = {file.path for file in files}
+    prefixes = set(map(_pairing_key, wanted))
+    kin = {f.path: f for f in near if is_history(f.path) and _pairing_key(f.path) in prefixes}
+    pairs = [pair for pair in _pairs(list(kin.values())) if wanted & {file.path for file in pair}]
+    if not pairs:
+        raise DataError(f"{files[0].path} was not written to its end; write the history again")
+    sources.check_total([file for pair in pairs for file in pair])
+    parts = []
+    with track("History files", 2 * len(pairs), show=progress) as advance:
+        for pair in pairs:
+            sides = []
+            for file in pair:
+                sides.append(_read_rows(file))
+                advance(1)
+            with storage.reading(f"{pair[BLACK].path} with {pair[WHITE].path.name}"):
+                parts.append(_games_of(sides, _players(pair[BLACK].path)))
+    return Games.concatenate(parts)
+
+
+def _parts(path: PurePath) -> tuple[str, int, str, bool]:
+    """A name's prefix, colour and stamp, and whether the file is waiting."""
     found = _NAME.fullmatch(path.name)
     if not found:
         raise DataError(f"{path} is not named as a history file; valid: PREFIX_P1_....pth or _P2_")
-    return path.parent, found[1] or ""
+    return found[1] or "", int(found[2]) - 1, found[3] or "", bool(found[4])
 
 
-def _pairs(files: list[_File]) -> list[tuple[_File, _File]]:
+def _pairing_key(path: PurePath) -> tuple[PurePath, str]:
+    return path.parent, _parts(path)[0]
+
+
+def _pairs(files: list[File]) -> list[tuple[File, File]]:
     """Black's and White's files of each prefix, matched in the order of their time stamps."""
-    groups: dict[tuple[PurePath, str], tuple[list[_File], list[_File]]] = defaultdict(
-        lambda: ([], [])
-    )
-    for file in sorted(files, key=lambda file: file.path):
-        found = _NAME.fullmatch(file.path.name)
-        assert found
-        groups[_pairing_key(file.path)][int(found[2]) - 1].append(file)
-    for (folder, prefix), (blacks, whites) in groups.items():
+    groups: dict[tuple[PurePath, str], list[dict[str, File]]] = defaultdict(lambda: [{}, {}])
+    for file in sorted(files, key=lambda file: file.path):  # so Black's come first
+        _, color, stamp, waiting = _parts(file.path)
+        sides = groups[_pairing_key(file.path)]
+        if not waiting or (color == WHITE and stamp in sides[BLACK]):
+            sides[color].setdefault(stamp, file)
+    for blacks, whites in groups.values():
         if len(blacks) != len(whites):
+            more, fewer = sorted((blacks, whites), key=len, reverse=True)
+            lone = more[max(more.keys() - fewer.keys())].path
             raise DataError(
-                f"{folder / prefix} has {len(blacks)} P1 and {len(whites)} P2 history files;"
-                " a game needs both its players' files"
+                f"{lone} has no partner, and a game needs both its players' files;"
+                " write the history again, or move this file away"
             )
-    return [pair for group in groups.values() for pair in zip(*group, strict=True)]
+    return [
+        pair
+        for blacks, whites in groups.values()
+        for pair in zip(blacks.values(), whites.values(), strict=True)
+    ]
 
 
-def _read_pairs(pairs: list[tuple[_File, _File]]) -> Games:
-    files = [file for pair in pairs for file in pair]
-    for file in files:
-        if file.size > MOST_FILE_BYTES:
-            raise DataError(f"{file.path} is larger than the limit of {MOST_FILE_BYTES:,} bytes")
-    if sum(file.size for file in files) > MOST_TOTAL_BYTES:
-        raise DataError(f"these files exceed the limit of {MOST_TOTAL_BYTES:,} bytes; load fewer")
-    return Games.concatenate(_read_pair(*pair) for pair in pairs)
+def _players(path: PurePath) -> list[str]:
+    budgets = _BUDGETS.search(path.name)
+    return [f"published mcts:{n}" for n in budgets.groups()] if budgets else [UNKNOWN] * 2
 
 
-def _read_pair(black: _File, white: _File) -> Games:
-    sides = _read_rows(black), _read_rows(white)
-    with storage.reading(f"{black.path} with {white.path.name}"):
-        counts = [int(side.dones.sum()) for side in sides]
-        if (
-            counts[BLACK] != counts[WHITE]
-            or sides[BLACK].states.shape[1:] != sides[WHITE].states.shape[1:]
-        ):
-            raise OthelloError("they hold {} and {} games, or boards of two sizes".format(*counts))
-        rows = Transitions(*map(np.concatenate, zip(*sides, strict=True)))
-        size = rows.states.shape[1]
-        game = np.concatenate([np.cumsum(side.dones) - side.dones for side in sides])
-        ply = np.count_nonzero(rows.states, axis=(1, 2)) - 4  # each move adds one disc
-        moves = np.full((counts[BLACK], size * size - 4), NO_MOVE)
-        paid = np.zeros(moves.shape)
-        moves[game, ply], paid[game, ply] = rows.actions, rows.rewards
-        budgets = _BUDGETS.search(black.path.name)
-        players = [f"published mcts:{n}" for n in budgets.groups()] if budgets else [UNKNOWN] * 2
-        games = Games(moves, size=size, players=players, recorded_rewards=paid)
-        true, order = transitions(games, augment="none"), np.lexsort((ply, game))
-        colors = np.repeat([BLACK, WHITE], [len(side.dones) for side in sides])
-        if not (
-            np.array_equal(true.states, rows.states[order])
-            and np.array_equal(true.next_states, rows.next_states[order])
-            and np.array_equal(plies_of(games.moves, size).colors, colors[order])
-        ):
+def _games_of(sides: list[Transitions], players: list[str]) -> Games:
+    counts = [int(side.dones.sum()) for side in sides]
+    if counts[BLACK] != counts[WHITE] or len({side.states.shape[1] for side in sides}) > 1:
+        raise OthelloError("they hold {} and {} games, or boards of two sizes".format(*counts))
+    size = sides[BLACK].states.shape[1]
+    moves = np.full((counts[BLACK], size * size - 4), NO_MOVE)
+    paid = np.zeros(moves.shape)
+    for side in sides:
+        game = np.cumsum(side.dones) - side.dones
+        ply = np.count_nonzero(side.states, axis=(1, 2)) - 4  # each move adds one disc
+        moves[game, ply], paid[game, ply] = side.actions, side.rewards
+    games = Games(moves, size=size, players=players, recorded_rewards=paid)
+    plies = plies_of(games.moves, size)
+    true = (plies.own, plies.other, *after_plies(plies, size))
+    for color, side in enumerate(sides):
+        stored = (*arrays.to_bitboards(side.states), *arrays.to_bitboards(side.next_states))
+        mine = plies.colors == color
+        if not all(np.array_equal(a[mine], b) for a, b in zip(true, stored, strict=True)):
             raise OthelloError("their boards are not those that their moves lead to")
     return games
 
 
-def _read_rows(file: _File) -> Transitions:
-    with storage.reading(file.path):
-        rows = unpickling.loads(file.read())
+def _read_rows(file: File) -> Transitions:
+    with storage.reading(file.path), unpickling.without_collecting():
+        rows = unpickling.loads(file.read(MOST_FILE_BYTES))
         if isinstance(rows, list) and len(rows) > MOST_ROWS:
             raise OthelloError(f"it has more than the limit of {MOST_ROWS:,} rows")
-        if not (isinstance(rows, list) and rows and all(map(_is_row, rows))):
-            raise OthelloError("it is not a list of (state, action, next_state, reward, done)")
-        states, actions, next_states, paid, dones = zip(*rows, strict=True)
+        states, actions, next_states, paid, dones = _columns(rows)
         if not dones[-1]:
             raise OthelloError("its last game has no end")
         return Transitions(
-            as_boards([board.value for board in states]),
+            as_boards(unpickling.stack(states)),
             np.array(actions, np.int64),
-            as_boards([board.value for board in next_states]),
+            as_boards(unpickling.stack(next_states)),
             np.array(paid, np.float64),
             np.array(dones, np.bool_),
         )
 
 
-def _is_row(row: Any) -> bool:
+def _columns(rows: Any) -> list[list[Any]]:
     kinds = (unpickling.Array, int, unpickling.Array, int | float, int)
-    return isinstance(row, tuple | list) and len(row) == 5 and all(map(isinstance, row, kinds))
+
+    def all_are(values: list[Any], kind: Any) -> bool:
+        return all(issubclass(found, kind) for found in set(map(type, values)))
+
+    if isinstance(rows, list) and all_are(rows, tuple | list) and set(map(len, rows)) == {5}:
+        columns = [[row[index] for row in rows] for index in range(5)]
+        if all(map(all_are, columns, kinds)):
+            return columns
+    raise OthelloError("it is not a list of (state, action, next_state, reward, done)")

@@ -3,20 +3,23 @@
 Not even numpy's own constructors are called with a file's arguments: stand-ins check those first.
 """
 
+import contextlib
+import gc
 import io
+import itertools
 import math
+import operator
 import pickle
-import pickletools
-import re
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
+from othello_gym.data import opcodes
 from othello_gym.errors import OthelloError
 
 _NUMBER_CODES = {"b1", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f2", "f4", "f8"}
 _MOST_ELEMENTS = 64
-_UNNEEDED = re.compile("DICT|SET|INST|OBJ|EXT|PERSID")  # the operations that make anything else
 
 
 class _Dtype:
@@ -30,25 +33,41 @@ class _Dtype:
 
 
 class Array:
-    """A small numpy array in a pickle, as `value`."""
+    """What a pickle says of a numpy array. `stack` makes many of them into one."""
 
-    __slots__ = ("value",)
+    __slots__ = ("content", "dtype", "order", "shape")
 
     def __init__(self, *ignored: Any) -> None:
-        self.value = np.empty(0)
+        pass
 
     def __setstate__(self, state: tuple[Any, ...]) -> None:
-        _, shape, dtype, fortran, content = state
-        self.value = _from_buffer(content, dtype, shape, "F" if fortran else "C").value
+        _, self.shape, self.dtype, self.order, self.content = state
+
+
+def stack(arrays: Sequence[Array]) -> np.ndarray:
+    """Small arrays of one shape as `(n, ...)`."""
+    try:
+        runs = itertools.groupby(arrays, operator.attrgetter("shape", "dtype", "order"))
+        return np.concatenate([_join([a.content for a in run], *layout) for layout, run in runs])
+    except AttributeError:
+        raise ValueError("an array is not whole") from None
+
+
+def _join(contents: list[bytes], shape: Any, dtype: _Dtype, order: Any) -> np.ndarray:
+    """`order` is whether the arrays are in Fortran's, or the axes that turn them upright."""
+    if not all(type(n) is int for n in shape) or math.prod(shape) > _MOST_ELEMENTS:
+        raise OthelloError("it holds an array that is larger than a board")
+    if set(map(len, contents)) != {math.prod(shape) * dtype.dtype.itemsize}:
+        raise ValueError("an array's length is not that of its shape")
+    cells = np.frombuffer(b"".join(contents), dtype.dtype)
+    if order is True:
+        shape, order = shape[::-1], range(len(shape))[::-1]
+    return cells.reshape(-1, *shape).transpose(0, *(1 + a for a in order or range(len(shape))))
 
 
 def _from_buffer(content: bytes, dtype: _Dtype, shape: Any, order: Any, axes: Any = None) -> Array:
-    if not all(type(n) is int for n in shape) or math.prod(shape) > _MOST_ELEMENTS:
-        raise OthelloError("it holds an array that is larger than a board")
-    array, cells = Array(), np.frombuffer(content, dtype.dtype)
-    array.value = (
-        cells.reshape(shape).transpose(axes) if axes else cells.reshape(shape, order=order)
-    )
+    array = Array()
+    array.__setstate__((1, shape, dtype, axes or order == "F", content))
     return array
 
 
@@ -82,19 +101,27 @@ class _Unpickler(pickle.Unpickler):
             raise OthelloError(
                 f"it refers to {f'{module}.{name}'[:80]!r}; only lists and numbers are allowed"
             )
+        stand_in = _ALLOWED[module, name]
         # A new function each time: a pickle can set attributes on whatever it is handed.
-        return lambda *arguments: _ALLOWED[module, name](*arguments)
+        return lambda *arguments: stand_in(*arguments)
+
+
+@contextlib.contextmanager
+def without_collecting() -> Iterator[None]:
+    """Pause the garbage collector, which would search millions of new rows again and again."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def loads(content: bytes) -> Any:
     """What a pickle holds, with `Array`s for numpy arrays and Python numbers for numpy ones."""
     try:
-        # The unpickler reserves memory for any length or memo index that a file claims.
-        for operation, argument, _ in pickletools.genops(content):
-            if _UNNEEDED.search(operation.name):
-                raise OthelloError("it holds more than lists, tuples and numbers")
-            if operation.name.endswith("PUT") and int(argument or 0) > len(content):
-                raise pickle.UnpicklingError("a memo index is beyond the file's length")
+        opcodes.check(content)
         return _Unpickler(io.BytesIO(content)).load()
     except OthelloError:
         raise

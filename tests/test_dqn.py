@@ -33,7 +33,9 @@ def test_the_target_follows_passes_and_ends_and_only_legal_moves(games, network)
     steps, paid = model._sample(600)
     after = arrays.to_boards(steps.next_own, steps.next_other, 6)
     seen = set()
-    for board, reward, target in zip(after, paid, model._targets(steps, paid) * 10, strict=True):
+    for board, reward, target in zip(
+        after, paid, model.q_net_target.targets(steps, paid, 0.9) * 10, strict=True
+    ):
         sign = -1 if slow_moves(-board) else 1 if slow_moves(board) else 0
         values = model.q_net_target(torch.tensor(sign * board[None]))[0].detach()
         best = values[slow_moves(sign * board)].max().item() if sign else 0
@@ -223,7 +225,7 @@ def test_damaged_checkpoints(tmp_path):
     with pytest.raises(DataError, match="cut off"):
         make_agent("dqn", path=tmp_path)
     about = json.loads((tmp_path / "model.json").read_text())
-    (tmp_path / "model.json").write_text(json.dumps(about | {"version": 2}))
+    (tmp_path / "model.json").write_text(json.dumps(about | {"version": 99}))
     with pytest.raises(DataError, match="upgrade"):
         OthelloDQN.load(tmp_path)
 

@@ -41,10 +41,13 @@ class AlphaZeroAgent(SearchAgent):
             proofs=proofs,
         )
         network = AlphaZeroNetwork.load(path)
-        super().__init__(network.model(), simulations, options, turn_board=turn_board, seed=seed)
+        super().__init__(
+            network.model(),
+            simulations,
+            options,
+            turn_board=turn_board,
+            fingerprint=digest("alphazero", network.state_dict()),
+            seed=seed,
+        )
         self.size, self.name = network.size, f"alphazero:{simulations}"
         self.story = network.story
-        self._fingerprint = digest(self.name, network.state_dict(), options, turn_board)
-
-    def fingerprint(self) -> str:
-        return self._fingerprint

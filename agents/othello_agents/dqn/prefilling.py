@@ -2,14 +2,17 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from stable_baselines3 import DQN
 from stable_baselines3.common.buffers import DictReplayBuffer, ReplayBuffer
 
+from othello_agents.dqn import buffers
 from othello_agents.dqn.model import OthelloDQN
 from othello_agents.sb3.vec_env import terms_of
+from othello_agents.training.story import Source
 from othello_gym import machine, rewards
 from othello_gym.data.games import Games
 from othello_gym.data.views import RECORDED, Transitions, symmetries_of, transitions
@@ -90,6 +93,8 @@ def prefill(
                 yield _forfeits(rows.states, count, terms.illegal_reward, rng)
 
     _write(buffer, chunks(), length)
+    if isinstance(model, OthelloDQN):
+        model.story = replace(model.story, holds=(*model.story.holds, Source.of(games, augment)))
     return real + illegal_rows
 
 
@@ -136,6 +141,7 @@ def _write(buffer: ReplayBuffer, chunks: Iterator[Transitions], length: int) -> 
     buffer.timeouts[buffer.pos : end] = 0
     buffer.timeouts[end - 1] = 1 - buffer.dones[end - 1]  # an n-step return stops at a cut episode
     buffer.full, buffer.pos = end == buffer.buffer_size, end % buffer.buffer_size
+    buffers.announce(buffer, range(end - length, end))
 
 
 def _assign(buffer: Any, where: tuple[slice, int], rows: Transitions) -> None:

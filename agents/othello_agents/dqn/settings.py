@@ -1,16 +1,25 @@
-"""What a DQN is built from, and its folder's format."""
+"""What a DQN is built from, and its folder's format. Nothing here needs torch."""
 
-from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import asdict, dataclass, field
 from typing import Any, Self
 
-from othello_agents.dqn.networks import QNetwork, make_network
+from othello_agents.training.story import Story
 from othello_gym import rewards, storage
+from othello_gym.errors import one_of
 from othello_gym.rewards import Reward, RewardFunction
 
-FORMAT = storage.Format("dqn", 1)
+FORMAT = storage.Format("dqn", 2)
 PLAYING_PREFIX = "q_net_target."
 """The tensors that play: the target network is a moving average, and the stronger of the two."""
+
+BUILT_IN = ("plain", "afterstate")
+STOCK = ("MlpPolicy", "CnnPolicy")
+"""Stable-Baselines3's own networks."""
+OWN = "own"
+"""A user's network."""
+LABEL = "python object"
+"""The one key of what stands in a file for a class or a function."""
 
 
 @dataclass(frozen=True)
@@ -22,26 +31,81 @@ class Design:
     reward: Reward | RewardFunction | str
     """A string is "recorded", or the name of a function, which a file cannot hold."""
     gamma: float
-    width: int
-    hidden: int
-
-    def build(self) -> QNetwork:
-        return make_network(**vars(self))
+    width: int | None
+    hidden: int | None
+    policy_kwargs: Mapping[str, Any] = field(default_factory=dict)
+    name: str | None = None
+    """Of a user's network."""
+    module: Callable[..., Any] | None = None
+    """Builds a user's network. A file cannot hold it."""
 
     def to_dict(self) -> dict[str, Any]:
-        if isinstance(self.reward, Reward):
-            return vars(self) | {"reward": asdict(self.reward)}
-        named = self.reward if isinstance(self.reward, str) else rewards.name_of(self.reward)
-        return vars(self) | {"reward": named}
+        stored = {key: value for key, value in vars(self).items() if key != "module"}
+        reward = asdict(self.reward) if isinstance(self.reward, Reward) else self.reward_name
+        return stored | {"reward": reward, "policy_kwargs": labelled(self.policy_kwargs)}
 
     @classmethod
     def from_dict(cls, stored: Mapping[str, Any]) -> Self:
+        one_of("network", stored["network"], [*BUILT_IN, *STOCK, OWN])
         reward = stored["reward"]
-        return cls(**{**stored, "reward": reward if isinstance(reward, str) else Reward(**reward)})
+        reward = reward if isinstance(reward, str) else Reward(**reward)
+        return cls(**{**stored, "reward": reward, "module": None})
+
+    @property
+    def reward_name(self) -> str:
+        reward = self.reward
+        if isinstance(reward, Reward):
+            named = (n for n in rewards.BUILT_IN if rewards.resolve(n, self.gamma) == reward)
+            weights = (f"{k}={v:g}" for k, v in asdict(reward).items() if v != getattr(Reward, k))
+            return next(named, f"Reward({', '.join(weights)})")
+        return reward if isinstance(reward, str) else name_of(reward)
+
+    def new_story(self) -> Story:
+        network = self.name or self.network
+        return Story(learner="dqn", network=network, size=self.size, reward=self.reward_name)
 
 
+def name_of(thing: Any) -> str:
+    """Of a class, a function, a partial one or an instance; the same in every process."""
+    thing = getattr(thing, "func", thing)
+    return getattr(thing, "__name__", type(thing).__name__)
+
+
+def label_of(thing: Any) -> str:
+    return f"{getattr(thing, '__module__', '').partition('.')[0]}.{name_of(thing)}"
+
+
+def labelled(value: Any) -> Any:
+    """An argument as JSON can hold it, with a label in place of each other object."""
+    if isinstance(value, Mapping):
+        return {str(key): labelled(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [labelled(item) for item in value]
+    value = value if isinstance(value, type) else storage.plain(value)
+    return value if isinstance(value, str | int | float | list | None) else {LABEL: label_of(value)}
+
+
+_SHARED: dict[str, Any] = {
+    "buffer_size": 1_300_000,
+    "gamma": rewards.DEFAULT_GAMMA,
+    "learning_starts": 100,
+    "train_freq": 1,
+    "gradient_steps": 1,
+    "target_update_interval": 4,
+    "exploration_fraction": 0.1,
+    "exploration_initial_eps": 1.0,
+    "exploration_final_eps": 0.15,
+    "max_grad_norm": None,
+    "replay_buffer_class": None,
+    "replay_buffer_kwargs": {},
+    "stats_window_size": 100,
+    "tensorboard_log": None,
+    "verbose": 0,
+    "seed": None,
+}
 DEFAULTS: dict[str, dict[str, Any]] = {
     "plain": {
+        **_SHARED,
         "width": 256,
         "hidden": 64,
         "batch_size": 512,
@@ -51,6 +115,7 @@ DEFAULTS: dict[str, dict[str, Any]] = {
         "other_moves": 0.0,
     },
     "afterstate": {
+        **_SHARED,
         "width": 32,
         "hidden": 32,
         "batch_size": 1024,
@@ -59,4 +124,19 @@ DEFAULTS: dict[str, dict[str, Any]] = {
         "weight_decay": 0.0,
         "other_moves": 0.8,
     },
+    **{
+        network: {
+            **_SHARED,
+            "width": None,
+            "hidden": None,
+            "batch_size": 256,
+            "learning_rate": 2e-3,
+            "tau": 0.2,
+            "weight_decay": 0.0,
+            "other_moves": 0.0,
+            "max_grad_norm": 10,
+        }
+        for network in (*STOCK, OWN)
+    },
 }
+"""Every option that a model stores, for each kind of network."""

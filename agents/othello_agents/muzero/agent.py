@@ -33,10 +33,13 @@ class MuZeroAgent(SearchAgent):
             c_puct=c_puct, fpu=fpu, noise=noise, temperature=temperature, discount=discount
         )
         network = MuZeroNetwork.load(path)
-        super().__init__(network, simulations, options, turn_board=turn_board, seed=seed)
+        super().__init__(
+            network,
+            simulations,
+            options,
+            turn_board=turn_board,
+            fingerprint=digest("muzero", network.state_dict()),
+            seed=seed,
+        )
         self.size, self.name = network.size, f"muzero:{simulations}"
         self.story = network.story
-        self._fingerprint = digest(self.name, network.state_dict(), options, turn_board)
-
-    def fingerprint(self) -> str:
-        return self._fingerprint

@@ -6,8 +6,8 @@ from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 from torch import nn
 
+from othello_agents.sb3 import forms
 from othello_agents.sb3.agent import SB3Agent
-from othello_gym.envs import observations
 from othello_gym.errors import OthelloError, whole
 
 
@@ -22,7 +22,8 @@ class BoardCNN(BaseFeaturesExtractor):
         self, observation_space: gym.Space, features_dim: int = 128, channels: int = 32
     ) -> None:
         super().__init__(observation_space, features_dim)
-        self.size = observations.board_size(observation_space)
+        form = forms.by_shape(observation_space)
+        self.size, self.planes_last = form.size, form.planes_last
         self.layers = nn.Sequential(
             nn.Conv2d(2, channels, 3, padding=1),
             nn.ReLU(),
@@ -35,6 +36,7 @@ class BoardCNN(BaseFeaturesExtractor):
 
     def forward(self, seen: torch.Tensor | dict[str, torch.Tensor]) -> torch.Tensor:
         cells = seen["observation"] if isinstance(seen, dict) else seen
+        cells = cells.movedim(-1, 1) if self.planes_last else cells
         cells = cells.reshape(len(cells), -1, self.size, self.size)
         if cells.shape[1] == 1:
             cells = torch.cat([cells, -cells], dim=1).relu()

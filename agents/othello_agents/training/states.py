@@ -14,11 +14,6 @@ def of_module(module: torch.nn.Module, prefix: str = "") -> dict[str, np.ndarray
     return {prefix + name: tensor.cpu().numpy() for name, tensor in module.state_dict().items()}
 
 
-def halved(arrays: Arrays) -> dict[str, np.ndarray]:
-    """In half precision, which is enough to play."""
-    return {name: a.astype(np.float16) if a.dtype.kind == "f" else a for name, a in arrays.items()}
-
-
 def into_module(module: torch.nn.Module, arrays: Arrays, prefix: str = "") -> None:
     module.load_state_dict(_below(arrays, prefix))
 

@@ -4,10 +4,12 @@ Stories never change: a model replaces its own, and an agent keeps the one that 
 """
 
 import collections
+import contextlib
+import contextvars
 import shlex
 import sys
 import zlib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
@@ -21,6 +23,8 @@ UNRECORDED = "unrecorded training"
 
 Point = dict[str, float]
 """Of a learning curve: the model's "updates" so far, its "loss", and what was evaluated."""
+
+_COMMANDED = contextvars.ContextVar[tuple[str | None, ...]]("commanded", default=())
 
 
 @dataclass(frozen=True)
@@ -66,6 +70,10 @@ class Stage:
         """This stage, of which a folder holds a part without a story."""
         unknown = {"own_moves": None, "cpu_seconds": None, "command": None}
         return replace(self, **unknown | known)
+
+    @classmethod
+    def unrecorded(cls, **known: Any) -> Self:
+        return cls(kind=UNRECORDED).found(**known)
 
     @classmethod
     def from_dict(cls, stored: Mapping[str, Any]) -> Self:
@@ -152,13 +160,23 @@ class Story:
             return self.from_dict(about["story"])
         history = tuple(about.get("history", ()))
         updates = about.get("counters", {}).get("_n_updates", 0)
-        return replace(
-            self, stages=(Stage(kind=UNRECORDED).found(updates=updates, history=history),)
-        )
+        return replace(self, stages=(Stage.unrecorded(updates=updates, history=history),))
+
+
+@contextlib.contextmanager
+def commanded_by(command: str | None) -> Iterator[None]:
+    """In a worker: stages that begin here name the command of the process that it works for."""
+    token = _COMMANDED.set((command,))
+    try:
+        yield
+    finally:
+        _COMMANDED.reset(token)
 
 
 def running_command() -> str | None:
     """This process's command line, without the folders in which things are installed."""
+    for command in _COMMANDED.get():
+        return command
     program, *words = sys.argv or [""]
     spec = getattr(sys.modules["__main__"], "__spec__", None)
     if program in ("", "-", "-c") or "ipykernel" in sys.modules or hasattr(sys, "ps1"):

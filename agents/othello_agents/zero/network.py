@@ -49,7 +49,7 @@ class ZeroNetwork(BoardNetwork, ABC):
 
     def save(self, folder: Path) -> None:
         """Store what playing needs, in half precision."""
-        tensors = states.halved(states.of_module(self))
+        tensors = weights.halved(states.of_module(self))
         about = {"design": self.design, "story": self.story.to_dict()}
         weights.save(self.FORMAT, folder, about, tensors)
 

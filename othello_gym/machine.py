@@ -41,7 +41,7 @@ def require_memory(what: str, needed: int) -> None:
 
 
 def _give_torch_one_thread() -> None:
-    """A forked process lacks its parent's OpenMP threads, and torch would wait for them for ever."""
+    """A forked process lacks its parent's OpenMP threads; torch would wait for them for ever."""
     if limit := getattr(sys.modules.get("torch"), "set_num_threads", None):
         limit(1)
 

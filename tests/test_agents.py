@@ -15,7 +15,13 @@ from othello_gym.agent_api.specs import Recipe
 START = Board().to_array(), Board().mask()
 
 
-@pytest.fixture(scope="module", params=plugins.installed(plugins.AGENTS))
+ENGINES = ("gtp", "nboard")  # test_engines.py has the programs that they need
+
+
+@pytest.fixture(
+    scope="module",
+    params=[name for name in plugins.installed(plugins.AGENTS) if name not in ENGINES],
+)
 def agent(request, tmp_path_factory):
     if request.param != "sb3":
         return make_agent(request.param, seed=0)

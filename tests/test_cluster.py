@@ -10,7 +10,7 @@ from distributed import Client
 
 from helpers import OTHELLO, run, started, wait_until
 from othello_gym import OthelloError, collect, load_games, match
-from othello_gym.play import scheduling
+from othello_gym.play.cluster import connect
 
 DASK = [sys.executable, "-m", "dask"]
 LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
@@ -71,6 +71,6 @@ def test_dask_workers_without_our_files_play_the_same_games_though_one_is_killed
 def test_an_address_that_is_none():
     with (
         pytest.raises(OthelloError, match="an address is like"),
-        scheduling.cluster("bogus://127.0.0.1"),
+        connect("bogus://127.0.0.1"),
     ):
         pass

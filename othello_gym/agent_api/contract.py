@@ -7,10 +7,12 @@ from collections.abc import Callable
 import numpy as np
 
 from othello_gym.agent_api.interface import AgentLike
-from othello_gym.agent_api.player import Player
+from othello_gym.agent_api.player import GameSoFar, Player
 from othello_gym.board import Board
+from othello_gym.engine import arrays
 from othello_gym.engine.rules import SIZES
 from othello_gym.errors import AgentError, one_of
+from othello_gym.live_game import LiveGame
 
 _MOST_EMPTIES = 18  # after the start, so that slow exact players finish too
 _GAMES = 4
@@ -18,7 +20,7 @@ _GAMES = 4
 
 def check_agent(agent: AgentLike, *, size: int = 6) -> list[str]:
     """Run the contract suite: return what was checked, or raise `AgentError` at a fault."""
-    player, boards = Player(agent), _positions(one_of("board size", size, SIZES))
+    boards = list(_positions(one_of("board size", size, SIZES)))
     checks: list[tuple[str, str, Callable[[Player, list[Board]], None]]] = [
         ("act", "plays legal moves, also forced ones and after a pass", _acts),
         ("act", "leaves the observation and the mask unchanged", _keeps_input),
@@ -26,30 +28,44 @@ def check_agent(agent: AgentLike, *, size: int = 6) -> list[str]:
         ("reseed", "repeats its moves after the same seed", _reseeds),
         ("fork", "forks into independent, repeatable copies", _forks),
         ("move_values", "gives values to just the legal moves", _shows_values),
+        ("move_values_batch", "gives such values for a batch", _shows_values_in_batch),
     ]
-    applicable = [check for check in checks if getattr(player.agent, check[0], None)]
-    for _, _, run in applicable:
-        run(player, boards)
-    return [claim for _, claim, _ in applicable]
+    with Player(agent) as player:
+        checks = [check for check in checks if getattr(player.agent, check[0], None)]
+        if player.external:
+            checks = [check for check in checks if check[0] not in ("reseed", "fork")]
+        fingerprint = player.fingerprint()
+        for _, _, run in checks:
+            run(player, boards)
+        if player.fingerprint() != fingerprint:
+            raise AgentError(f"{player.label}'s fingerprint changes as it plays")
+    return [claim for _, claim, _ in checks]
 
 
 @functools.cache
-def _positions(size: int) -> list[Board]:
+def _positions(size: int) -> dict[Board, GameSoFar]:
     """The end phases of random games that have a pass, and on a small board the start."""
-    rng, games = np.random.default_rng(0), list[list[Board]]()
+    rng, start, games = np.random.default_rng(0), Board(size=size), list[LiveGame]()
     while len(games) < _GAMES:
-        game = [Board(size=size)]
-        while game[-1].legal_moves:
-            game.append(game[-1].play(int(rng.choice(game[-1].legal_moves))))
-        if any(a.to_play == b.to_play for a, b in itertools.pairwise(game[:-1])):
-            games.append(game[:-1])
-    late = [b for game in games for b in game if size * size - sum(b.discs) <= _MOST_EMPTIES]
-    return [Board(size=size), *late] if size < 8 else late
+        game = LiveGame(start)
+        while game.board.legal_moves:
+            game.play(int(rng.choice(game.board.legal_moves)))
+        if any(a.to_play == b.to_play for a, b in itertools.pairwise(game.boards[:-1])):
+            games.append(game)
+    late: dict[Board, GameSoFar] = {
+        board: (start, game.moves[:ply])
+        for game in games
+        for ply, board in enumerate(game.boards[:-1])
+        if size * size - sum(board.discs) <= _MOST_EMPTIES
+    }
+    return {start: (start, ()), **late} if size < 8 else late
 
 
 def _moves(player: Player, boards: list[Board], *, batch: bool = False) -> list[int]:
-    own, other, colors = np.array([(b._own, b._other, b.to_play) for b in boards]).T
-    return player.choose(own, other, colors, boards[0].size, batch=batch).tolist()
+    size, colors = boards[0].size, np.array([board.to_play for board in boards])
+    own, other = arrays.to_bitboards(np.stack([board.to_array() for board in boards]))
+    games = [_positions(size)[board] for board in boards]
+    return player.choose(own, other, colors, size, batch=batch, games=games).tolist()
 
 
 def _acts(player: Player, boards: list[Board]) -> None:
@@ -64,6 +80,7 @@ def _acts_in_batch(player: Player, boards: list[Board]) -> None:
 def _keeps_input(player: Player, boards: list[Board]) -> None:
     for board in boards:
         observation, mask = board.to_array(), board.mask()
+        player.show(_positions(board.size)[board])
         player.guard("act", functools.partial(player.agent.act, observation, mask))
         if not np.array_equal(observation, board.to_array()) or (mask != board.mask()).any():
             raise AgentError(f"{player.label} changed its input on {board!r}; work on a copy")
@@ -87,6 +104,7 @@ def _forks(player: Player, boards: list[Board]) -> None:
 
 def _shows_values(player: Player, boards: list[Board]) -> None:
     for board in boards[1::5]:
+        player.show(_positions(board.size)[board])
         ask = functools.partial(player.agent.move_values, board.to_array(), board.mask())
         values = np.asarray(player.guard("move_values", ask))
         if values.dtype.kind != "f" or not np.array_equal(np.isfinite(values), board.mask()):
@@ -94,3 +112,15 @@ def _shows_values(player: Player, boards: list[Board]) -> None:
                 f"{player.label}'s move_values on {board!r} must be {board.size**2} floats:"
                 " finite for legal moves, NaN for the others"
             )
+
+
+def _shows_values_in_batch(player: Player, boards: list[Board]) -> None:
+    some = boards[1::15]
+    observations, masks = np.stack([b.to_array() for b in some]), np.stack([b.mask() for b in some])
+    ask = functools.partial(player.agent.move_values_batch, observations, masks.copy())
+    values = np.asarray(player.guard("move_values_batch", ask))
+    if values.dtype.kind != "f" or not np.array_equal(np.isfinite(values), masks):
+        raise AgentError(
+            f"{player.label}'s move_values_batch must be floats of shape {masks.shape}:"
+            " finite for legal moves, NaN for the others"
+        )

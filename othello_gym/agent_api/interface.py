@@ -24,6 +24,7 @@ class Agent(Protocol):
       its first `Board` and the actions since, without passes. Such an agent gets no batches.
     - `fingerprint()`: text that changes whenever its weights or options do, or None if unknown.
     - `close()`: frees what it and its forks hold. We close the agents that we built from a spec.
+    - `external`: true for another program, whose randomness and weights are out of our sight.
     - `name`: its label in tables and data sets.
     """
 

@@ -10,6 +10,7 @@ from othello_gym.agent_api.interface import AgentLike, as_agent
 from othello_gym.agent_api.specs import Recipe
 from othello_gym.board import Board, as_action
 from othello_gym.engine import arrays
+from othello_gym.engine.rules import SIZES
 from othello_gym.errors import AgentError, describe
 
 GameSoFar = tuple[Board, Sequence[int]]
@@ -57,6 +58,12 @@ class Player:
         return hasattr(self.agent, "act_batch") and not self.sees_games
 
     @property
+    def size(self) -> int | None:
+        """The only board size that it plays, if it says so."""
+        size = getattr(self.agent, "size", None)
+        return size if isinstance(size, int) and size in SIZES else None
+
+    @property
     def sees_games(self) -> bool:
         """Whether it wants to be shown the moves so far."""
         return hasattr(self.agent, "see_game")
@@ -78,9 +85,9 @@ class Player:
         return None if answer is None else str(answer)
 
     @property
-    def fingerprint_is_partial(self) -> bool:
-        """Whether the agent might change without its fingerprint."""
-        return bool(getattr(self.agent, "fingerprint_is_partial", False))
+    def external(self) -> bool:
+        """Whether the agent is another program, which no seed reaches and no fingerprint covers."""
+        return bool(getattr(self.agent, "external", False))
 
     def close(self) -> None:
         """Close the agent, if this player built it."""

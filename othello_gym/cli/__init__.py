@@ -6,6 +6,7 @@ from collections.abc import Callable
 from cyclopts import App
 
 import othello_gym
+from othello_gym import startup
 from othello_gym.agent_api import plugins
 from othello_gym.cli import agents, arena, data, terminal
 from othello_gym.cli.running import DEFAULTS, launch, one_line_errors
@@ -29,7 +30,9 @@ def main(arguments: list[str] | None = None) -> None:
     """Run the command line."""
     arguments = sys.argv[1:] if arguments is None else arguments
     with one_line_errors():
-        launch(_application(arguments[0] if arguments else "--help"), arguments)
+        app = _application(arguments[0] if arguments else "--help")
+        startup.over()
+        launch(app, arguments)
 
 
 def run_script(function: Callable[..., object]) -> None:

@@ -4,8 +4,9 @@ from json import dumps
 from pathlib import Path
 
 import othello_gym
-from othello_gym.play import scheduling
+from othello_gym.errors import OthelloError
 from othello_gym.play.arena import STANDARD_GAMES
+from othello_gym.play.cluster import connect
 
 
 def match(
@@ -14,6 +15,7 @@ def match(
     /,
     *,
     games: int = STANDARD_GAMES,
+    openings: str | None = None,
     from_start: bool = False,
     size: int = 6,
     seed: int = 0,
@@ -28,6 +30,7 @@ def match(
         agent: The spec of the agent whose score is shown, such as mcts:1000.
         opponent: The spec of the other one.
         games: Half of them with each colour.
+        openings: A file of openings, one transcript a line, or balanced (on 8x8).
         from_start: Play from the start position, not from the standard openings.
         size: 4, 6 or 8.
         seed: The same seed gives the same games.
@@ -36,14 +39,16 @@ def match(
         workers: Threads; by default one for each core.
         cluster: The address of a Dask scheduler to play on.
     """
-    with scheduling.cluster(cluster) as executor:
+    if from_start and openings is not None:
+        raise OthelloError("give --openings or --from-start, not both")
+    with connect(cluster) as executor:
         result = othello_gym.match(
             agent,
             opponent,
             games=games,
             size=size,
             seed=seed,
-            openings=not from_start,
+            openings=not from_start if openings is None else openings,
             out=out,
             workers=workers,
             executor=executor,
@@ -54,6 +59,7 @@ def match(
 def tournament(
     *agents: str,
     games: int = STANDARD_GAMES,
+    openings: str | None = None,
     size: int = 6,
     seed: int = 0,
     json: bool = False,
@@ -66,6 +72,7 @@ def tournament(
     Args:
         agents: Their specs. mcts:100 always takes part.
         games: For each pairing.
+        openings: A file of openings, one transcript a line, or balanced (on 8x8).
         size: 4, 6 or 8.
         seed: The same seed gives the same games.
         json: Print JSON.
@@ -73,8 +80,15 @@ def tournament(
         workers: Threads; by default one for each core.
         cluster: The address of a Dask scheduler to play on.
     """
-    with scheduling.cluster(cluster) as executor:
+    with connect(cluster) as executor:
         result = othello_gym.tournament(
-            agents, games=games, size=size, seed=seed, out=out, workers=workers, executor=executor
+            agents,
+            games=games,
+            size=size,
+            seed=seed,
+            openings=True if openings is None else openings,
+            out=out,
+            workers=workers,
+            executor=executor,
         )
     print(dumps(result.to_dict(), indent=2) if json else result)

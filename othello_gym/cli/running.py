@@ -1,6 +1,7 @@
 """How commands and scripts read their flags, and end."""
 
 import contextlib
+import io
 import os
 import sys
 from collections.abc import Iterator
@@ -9,10 +10,9 @@ from cyclopts import App, CycloptsError, Parameter, UnknownOptionError
 
 from othello_gym.errors import OthelloError
 from othello_gym.markdown import printable
+from othello_gym.startup import INTERRUPTED
 
 DEFAULTS = Parameter(negative=())
-
-_INTERRUPTED = 130
 
 
 def launch(app: App, arguments: list[str]) -> None:
@@ -25,26 +25,41 @@ def launch(app: App, arguments: list[str]) -> None:
             names = (argument.name for argument in error.argument_collection)
             hint = f"Valid: {', '.join(name for name in names if name.startswith('--'))}"
         raise OthelloError(f"{' '.join(str(error).split())} {hint}") from None
+    except OverflowError:  # a whole number that was written as inf or 1e999
+        raise OthelloError("one of the numbers is too large. See --help.") from None
     command(*bound.args, **bound.kwargs)
 
 
 @contextlib.contextmanager
 def one_line_errors() -> Iterator[None]:
     """Exit with one line on bad input or Ctrl-C. With OTHELLO_DEBUG=1, show the traceback."""
+    for stream in (sys.stdin, sys.stdout):  # what the encoding cannot hold becomes an escape
+        if isinstance(stream, io.TextIOWrapper) and stream.errors in ("strict", "surrogateescape"):
+            with contextlib.suppress(io.UnsupportedOperation):  # some of it has been read
+                stream.reconfigure(errors="backslashreplace")
     try:
         yield
+        print(end="", flush=True)  # so that a closed pipe shows here, and not at exit
     except BrokenPipeError:  # as when the reader was `head`
         os._exit(1)
-    except (OthelloError, OSError) as error:
+    except (OthelloError, OSError, MemoryError) as error:
         if os.environ.get("OTHELLO_DEBUG"):
             raise
-        print(f"error: {printable(str(error))}", file=sys.stderr)
+        cause = "out of memory; ask for less" if isinstance(error, MemoryError) else str(error)
+        if not _last_words(f"error: {printable(cause)}"):
+            os._exit(1)  # Python would try to write the output again, and complain
         raise SystemExit(1) from None
     except KeyboardInterrupt:
-        sys.stdout.flush()
-        print(
-            "\nStopped. A job with a folder goes on when it is run again.",
-            file=sys.stderr,
-            flush=True,
-        )
-        os._exit(_INTERRUPTED)  # files are written atomically, so no thread is worth waiting for
+        _last_words("\nStopped. A job with a folder goes on when it is run again.")
+        os._exit(INTERRUPTED)  # files are written atomically, so no thread is worth waiting for
+
+
+def _last_words(line: str) -> bool:
+    """Flush the output and add a line to standard error; false if either cannot be written."""
+    written = True
+    for text, stream in (("", sys.stdout), (f"{line}\n", sys.stderr)):
+        try:
+            print(text, end="", file=stream, flush=True)
+        except OSError:
+            written = False
+    return written

@@ -1,17 +1,22 @@
 """`othello play`: a game against an agent in the terminal."""
 
 import secrets
+from typing import Annotated
 
-import numpy as np
+from cyclopts import Parameter
 from rich.console import Console
 from rich.text import Text
 
 from othello_gym import notation
 from othello_gym.agent_api.player import Player
 from othello_gym.board import COLOR_NAMES, COLUMNS, Board, status
+from othello_gym.diagrams import is_diagram
 from othello_gym.engine.rules import BLACK
 from othello_gym.errors import AgentError, IllegalMoveError, OthelloError, one_of, whole
+from othello_gym.live_game import LiveGame
 from othello_gym.markdown import printable
+
+_Text = Annotated[str, Parameter(allow_leading_hyphen=True)]  # a position begins with "-"
 
 _HELP = "Type a square such as {}, or undo, hint or quit."
 _STYLES = {1: "#000000", -1: "#ffffff", 0: "#ffe066"}
@@ -23,8 +28,9 @@ def play(
     /,
     *,
     color: str = "black",
-    moves: str = "",
-    size: int = 6,
+    moves: _Text = "",
+    position: _Text = "",
+    size: int | None = None,
     seed: int | None = None,
 ) -> None:
     """Play against an agent.
@@ -33,34 +39,54 @@ def play(
         spec: The agent.
         color: Yours: black or white.
         moves: Start after these moves, such as "e4 c5".
-        size: 4, 6 or 8.
+        position: Start from these squares and the side to move, as in an OBF line.
+        size: 4, 6 or 8; by default the position's, the agent's only one, or 6.
         seed: For the agent's randomness.
     """
     colors = [name.lower() for name in COLOR_NAMES]
     human = colors.index(one_of("color", color.lower(), colors))
-    actions = notation.parse_moves(moves, size)
-    player = Player(spec).seated(secrets.randbits(32) if seed is None else whole("seed", seed, 0))
-    game = _Game(player, human, size, actions)
-    try:
-        game.run()
-    finally:
-        print(f"Transcript: {notation.format_moves(game.actions, size)}")
+    seed = secrets.randbits(32) if seed is None else whole("seed", seed, 0)
+    if not position and is_diagram(moves):
+        position, moves = moves, ""
+    with Player(spec) as entrant, entrant.seated(seed) as player:
+        game = _opening(position, moves, size, player)
+        try:
+            _Session(game, player, human).run()
+        finally:
+            if position:
+                print(f"Position: {game.start.to_obf()}")
+            print(f"Transcript: {game.transcript}")
 
 
-class _Game:
-    def __init__(self, player: Player, human: int, size: int, actions: list[int]) -> None:
-        self.player, self.human, self.actions = player, human, actions
-        self.boards = notation.replay(actions, size)
+def _opening(position: str, moves: str, size: int | None, player: Player) -> LiveGame:
+    if not position:
+        size = size if size is not None else player.size or 6
+        return LiveGame(Board(size=size), notation.parse_moves(moves, size))
+    start = Board(position)
+    if size not in (None, start.size):
+        raise OthelloError(f"the position is {start.size}x{start.size}; leave out --size {size}")
+    readable, rest = notation.scan(notation.normalize(moves))
+    if rest:
+        raise notation.unreadable(readable, rest)
+    return LiveGame(start, [word for word in notation.split(readable) if word != notation.PASS])
+
+
+class _Session:
+    """A game between the person at the keyboard and an agent."""
+
+    def __init__(self, game: LiveGame, player: Player, human: int) -> None:
+        self.game, self.player, self.human = game, player, human
+        self.name = printable(player.label)
         self.console = Console(highlight=False, markup=False, emoji=False)
 
     def run(self) -> None:
-        name, first = printable(self.player.label), Board(size=self.boards[0].size)
-        print(f"You play {COLOR_NAMES[self.human]} against {name}.")
+        first = Board(size=self.game.start.size)
+        print(f"You play {COLOR_NAMES[self.human]} against {self.name}.")
         print(_HELP.format(first.square(first.legal_moves[0])))
-        while (board := self.boards[-1]).legal_moves:
+        while (board := self.game.board).legal_moves:
             if board.to_play != self.human:
-                action = self._agents_move(board)
-                print(f"{name} plays {board.square(action)}.")
+                action = self.game.ask(self.player)
+                print(f"{self.name} plays {board.square(action)}.")
                 self._play(action)
                 continue
             self._show(board)
@@ -93,37 +119,29 @@ class _Game:
                 print(_HELP.format(board.square(board.legal_moves[0])))
 
     def _play(self, action: int) -> None:
-        before, after = self.boards[-1], self.boards[-1].play(action)
-        self.boards.append(after)
-        self.actions.append(action)
-        if after.legal_moves and after.to_play == before.to_play:
-            print(f"{COLOR_NAMES[1 - before.to_play]} has no move and passes.")
+        self.game.play(action)
+        if self.game.passed is not None:
+            print(f"{COLOR_NAMES[self.game.passed]} has no move and passes.")
 
     def _undo(self) -> None:
-        turns = [i for i, board in enumerate(self.boards[:-1]) if board.to_play == self.human]
-        if not turns:
-            raise IllegalMoveError("There is no move of yours to undo.")
-        del self.boards[turns[-1] + 1 :], self.actions[turns[-1] :]
+        try:
+            self.game.undo(self.human)
+        except IllegalMoveError:
+            raise IllegalMoveError("There is no move of yours to undo.") from None
 
     def _hint(self, board: Board) -> str:
-        agent, name = self.player.agent, printable(self.player.label)
-        if not hasattr(agent, "move_values"):
-            return f"{name} would play {board.square(self._agents_move(board))}."
-        values = self.player.guard(
-            "move_values", lambda: agent.move_values(board.to_array(), board.mask())
-        )
-        ranked = sorted(board.legal_moves, key=lambda action: -values[action])
-        return f"{name} rates: " + ", ".join(f"{board.square(a)} {values[a]:.3g}" for a in ranked)
-
-    def _agents_move(self, board: Board) -> int:
-        own, other, color = np.array([[board._own], [board._other], [board.to_play]])
-        return int(self.player.choose(own, other, color, board.size)[0])
+        hint = self.game.hint(self.player)
+        if not hint.values:
+            return f"{self.name} would play {board.square(hint.action)}."
+        values = ", ".join(f"{board.square(a)} {value:.3g}" for a, value in hint.values.items())
+        return f"{self.name} rates: {values}" + (f" ({printable(hint.unit)})" if hint.unit else "")
 
     def _legal(self, board: Board) -> str:
         return " ".join(map(board.square, board.legal_moves))
 
     def _show(self, board: Board) -> None:
-        if self.console.color_system is None or self.console.no_color:
+        console = self.console
+        if console.color_system is None or console.no_color or console.options.ascii_only:
             print(f"\n{board}")
             return
         text = Text("\n  " + "".join(f" {letter} " for letter in COLUMNS[: board.size]))
@@ -132,7 +150,7 @@ class _Game:
         ):
             if action % board.size == 0:
                 text.append(f"\n{action // board.size + 1} ")
-            ground = _LAST_MOVE if self.actions[-1:] == [action] else _FELT
+            ground = _LAST_MOVE if self.game.moves[-1:] == (action,) else _FELT
             mark = "●" if cell else "+" if legal else "·"
             text.append(f" {mark} ", f"{_STYLES[cell] if cell or legal else '#0f4a28'} on {ground}")
-        self.console.print(text + f"\n{status(board)}")
+        console.print(text + f"\n{status(board)}")

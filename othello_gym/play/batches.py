@@ -74,7 +74,7 @@ class Batch:
 
 
 def games_per_batch(usually: int, *players: Player) -> int:
-    """Fewer for agents that follow games one by one, as engines do, so that all workers get some."""
+    """Fewer for agents that follow games one by one, as engines do, so all workers get some."""
     return _FOLLOWED_GAMES if any(player.sees_games for player in players) else usually
 
 

@@ -86,7 +86,7 @@ def _claim(
                 f"{out} holds the games of another {player.label}, with other weights or options;"
                 " use that agent to go on, or another folder"
             )
-    doubtful = (p for p, before, _ in compared if before is None or p.fingerprint_is_partial)
+    doubtful = (p for p, before, _ in compared if before is None or p.external)
     return list(dict.fromkeys(player.label for player in doubtful))
 
 

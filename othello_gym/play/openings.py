@@ -11,6 +11,7 @@ import numpy as np
 
 from othello_gym import notation
 from othello_gym.board import Board
+from othello_gym.data.loading import load_openings
 from othello_gym.data.plies import NO_MOVE
 from othello_gym.engine import symmetry
 from othello_gym.errors import OthelloError
@@ -120,8 +121,3 @@ def up_to_symmetry(moves: np.ndarray, size: int) -> np.ndarray:
     images = symmetry.destinations(size)[list(symmetry.KEEPING_START)]
     turned = images[images[:, moves[:, 0]].argmin(axis=0)[:, None], moves]
     return np.where(moves < 0, moves, turned).astype(np.int8)
-
-
-def load_openings(path: PathLike, size: int) -> list[list[int]]:
-    lines = Path(path).read_text("utf-8-sig").splitlines()
-    return list(filter(None, (notation.parse_moves(line, size) for line in lines)))

@@ -4,9 +4,9 @@ import contextlib
 import secrets
 import sys
 
-from othello_agents.engines.server import Server, playable_sizes
+from othello_agents.engines.server import Server
 from othello_gym.agent_api.player import Player
-from othello_gym.errors import one_of, whole
+from othello_gym.errors import whole
 
 
 def gtp(spec: str, /, *, size: int | None = None, seed: int | None = None) -> None:
@@ -23,6 +23,4 @@ def gtp(spec: str, /, *, size: int | None = None, seed: int | None = None) -> No
         Player(spec) as entrant,
         entrant.seated(seed) as player,
     ):
-        sizes = playable_sizes(player)
-        first = max(sizes) if size is None else one_of("board size", size, sizes)
-        Server(player, first).serve(sys.stdin, replies)
+        Server(player, size).serve(sys.stdin, replies)

@@ -33,7 +33,7 @@ class EngineAgent(BaseAgent):
     """Asks a program for its moves, and referees them. Forks share the running programs."""
 
     protocol: str
-    fingerprint_is_partial = True  # it may read weights and settings that we know nothing of
+    external = True
 
     def __init__(
         self, command: str, label: str | None, folder: PathLike | None, timeout: float

@@ -10,7 +10,7 @@ from othello_agents.engines.gtp import COLORS
 from othello_gym.agent_api.player import Player
 from othello_gym.board import Board
 from othello_gym.engine.rules import BLACK, SIZES
-from othello_gym.errors import IllegalMoveError, OthelloError
+from othello_gym.errors import IllegalMoveError, OthelloError, one_of
 from othello_gym.live_game import LiveGame
 from othello_gym.markdown import printable
 
@@ -21,9 +21,9 @@ _LINE = re.compile(r"\s*([0-9]*)\s*(.*)", re.DOTALL)
 class Server:
     """Answers GTP commands. A forced pass may be written or left out."""
 
-    def __init__(self, player: Player, size: int) -> None:
-        self._player = player
-        self._start(size)
+    def __init__(self, player: Player, size: int | None = None) -> None:
+        self._player, self._sizes = player, [player.size] if player.size else SIZES
+        self._start(max(self._sizes) if size is None else one_of("board size", size, self._sizes))
         self._commands: dict[str, Callable[..., str | None]] = {
             "protocol_version": lambda: "2",
             "name": lambda: printable(f"othello-gym {player.label}"),
@@ -80,7 +80,7 @@ class Server:
         self._turns: list[bool] = []  # for each one that was written, whether it was a pass
 
     def _boardsize(self, size: str) -> None:
-        if size not in map(str, playable_sizes(self._player)):
+        if size not in map(str, self._sizes):
             raise OthelloError("unacceptable size")
         self._start(int(size))
 
@@ -142,12 +142,6 @@ class Server:
         """GoGui draws row 1 at the bottom."""
         rows = self._game.board.to_array(BLACK)[::-1]
         return "\n".join(" ".join(".XO"[cell] for cell in row) for row in rows)
-
-
-def playable_sizes(player: Player) -> tuple[int, ...]:
-    """All sizes, unless the agent names its own."""
-    size = getattr(player.agent, "size", None)
-    return (size,) if isinstance(size, int) and size in SIZES else tuple(SIZES)
 
 
 def _color(word: str) -> int:

@@ -1,0 +1,108 @@
+"""Dask: connecting to a scheduler, and noticing what would leave a job waiting for ever."""
+
+import contextlib
+import logging
+import time
+import warnings
+from collections.abc import Callable, Iterator
+from concurrent.futures import Executor
+from typing import Any
+
+from othello_gym.errors import OthelloError, describe
+from othello_gym.progress import say
+
+_SECONDS_TO_ANSWER = 10
+_SECONDS_BETWEEN_LOOKS = 2
+
+
+@contextlib.contextmanager
+def connect(address: str | None) -> Iterator[Executor | None]:
+    """An executor on the Dask scheduler at an address, or None without one."""
+    if address is None:
+        yield None
+        return
+    try:
+        from distributed import Client
+    except ImportError:
+        raise OthelloError("a cluster needs Dask: install the extra [cluster]") from None
+    with _without_dasks_reports():
+        try:
+            client = Client(address, timeout=_SECONDS_TO_ANSWER, set_as_default=False)
+        except (OSError, ValueError) as error:
+            raise OthelloError(
+                f"no Dask scheduler answers at {address!r} ({describe(error)});"
+                " an address is like tcp://127.0.0.1:8786"
+            ) from error
+        try:
+            yield client.get_executor(pure=False)
+        finally:
+            with contextlib.suppress(OSError):
+                client.close(timeout=2)
+
+
+@contextlib.contextmanager
+def _without_dasks_reports() -> Iterator[None]:
+    """Dask logs tracebacks and tables about what `Watch` says in a line."""
+    loggers = [logging.getLogger(name) for name in ("distributed", "distributed.client")]
+    levels = [logger.level for logger in loggers]
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", message="Mismatched versions")
+        try:
+            for logger in loggers:
+                logger.setLevel(logging.CRITICAL)
+            yield
+        finally:
+            for logger, level in zip(loggers, levels, strict=True):
+                logger.setLevel(level)
+
+
+class Watch:
+    """Looks after the cluster behind an executor of Dask's. It does nothing for any other."""
+
+    def __init__(self, executor: Executor | None) -> None:
+        is_dasks = type(executor).__module__.startswith("distributed.")
+        self._client: Any = getattr(executor, "_client", None) if is_dasks else None
+        self._address = self._client and self._client.scheduler and self._client.scheduler.address
+        self._workers: set[str] | None = None
+        self._next_look = 0.0
+
+    def look(self, *, now: bool = False) -> None:
+        """Raise if the scheduler is gone or a machine has other versions; say if none works."""
+        if self._client is None or not (now or time.monotonic() >= self._next_look):
+            return
+        workers = set(self._ask(self._client.nthreads))
+        if workers != self._workers:
+            _require_the_same(self._ask(self._client.get_versions))
+            if not workers:
+                say(f"Waiting for workers; start one with: dask worker {self._address}")
+        self._workers, self._next_look = workers, time.monotonic() + _SECONDS_BETWEEN_LOOKS
+
+    def _ask(self, question: Callable[..., Any]) -> Any:
+        async def ask() -> Any:
+            return await question()
+
+        try:
+            if self._client.status != "running":
+                raise ConnectionError(f"the client is {self._client.status}")
+            return self._client.sync(ask, callback_timeout=3 * _SECONDS_TO_ANSWER)
+        except (OSError, RuntimeError) as error:
+            raise OthelloError(
+                f"the Dask scheduler at {self._address} no longer answers; a job with a folder"
+                " goes on when it is run again"
+            ) from error
+
+
+def _require_the_same(versions: dict[str, Any]) -> None:
+    """Dask itself fails in obscure ways between Pythons, or between its own releases."""
+
+    def setup(report: dict[str, Any]) -> str:
+        python = ".".join(report["packages"]["python"].split(".")[:2])
+        return f"Python {python} with distributed {report['packages']['distributed']}"
+
+    workers = {f"worker {address}": report for address, report in versions["workers"].items()}
+    for name, report in {"scheduler": versions["scheduler"], **workers}.items():
+        if "packages" in report and setup(report) != setup(versions["client"]):
+            raise OthelloError(
+                f"the Dask {name} has {setup(report)}, and the job has"
+                f" {setup(versions['client'])}; install the same on both"
+            )

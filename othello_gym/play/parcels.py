@@ -1,0 +1,78 @@
+"""A batch on its way to another process, which may be on another machine."""
+
+import functools
+import inspect
+import pickle
+import platform
+import sys
+from collections.abc import Callable
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import cloudpickle
+import numpy as np
+
+from othello_gym.errors import AgentError, OthelloError, describe
+from othello_gym.play.batches import Batch
+
+
+def parcel(batch: Batch) -> tuple[Callable[[bytes], np.ndarray], bytes]:
+    """A function and its argument that play a batch.
+
+    The function is Python's own. A worker that lacks this package, or has an older one, therefore
+    reports an error where it could otherwise not even read its task.
+    """
+    return pickle.loads, pickle.dumps(_Order(_by_value(batch)), protocol=4)
+
+
+class _Order:
+    """Plays a batch when it is unpickled."""
+
+    def __init__(self, packed: bytes) -> None:
+        self._packed = packed
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _play, (_versions(), self._packed)
+
+
+def _play(senders: str, packed: bytes) -> np.ndarray:
+    if senders != _versions():  # functions travel as bytecode, which another Python can crash on
+        raise OthelloError(
+            f"a worker has {_versions()}, and the job has {senders}; install the same on both"
+        )
+    return cloudpickle.loads(packed).play()
+
+
+@functools.cache
+def _versions() -> str:
+    python = ".".join(platform.python_version_tuple()[:2])
+    return f"Python {python} with othello-gym {version('othello-gym')}"
+
+
+def _by_value(batch: Batch) -> bytes:
+    """A batch with its agents' weights and the user's own modules: workers share no disk."""
+    registered = cloudpickle.list_registry_pickle_by_value()
+    local = [m for name, m in list(sys.modules.items()) if name not in registered and _is_local(m)]
+    local = list({module.__name__: module for module in local}.values())
+    for module in local:
+        cloudpickle.register_pickle_by_value(module)
+    try:
+        return cloudpickle.dumps(batch)
+    except Exception as error:
+        names = f"{batch.black.label} or {batch.white.label}"
+        raise AgentError(f"{names} cannot be sent to a worker: {describe(error)}") from error
+    finally:
+        for module in local:
+            cloudpickle.unregister_pickle_by_value(module)
+
+
+def _is_local(module: Any) -> bool:
+    """Whether a module was imported from the current folder, and is not one of ours."""
+    spec = vars(module).get("__spec__") if inspect.ismodule(module) else None
+    if spec is None or not spec.has_location or sys.modules.get(module.__name__) is not module:
+        return False
+    package = spec.name.partition(".")[0]
+    here = str(Path.cwd() / package)
+    is_ours = package in ("othello_gym", "othello_agents")
+    return spec.origin.startswith(here) and spec.origin[len(here)] in "./\\" and not is_ours

@@ -1,0 +1,164 @@
+"""Matches' openings, what their folders vouch for, and how their results are shown."""
+
+import json
+import os
+import shutil
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from helpers import DATA, PERFECT_GAME, first_legal
+from othello_agents.baselines import GreedyAgent
+from othello_gym import (
+    Board,
+    DataError,
+    OthelloError,
+    collect,
+    load_games,
+    make_agent,
+    match,
+    storage,
+    tournament,
+)
+
+OPENINGS = ["e4 c5 b4", "E4E3", [8]]
+PAIR = [("greedy", "random")]
+
+
+@pytest.fixture(autouse=True)
+def empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def named(spec, name):
+    agent = make_agent(spec)
+    agent.name = name
+    return agent
+
+
+def test_each_opening_is_played_with_both_colours_and_marked_as_given():
+    result = match("greedy", "random", games=6, openings=OPENINGS, out="kept")
+    for games in (result.played, load_games("kept")):
+        given = [game.transcript[: 3 * game.opening_plies - 1] for game in games]
+        assert given == ["e4 c5 b4", "e4 e3", "c2"] * 2
+    assert "from the given openings" in str(result)
+    with pytest.raises(DataError, match="openings"):
+        match("greedy", "random", games=6, openings=["e4 c5 b4", "e4 e3", "b3"], out="kept")
+
+
+def test_the_commands_read_a_file_of_openings(othello):
+    Path("mine.txt").write_bytes(b"\xef\xbb\xbf# two lines\r\ne4c5b4\r\n\r\n1. E4 E3\r\n")
+    othello("tournament", "random", "--games", 4, "--openings", "mine.txt", "--out", "all")
+    assert load_games("all/0-1").opening_plies.tolist() == [3, 2, 3, 2]
+    printed = othello("match", "random", "random", "--games", 2, "--openings", "mine.txt", "--json")
+    assert json.loads(printed)["opening_set"] == "own"
+
+
+def test_the_balanced_openings():
+    played = match("random", "random", games=1000, size=8, openings="balanced").played
+    assert len({game.moves[: game.opening_plies] for game in played}) == 500
+
+
+@pytest.mark.parametrize(
+    ("openings", "cause"),
+    [
+        ([], "no openings"),
+        (["e4", "e4 e4"], "opening 2: move 2: e4 is not legal"),
+        ([PERFECT_GAME], "ends the game"),
+        ([Board()], "give the moves"),
+        ("e4 c5", "no file 'e4 c5'; .* a list such as"),
+        ("balanced", "for size 8"),
+        (0.5, "not 0.5"),
+    ],
+)
+def test_bad_openings(openings, cause):
+    with pytest.raises(OthelloError, match=cause):
+        match("random", "random", openings=openings)
+
+
+def test_a_folder_knows_the_agent_behind_a_label(capsys):
+    weak, strong = named("mcts:2", "mine"), named("mcts:9", "mine")
+    for _ in range(2):
+        match(weak, "random", games=2, out="match")
+        collect([(weak, strong)], games=1, out="games")
+    assert not capsys.readouterr().err
+    with pytest.raises(DataError, match="another mine, with other weights or options"):
+        match(strong, "random", games=2, out="match")
+    with pytest.raises(DataError, match="another mine"):
+        collect([(strong, weak)], games=1, out="games")
+
+
+class Subclass(GreedyAgent):
+    def act_batch(self, observations, masks):
+        return np.argmax(masks, axis=1)
+
+
+@pytest.mark.parametrize("agent", [first_legal, Subclass()])
+def test_without_a_fingerprint_it_says_what_came_from_the_folder(agent, capsys):
+    match(agent, "random", games=4, out="kept")
+    assert not capsys.readouterr().err
+    Path("kept/part-00001.npz").unlink()
+    match(agent, "random", games=4, out="kept")
+    assert capsys.readouterr().err.startswith("2 of the 4 games come from kept")
+
+
+def test_a_released_half_finished_match_goes_on(capsys):
+    shutil.copytree(DATA / "match-v1", "kept")
+    result = match("greedy", "mcts:5", games=4, seed=1, out="kept")
+    assert capsys.readouterr().err.startswith("2 of the 4 games come from kept")
+    assert result.played == match("greedy", "mcts:5", games=4, seed=1).played == load_games("kept")
+
+
+def test_damaged_parts_are_played_again_and_drafts_go(capsys):
+    whole = collect(PAIR, games=300, out="kept")
+    Path("kept/part-00000.npz").write_bytes(b"PK")
+    shutil.copy("kept/part-00001.npz", "kept/part-00002.npz")
+    Path("kept/.left.unfinished").touch()
+    assert collect(PAIR, games=300, out="kept") == whole == load_games("kept")
+    assert capsys.readouterr().err.count("played again") == 2
+    assert not list(Path("kept").glob("*.unfinished"))
+    Path("kept/games.json").write_text("{")
+    with pytest.raises(DataError, match="delete kept"):
+        collect(PAIR, games=300, out="kept")
+
+
+def test_elsewhere_only_old_drafts_go(tmp_path):
+    old, fresh = tmp_path / ".old.unfinished", tmp_path / ".fresh.unfinished"
+    old.touch(), fresh.touch(), os.utime(old, (0, 0))
+    storage.write_bytes(tmp_path / "file", b"")
+    assert (old.exists(), fresh.exists()) == (False, True)
+
+
+def test_a_folder_in_use_is_refused_even_to_the_same_job():
+    playing, may_end = threading.Event(), threading.Event()
+
+    def slow(observation, mask):
+        playing.set(), may_end.wait(100)
+        return mask.argmax()
+
+    with ThreadPoolExecutor(1) as other:
+        first = other.submit(collect, [(slow, "random")], games=1, out="kept")
+        playing.wait(100)
+        with pytest.raises(DataError, match="in use"):
+            collect([(slow, "random")], games=1, out="kept")
+        may_end.set()
+    assert collect([(slow, "random")], games=1, out="kept") == first.result()
+
+
+def test_numpy_numbers_are_claimed_as_pythons_are():
+    kind, path = storage.Format("test", 1), Path("run/run.json")
+    kind.claim(
+        path, {"rate": np.float32(0.5), "sizes": np.arange(2), "by": {np.int64(1): np.True_}}
+    )
+    plain = {"rate": 0.5, "sizes": [0, 1], "by": {"1": True}}
+    assert kind.claim(path, plain | {"added": 1}, newer=["added"]) == plain
+
+
+def test_results_draw_themselves_and_names_stay_text():
+    agent = named("greedy", "<b>&")
+    for result in (match(agent, "random", games=2), tournament([agent], games=2)):
+        page = result._repr_html_()
+        assert "<table>" in page and "&lt;b&gt;&amp;" in page and "<b>" not in page

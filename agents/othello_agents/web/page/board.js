@@ -1,0 +1,135 @@
+// The board, with its values, and the gauge beside it.
+
+import { $, classes, opinion, severity, signed, svg, write } from "./dom.js";
+import { play, size, state, thinking } from "./state.js";
+
+const SIDE = 100;
+const DISCS = { X: "black", O: "white", "-": "empty" };
+const calm = matchMedia("(prefers-reduced-motion: reduce)");
+
+let squares = [];
+
+export function drawBoard() {
+  if (squares.length !== size() ** 2) build(size());
+  const node = state.cursor;
+  $("board").dataset.toPlay = node.position.to_play;
+  squares.forEach((square, index) => {
+    setDisc(square, node.position.text[index], square.name === node.move);
+    mark(square, node);
+  });
+  const worth = state.analysing ? node.worth : null;
+  $("gauge").classList.toggle("idle", !state.analysing);
+  if (worth) $("gauge").firstChild.style.height = `${50 + 50 * Math.tanh(worth.value / 20)}%`;
+}
+
+/** Lights the squares whose names begin so, or none. */
+export function point(prefix) {
+  for (const { name, group } of squares) {
+    group.firstChild.classList.toggle("pointed", Boolean(prefix) && name.startsWith(prefix));
+  }
+}
+
+/** What is known of a legal move, for the board and for the table beside it. */
+export function findings(node, square) {
+  if (!state.analysing || !node.position.legal.includes(square)) return {};
+  const rating = node.ratings[square];
+  const highest = Math.max(...Object.values(node.ratings).map(({ value }) => value));
+  const { unit = "", values = {}, choice } = node.opinions.get(state.analyst) ?? {};
+  const favourite = choice === square;
+  const said = square in values ? opinion(values[square], unit) : favourite ? "plays" : "";
+  const looks = { proven: rating?.proven, estimated: rating && !rating.proven };
+  return { rating, looks: { ...looks, best: rating?.value === highest }, said, unit, favourite };
+}
+
+function mark(square, node) {
+  const { name, group } = square;
+  const legal = node.position.legal.includes(name);
+  const { rating, looks, said = "", unit, favourite } = findings(node, name);
+  const [last, next] = [name === node.move, name === node.children[0]?.move];
+  const verdict = state.analysing && (last ? node.verdict : next && node.children[0].verdict);
+  const kinds = { legal, last, next, rated: rating || said, alone: !state.analyst, waiting: thinking() };
+  group.setAttribute("class", classes({ square: 1, ...kinds, ...looks, ...severity(verdict?.mark) }));
+  group.setAttribute("tabindex", legal ? 0 : -1);
+  group.setAttribute("role", legal ? "button" : "img");
+  const worth = rating && `${signed(rating.value)} discs, ${rating.proven ? "proven" : "estimated"}`;
+  const words = [name, !legal && DISCS[group.dataset.disc], worth, said && `${said} ${unit}`];
+  group.setAttribute("aria-label", words.filter(Boolean).join(", "));
+  write(square.worth, rating ? signed(rating.value) : "");
+  write(square.said, said);
+  write(square.unit, said && unit);
+  write(square.mark, verdict?.mark ?? "");
+  square.said.classList.toggle("favourite", Boolean(favourite));
+}
+
+function setDisc({ group, disc }, now, placed) {
+  const before = group.dataset.disc;
+  group.dataset.disc = now;
+  if (calm.matches || !before || before === now || now === "-") return;
+  if (before !== "-") disc.animate({ scale: ["1 1", "0.05 1", "1 1"] }, 220);
+  else if (placed) disc.animate({ scale: [0.6, 1] }, { duration: 140, easing: "ease-out" });
+}
+
+function build(width) {
+  const margin = 4.5 * width;
+  const whole = width * SIDE + 2 * margin;
+  const indices = [...Array(width).keys()];
+  const label = (x, y, text) =>
+    svg("text", { x, y, class: "coordinate", "font-size": 0.58 * margin, "aria-hidden": true }, text);
+  const stars = [2, width - 2].flatMap((x, _, both) => both.map((y) => [x * SIDE, y * SIDE]));
+  squares = indices.flatMap((row) => indices.map((column) => makeSquare(row, column)));
+  $("board").setAttribute("viewBox", `${-margin} ${-margin} ${whole} ${whole}`);
+  $("board").replaceChildren(
+    gloss(),
+    ...indices.map((i) => label((i + 0.5) * SIDE, -margin / 2, "abcdefgh"[i])),
+    ...indices.map((i) => label(-margin / 2, (i + 0.5) * SIDE, i + 1)),
+    ...squares.map(({ group }) => group),
+    ...(width === 8 ? stars : []).map(([cx, cy]) => svg("circle", { cx, cy, r: 6, class: "star" })),
+  );
+}
+
+function gloss() {
+  const stop = (offset, color) => svg("stop", { offset, "stop-color": color });
+  const light = { id: "gloss", cx: 0.36, cy: 0.28, r: 0.8 };
+  return svg("radialGradient", light, stop(0, "#ffffff30"), stop(0.55, "#80808008"), stop(1, "#00000028"));
+}
+
+function makeSquare(row, column) {
+  const name = "abcdefgh"[column] + (row + 1);
+  const circle = (r, more) => svg("circle", { cx: 50, cy: 50, r, ...more });
+  const box = (x, y, width, height, more) => svg("rect", { x, y, width, height, ...more });
+  const text = (y, kind) => svg("text", { x: 50, y, class: kind });
+  const parts = {
+    disc: svg(
+      "g",
+      { class: "disc" },
+      circle(42, { class: "shadow", cy: 53 }),
+      circle(42, { class: "face" }),
+      circle(42, { fill: "url(#gloss)" }),
+    ),
+    worth: text(32, "worth"),
+    said: text(65, "opinion"),
+    unit: text(84, "unit"),
+    mark: svg("text", { x: 81, y: 19 }),
+  };
+  const choose = () => state.cursor.position.legal.includes(name) && play(name);
+  const onkeydown = (event) => {
+    if (event.key !== "Enter" && event.key !== " ") return;
+    event.preventDefault();
+    choose();
+  };
+  const transform = `translate(${column * SIDE} ${row * SIDE})`;
+  const group = svg(
+    "g",
+    { transform, "data-square": name, onclick: choose, onkeydown },
+    box(0, 0, SIDE, SIDE, { class: "felt" }),
+    box(4, 4, 92, 92, { class: "ring", rx: 8 }),
+    parts.disc,
+    circle(9, { class: "dot" }),
+    box(14, 14, 72, 36, { class: "pill", rx: 18 }),
+    parts.worth,
+    parts.said,
+    parts.unit,
+    svg("g", { class: "badge" }, circle(17, { cx: 81, cy: 19 }), parts.mark),
+  );
+  return { name, group, ...parts };
+}

@@ -1,0 +1,65 @@
+// Making elements, and writing numbers. Text is only ever added as text.
+
+export const COLORS = ["Black", "White"];
+export const $ = (id) => document.getElementById(id);
+
+export const html = (tag, ...rest) => filled(document.createElement(tag), ...rest);
+export const svg = (tag, ...rest) =>
+  filled(document.createElementNS("http://www.w3.org/2000/svg", tag), ...rest);
+
+function filled(element, attributes = {}, ...children) {
+  for (const [name, value] of Object.entries(attributes)) {
+    if (name.startsWith("on")) element.addEventListener(name.slice(2), value);
+    else element.setAttribute(name, value);
+  }
+  element.append(...children);
+  return element;
+}
+
+/** Leaves equal text alone, so that a screen reader does not say it again. */
+export function write(element, text) {
+  if (element.textContent !== text) element.textContent = text;
+}
+
+/** The names whose condition holds, for a class attribute. */
+export const classes = (conditions) =>
+  Object.keys(conditions).filter((name) => conditions[name]).join(" ");
+
+const option = ([key, content]) =>
+  Array.isArray(content)
+    ? html("optgroup", { label: key }, ...content.map(option))
+    : html("option", { value: key }, content);
+
+/** Fills a menu with [value, text] or [heading, options], and leaves it open if they are the same. */
+export function offer(select, options, chosen) {
+  const key = JSON.stringify(options);
+  if (select.dataset.options !== key) {
+    select.dataset.options = key;
+    select.replaceChildren(...options.map(option));
+  }
+  if (select.value !== chosen) select.value = chosen;
+}
+
+/** Scrolls a list, and not the page, until an entry shows. */
+export function reveal(list, entry) {
+  const lowest = entry.offsetTop + entry.offsetHeight + 4 - list.clientHeight;
+  list.scrollTop = Math.min(Math.max(list.scrollTop, lowest), entry.offsetTop - 4);
+}
+
+export function signed(number, digits = 0) {
+  const size = Math.abs(number).toFixed(digits);
+  return Number(size) === 0 ? size : (number < 0 ? "−" : "+") + size;
+}
+
+/** A lead in discs, proven or estimated. */
+export const lead = ({ value, proven }) => (proven ? "" : "≈\u202f") + signed(value);
+
+/** An agent's value, as suits its unit. */
+export function opinion(value, unit) {
+  if (unit === "win chance" || unit === "visits") return `${Math.round(100 * value)}%`;
+  if (Math.abs(value) >= 1e4) return value.toExponential(0);
+  return signed(value, Math.abs(value) >= 100 ? 0 : unit === "discs" ? 1 : 2);
+}
+
+/** The classes that colour a move by its mark. */
+export const severity = (mark) => ({ mistake: mark === "?", blunder: mark === "??" });

@@ -1,7 +1,6 @@
 """`othello collect`, `othello inspect` and `othello export`."""
 
 import re
-from collections import defaultdict
 from pathlib import Path
 from typing import Annotated
 
@@ -10,12 +9,13 @@ from cyclopts import Parameter
 
 import othello_gym
 from othello_gym import drawing, storage
-from othello_gym.data.games import Games
+from othello_gym.data import summaries
+from othello_gym.data.games import UNKNOWN, Games
 from othello_gym.errors import OthelloError, whole
 from othello_gym.markdown import printable, table
-from othello_gym.play import scheduling
+from othello_gym.play.cluster import connect
 
-_MOST_PAIRINGS_SHOWN = 12
+_MOST_PAIRS_OF_FILES = 100
 
 
 def collect(
@@ -63,7 +63,7 @@ def collect(
         out = Path("data", re.sub(r"\W+", "-", " ".join(words))[:120])
     if history is not None:
         storage.make_folder(Path(f"{history}_").parent)
-    with scheduling.cluster(cluster) as executor:
+    with connect(cluster) as executor:
         played = othello_gym.collect(
             pairings, games=games, size=size, seed=seed, out=out, workers=workers, executor=executor
         )
@@ -76,19 +76,24 @@ def inspect(
     *paths: Path,
     game: int | None = None,
     gif: Path | None = None,
-    size: int = 6,
+    size: int | None = None,
     partial: bool = False,
+    skip_unfinished: bool = False,
+    encoding: str | None = None,
 ) -> None:
     """Summarise a data set, or show one of its games.
 
     Args:
-        paths: A data set's folder, history files, a folder or zip of them, or transcripts.
+        paths: A data set's folder, or files, folders or zips of transcripts, WTHOR, PGN, GGF, CSV
+            or history files.
         game: Show this game, counting from 0.
         gif: Write the game as an animation to this file.
-        size: The board size of transcripts.
+        size: Of the board, where a file states none; by default the one that the games fit.
         partial: Accept a collection that has not finished.
+        skip_unfinished: Leave out games that stop early, or have another start or size.
+        encoding: Of text files, such as cp1252; by default it is guessed.
     """
-    games = _load(paths, size, partial)
+    games = _load(paths, size, partial, skip_unfinished, encoding)
     if game is None and gif is None:
         print(_summary(games))
         return
@@ -111,24 +116,31 @@ def export(
     history: str | None = None,
     minari: str | None = None,
     reward: str | None = None,
-    size: int = 6,
+    size: int | None = None,
+    partial: bool = False,
+    skip_unfinished: bool = False,
+    encoding: str | None = None,
 ) -> None:
     """Write games in another form.
 
     Args:
-        paths: A data set's folder, history files, a folder or zip of them, or transcripts.
+        paths: A data set's folder, or files, folders or zips of transcripts, WTHOR, PGN, GGF, CSV
+            or history files.
         out: A new folder for a data set of our own.
         transcripts: A new text file, with one game a line.
         history: The prefix of history files.
         minari: The id of a Minari data set, such as othello/grid-v0.
         reward: For history files and Minari; by default the recorded one, or else shaped.
-        size: The board size of transcripts that are read.
+        size: Of the board, where a file states none; by default the one that the games fit.
+        partial: Accept a collection that has not finished.
+        skip_unfinished: Leave out games that stop early, or have another start or size.
+        encoding: Of text files, such as cp1252; by default it is guessed.
     """
     if not (out or transcripts or history or minari):
         raise OthelloError("say what to write: --out, --transcripts, --history or --minari")
     if transcripts and transcripts.exists():
         raise OthelloError(f"{transcripts} already exists; choose another name")
-    games = _load(paths, size, partial=False)
+    games = _load(paths, size, partial, skip_unfinished, encoding)
     reward = reward or ("shaped" if games.recorded_rewards is None else "recorded")
     if out:
         othello_gym.save_games(games, out)
@@ -141,50 +153,40 @@ def export(
     print(f"Exported {len(games):,} games")
 
 
-def _load(paths: tuple[Path, ...], size: int, partial: bool) -> Games:
+def _load(
+    paths: tuple[Path, ...], size: int | None, partial: bool, skip: bool, encoding: str | None
+) -> Games:
     if not paths:
-        raise OthelloError("name a data set's folder, history files or a file of transcripts")
-    return othello_gym.load_games(*paths, size=size, partial=partial)
-
-
-def _by_pairing(games: Games) -> dict[tuple[str, str], list[int]]:
-    indices = defaultdict(list)
-    for index, (black, white) in enumerate(games.players):
-        indices[black, white].append(index)
-    return indices
+        raise OthelloError("name a data set's folder, or files of games")
+    unfinished = "skip" if skip else "refuse"
+    return othello_gym.load_games(
+        *paths, size=size, partial=partial, unfinished=unfinished, encoding=encoding
+    )
 
 
 def _write_history(games: Games, prefix: str, reward: str | None = None) -> None:
     """One pair of files for each pairing; several are named as the published bulk run's."""
-    pairings = _by_pairing(games)
+    pairings = summaries.by_pairing(games.players)
+    if len(pairings) > _MOST_PAIRS_OF_FILES and not any(map(_budgets, pairings)):  # an archive
+        pairings = {(UNKNOWN, UNKNOWN): list(range(len(games)))}
     for number, (labels, indices) in enumerate(pairings.items()):
-        found = re.fullmatch(
-            r"(?:published )?mcts:(\d+) (?:published )?mcts:(\d+)", " ".join(labels)
-        )
-        budgets = f"_MCTS_{found[1]}_vs_{found[2]}" if found else ""
-        name = f"{prefix}{budgets}_x{len(indices)}_{number:010d}_History"
+        name = f"{prefix}{_budgets(labels)}_x{len(indices)}_{number:010d}_History"
         for path in othello_gym.write_history(
             games[indices], name if len(pairings) > 1 else prefix, reward=reward
         ):
             print(f"Wrote {path}")
 
 
+def _budgets(labels: tuple[str, str]) -> str:
+    found = re.fullmatch(r"(?:published )?mcts:(\d+) (?:published )?mcts:(\d+)", " ".join(labels))
+    return f"_MCTS_{found[1]}_vs_{found[2]}" if found else ""
+
+
 def _summary(games: Games) -> str:
-    results = np.sign(games.discs[:, 0] - games.discs[:, 1])
-
-    def row(black: str, white: str, some: np.ndarray) -> list[object]:
-        return [black, white, len(some), *((some == result).sum() for result in (1, 0, -1))]
-
-    pairings = list(_by_pairing(games).items())
-    rows = [row(*labels, results[indices]) for labels, indices in pairings[:_MOST_PAIRINGS_SHOWN]]
-    if len(pairings) > len(rows):
-        rows.append([f"({len(pairings) - len(rows)} more)", *[""] * 5])
-    if len(pairings) > 1:
-        rows.append(row("all", "all", results))
     return (
         f"{len(games):,} games on {games.size}x{games.size}"
         f" ({len(np.unique(games.moves, axis=0)):,} distinct), {games.move_count:,} moves"
         + ("" if games.recorded_rewards is None else ", with recorded rewards")
         + "\n\n"
-        + table(["Black", "White", "Games", "Black won", "Drawn", "White won"], rows, left=2)
+        + table(summaries.HEADER, summaries.results(games.players, games.discs), left=2)
     )

@@ -1,16 +1,19 @@
 """A data set in memory."""
 
+import html
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, overload
 
 import numpy as np
 
-from othello_gym import notation
+from othello_gym import drawing, notation
 from othello_gym.board import Board
+from othello_gym.data import summaries
 from othello_gym.data.plies import NO_MOVE, final_discs
 from othello_gym.engine.rules import SIZES
 from othello_gym.errors import IllegalMoveError, OthelloError, one_of
+from othello_gym.hypertext import html_table
 
 UNKNOWN = "unknown"
 
@@ -37,6 +40,16 @@ class Game:
     def boards(self) -> list[Board]:
         """Every position, from the start to the end."""
         return notation.replay(self.moves, self.size)
+
+    def _repr_html_(self) -> str:
+        numbers = {action: str(number) for number, action in enumerate(self.moves, 1)}
+        given = f" The first {self.opening_plies} moves were given." * bool(self.opening_plies)
+        title = html.escape(f"Black: {self.black}, White: {self.white}.{given}")
+        picture = drawing.to_html(self.boards()[-1], numbers, width=45 * self.size + 50)
+        return (
+            f'<div class="tex2jax_ignore mathjax_ignore"><p>{title}</p>{picture}'
+            f"<p><code>{self.transcript}</code></p></div>"
+        )
 
 
 class Games:
@@ -136,6 +149,10 @@ class Games:
 
     def __repr__(self) -> str:
         return f"<Games: {len(self):,} on {self.size}x{self.size}, {self.move_count:,} moves>"
+
+    def _repr_html_(self) -> str:
+        title = f"{len(self):,} games on {self.size}x{self.size}, {self.move_count:,} moves"
+        return html_table(title, summaries.HEADER, summaries.results(self.players, self.discs))
 
 
 def _opening_plies(given: Any, moves: np.ndarray) -> np.ndarray:

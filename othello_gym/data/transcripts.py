@@ -5,6 +5,7 @@ from pathlib import Path
 from othello_gym import storage
 from othello_gym.board import Board
 from othello_gym.data.games import Games
+from othello_gym.data.loading import MOST_GAMES
 from othello_gym.data.plies import NO_MOVE
 from othello_gym.data.readers.choosing import MOST_BYTES
 from othello_gym.errors import OthelloError
@@ -13,8 +14,11 @@ from othello_gym.storage import PathLike
 
 def write_transcripts(games: Games, path: PathLike) -> None:
     """Write one game a line."""
-    if 3 * games.move_count > MOST_BYTES:
-        raise OthelloError(f"a file of transcripts has at most {MOST_BYTES:,} bytes; write fewer")
+    if 3 * games.move_count > MOST_BYTES or len(games) > MOST_GAMES:
+        raise OthelloError(
+            f"a file of transcripts holds at most {MOST_GAMES:,} games and {MOST_BYTES:,} bytes;"
+            " write fewer at a time"
+        )
     names = list(map(Board(size=games.size).square, range(games.size**2)))
     lines = (" ".join([names[a] for a in row.tolist() if a != NO_MOVE]) for row in games.moves)
     storage.write_bytes(Path(path), "".join(f"{line}\n" for line in lines).encode())

@@ -1,33 +1,79 @@
 """`othello solve`."""
 
+import re
+from pathlib import Path
 from typing import Annotated
 
 from cyclopts import Parameter
 
-from othello_agents.search.solver.solver import Solver
-from othello_gym import notation
-from othello_gym.board import COLOR_NAMES
+from othello_agents.search.solver.solver import Solver, check_reach
+from othello_gym import diagrams, notation
+from othello_gym.board import COLOR_NAMES, Board
+from othello_gym.data.loading import load_records, parse_records
+from othello_gym.errors import OthelloError
 from othello_gym.progress import track
+
+_FLAG = re.compile(r"--?[a-z]{2}[a-z=0-9-]*")
+_FILE_NAME = re.compile(r".*\w\.[a-z]{3}", re.IGNORECASE)
 
 
 def solve(
-    *moves: str,
+    *moves: Annotated[str, Parameter(allow_leading_hyphen=True)],
     all_moves: Annotated[bool, Parameter(name="--all")] = False,
-    size: int = 6,
+    size: int | None = None,
     force: bool = False,
     workers: int | None = None,
+    encoding: str | None = None,
 ) -> None:
     """Prove a position's exact value, from no stored values, and show the best line.
 
     Args:
-        moves: That lead to the position, such as e4 c5; none for the start.
+        moves: That lead to the position, such as e4 c5, or none for the start. Or its squares and
+            the side to move, such as "---- -OX- -XO- ---- X". Or a file of them, such as OBF.
         all_moves: Also give the value of every legal move.
-        size: 4, 6 or 8.
+        size: 4, 6 or 8, for moves; by default 6.
         force: Go on with an 8x8 position of more than 24 empty squares.
         workers: Threads; by default one for each core.
+        encoding: Of a file, such as cp1252; by default it is guessed.
     """
-    board = notation.replay(" ".join(moves), size)[-1]
-    solver = Solver.for_board(board, force=force, workers=workers)
+    boards = _read(moves, size, encoding)
+    if len(boards) == 1:
+        _explain(boards[0], Solver.for_board(boards[0], force=force, workers=workers), all_moves)
+        return
+    for number, board in enumerate(boards, 1):
+        try:
+            check_reach(board, force)
+        except OthelloError as error:
+            raise OthelloError(f"position {number}: {error}") from None
+    for number, board in enumerate(boards, 1):
+        line = _one_line(board, Solver.for_board(board, force=force, workers=workers), all_moves)
+        print(f"{number:{len(str(len(boards)))}}. {line}", flush=True)
+
+
+def _read(words: tuple[str, ...], size: int | None, encoding: str | None) -> list[Board]:
+    text = " ".join(words)
+    for word in words:
+        if _FLAG.fullmatch(word) and set(word) - set("-xobw"):  # and no row of a position
+            raise OthelloError(f"unknown option {word!r}; see --help")
+    if words and all(_is_file(word) for word in words):
+        records = [record for word in words for record in load_records(word, size, encoding)]
+    elif diagrams.is_diagram(re.split(r"\b[a-hA-H][1-8]", text)[0]):
+        if diagrams.is_diagram(text):
+            return [Board(text)]
+        records = parse_records(text)  # moves follow the position
+    else:
+        return [notation.replay(text, 6 if size is None else size)[-1]]
+    return [record.boards()[-1] for record in records]
+
+
+def _is_file(word: str) -> bool:
+    """Whether a word is meant as a file's name; one that reads as moves never is."""
+    if len(word) > 255 or not notation.scan(notation.normalize(word))[1]:
+        return False
+    return Path(word).exists() or bool(_FILE_NAME.fullmatch(word) and not diagrams.is_diagram(word))
+
+
+def _explain(board: Board, solver: Solver, all_moves: bool) -> None:
     print(board, flush=True)
     if board.outcome:
         return
@@ -37,6 +83,20 @@ def solve(
         solution = solver.solve(board, max(values.values(), default=None))
         print(f"Value: {solution.value:+d} for {COLOR_NAMES[board.to_play]}", flush=True)
         line = solver.best_line(board, solution)
-    print(f"Best line: {notation.format_moves(line, size)}")
+    print(f"Best line: {notation.format_moves(line, board.size)}")
     for action in sorted(values, key=lambda action: -values[action]):
         print(f"{board.square(action)} {values[action]:+3d}")
+
+
+def _one_line(board: Board, solver: Solver, all_moves: bool) -> str:
+    if board.outcome:
+        return str(board.outcome)
+    with track("Positions searched", None) as advance:
+        solver.report = advance
+        values = solver.move_values(board) if all_moves else {}
+        value, best = solver.solve(board, max(values.values(), default=None))
+    assert best is not None
+    others = sorted(set(values) - {best}, key=lambda action: (-values[action], action))
+    return f"{value:+3d} for {COLOR_NAMES[board.to_play]} with {board.square(best)}" + "".join(
+        f"; {board.square(action)} {values[action]:+d}" for action in others
+    )

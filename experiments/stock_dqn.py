@@ -1,6 +1,7 @@
 """Pre-fill an unmodified Stable-Baselines3 DQN with MCTS games, and let it go on learning."""
 
 from pathlib import Path
+from typing import Any
 
 import gymnasium as gym
 from stable_baselines3 import DQN
@@ -9,9 +10,32 @@ import othello_gym
 from othello_agents import prefill
 from othello_gym.cli import run_script
 
+# This DQN knows no masks, so it must learn what is legal from forfeits. A mild penalty keeps that
+# lesson from drowning the differences between legal moves.
+ENVIRONMENT: dict[str, Any] = {
+    "id": "othello_gym:Othello6x6-v0",
+    "color": "random",
+    "reward": "margin",
+    "illegal_reward": -1,
+}
+SETTINGS: dict[str, Any] = {
+    "policy": "MlpPolicy",
+    "policy_kwargs": {"net_arch": [256, 256]},
+    "learning_starts": 0,
+    "train_freq": 4,
+    "batch_size": 256,
+    "learning_rate": lambda left: 1e-3 * max(left, 0.05),
+    "target_update_interval": 200,
+    "gamma": 0.97,
+    "exploration_initial_eps": 0.05,
+    "exploration_final_eps": 0.01,
+}
+STEPS = 40_000
+ROWS_PER_GAME = 300  # 32 moves in 4 rotations, as many forfeits, and some room
+
 
 def main(
-    *, out: Path = Path("runs/stock-dqn"), games: int = 2000, steps: int = 40_000, seed: int = 0
+    *, out: Path = Path("runs/stock-dqn"), games: int = 2000, steps: int = STEPS, seed: int = 0
 ) -> None:
     """Collect, pre-fill, learn against random, and play.
 
@@ -24,23 +48,8 @@ def main(
     out.mkdir(parents=True, exist_ok=True)
     played = othello_gym.collect([("mcts:200", "mcts:200")], games=games, seed=seed)
 
-    # This DQN knows no masks, so it must learn what is legal from forfeits. A mild penalty keeps
-    # that lesson from drowning the differences between legal moves.
-    env = gym.make("Othello6x6-v0", color="random", reward="margin", illegal_reward=-1)
-    model = DQN(
-        "MlpPolicy",
-        env,
-        buffer_size=300 * games + steps,
-        learning_starts=0,
-        batch_size=256,
-        learning_rate=lambda left: 1e-3 * max(left, 0.05),
-        target_update_interval=200,
-        gamma=0.97,
-        exploration_initial_eps=0.05,
-        exploration_final_eps=0.01,
-        policy_kwargs={"net_arch": [256, 256]},
-        seed=seed,
-    )
+    rows = ROWS_PER_GAME * games + steps
+    model = DQN(env=gym.make(**ENVIRONMENT), buffer_size=rows, seed=seed, **SETTINGS)
     print(f"Pre-filled {prefill(model, played):,} rows")
     model.learn(steps)
     model.save(out / "model.zip")

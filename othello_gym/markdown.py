@@ -14,6 +14,13 @@ def escape(text: str) -> str:
     return re.sub(r"[\\`*\[\]<>|&~$]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", printable(text))
 
 
+def code(text: str) -> str:
+    """Text as a span of code, which can be copied as it is."""
+    fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
+    space = " " * ("`" in text)
+    return f"{fence}{space}{printable(text)}{space}{fence}"
+
+
 def table(header: Sequence[object], rows: Iterable[Sequence[object]], *, left: int = 1) -> str:
     """A table whose first `left` columns are aligned left, and the others right."""
     cells = [[escape(str(cell)) for cell in row] for row in (header, *rows)]

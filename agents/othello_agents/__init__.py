@@ -8,22 +8,32 @@ if TYPE_CHECKING:
     from othello_agents.dqn.model import OthelloDQN
     from othello_agents.dqn.prefilling import buffer_size_for, prefill
     from othello_agents.dqn.run import DQNRun
+    from othello_agents.measuring.comparing import compare
+    from othello_agents.measuring.curves import score_against
     from othello_agents.measuring.grades import Grade, grade
+    from othello_agents.measuring.report import Report
     from othello_agents.measuring.review import review
     from othello_agents.muzero.training import train_muzero
     from othello_agents.ntuple.training import train_ntuple
+    from othello_agents.search.solver.many import solve_batch
     from othello_agents.search.solver.solver import Solution, solve
+    from othello_agents.training.parallel import side_by_side
 
 __all__ = [
     "DQNRun",
     "Grade",
     "OthelloDQN",
+    "Report",
     "Solution",
     "buffer_size_for",
+    "compare",
     "grade",
     "prefill",
     "review",
+    "score_against",
+    "side_by_side",
     "solve",
+    "solve_batch",
     "train_alphazero",
     "train_muzero",
     "train_ntuple",
@@ -34,12 +44,17 @@ _HOMES = {
     "DQNRun": "dqn.run",
     "Grade": "measuring.grades",
     "OthelloDQN": "dqn.model",
+    "Report": "measuring.report",
     "Solution": "search.solver.solver",
     "buffer_size_for": "dqn.prefilling",
+    "compare": "measuring.comparing",
     "grade": "measuring.grades",
     "prefill": "dqn.prefilling",
     "review": "measuring.review",
+    "score_against": "measuring.curves",
+    "side_by_side": "training.parallel",
     "solve": "search.solver.solver",
+    "solve_batch": "search.solver.many",
     "train_alphazero": "alphazero.training",
     "train_muzero": "muzero.training",
     "train_ntuple": "ntuple.training",

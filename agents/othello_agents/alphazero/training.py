@@ -33,6 +33,7 @@ def train_alphazero(
     size: int | None = None,
     seed: int = 0,
     quick: bool = False,
+    device: str = "auto",
     progress: bool = True,
     **plan: Any,
 ) -> list[MatchResult]:
@@ -44,7 +45,8 @@ def train_alphazero(
         data: games to learn from before the self-play. By default there are none.
         size: by default that of the data, or else 6.
         quick: the whole path in under a minute.
+        device: where torch trains: "auto", "cpu", "cuda" or "mps".
         plan: replaces any of `steps`, `stored_steps`, `batch_size`, `learning_rate`,
             `simulations`, `games`, `interval`, `window` and `rounds`.
     """
-    return Run(METHOD, out, data, size, seed, quick, plan).finish(progress)
+    return Run(METHOD, out, data, size, seed, quick, plan).finish(device, progress)

@@ -3,65 +3,113 @@
 import re
 from json import dumps
 from pathlib import Path
+from typing import Any
 
-from othello_agents.measuring import grades, review
+import numpy as np
+
+from othello_agents.measuring import grades, plots, review
+from othello_agents.measuring.moves import Moves
 from othello_gym import notation, storage
 from othello_gym.agent_api import plugins
-from othello_gym.data import transcripts
-from othello_gym.errors import OthelloError
+from othello_gym.data import loading
+from othello_gym.errors import OthelloError, whole
+
+_TRANSCRIPTS = (".txt", ".csv", ".tsv")
+_DATA_SETS = (".pth", ".zip", ".json", ".wtb", ".pgn", ".ggf")
 
 
 def grade(
-    *subject: str, plot: Path | None = None, json: bool = False, size: int = 6, seed: int = 0
+    *subject: str,
+    plot: Path | None = None,
+    json: bool = False,
+    size: int | None = None,
+    seed: int = 0,
+    worst: int | None = None,
+    player: str | None = None,
+    first: int = 1,
+    games: int | None = None,
+    exact: bool = False,
+    encoding: str | None = None,
 ) -> None:
-    """Tell how far an agent is from perfect, or mark the mistakes in a game.
+    """Tell how far an agent is from perfect, or find the mistakes in games.
 
     Args:
-        subject: An agent's spec; or a game's moves, or a file with one game a line.
+        subject: An agent's spec; or a game's moves, a file of games, or the folder of a data set or
+            a match.
         plot: Where an agent's plot goes; grade.png by default, and with --json only if given.
         json: Print JSON.
-        size: The board size of games. Agents are graded on 6x6.
+        size: The board size; by default that of the agent or the games, or else 6. On 8x8 an agent
+            is graded on endgames.
         seed: For the agent's randomness and the boards' orientations.
+        worst: Show the boards of this many of the worst moves; by default 3 for an agent or a data
+            set.
+        player: Review only this one's moves: black, white, or a label from the games.
+        first: The number of the first move to review. Each move earlier doubles the time.
+        games: Review only this many of the games, evenly spread.
+        exact: On 8x8, leave out the moves beyond the solver's reach, which get an estimate.
+        encoding: Of a text file, if it is not UTF-8.
     """
     text = " ".join(subject).strip()
     if not text:
         raise OthelloError("name an agent such as mcts:100, moves such as e4 c5, or a file")
-    games = _games_in(text, size)
-    if games is None:
-        if size != 6:
-            raise OthelloError("agents are graded on 6x6 only; leave out --size")
-        _grade_agent(text, plot or (None if json else Path("grade.png")), json, seed)
+    worst = None if worst is None else whole("worst", worst, 0)
+    found, together = _games_in(text, size, encoding)
+    if found is None:
+        if player is not None or first != 1 or games is not None or exact:
+            raise OthelloError("--player, --first, --games and --exact are for games, not agents")
+        _grade_agent(text, plot or (None if json else Path("grade.png")), json, size, seed, worst)
         return
     if plot:
-        raise OthelloError("--plot is for agents; a game gets a table")
-    for moves in games:
-        reviewed = review.review(moves, size=size)
-        rows = [move._asdict() | {"board": move.board.to_text()} for move in reviewed]
-        print(
-            dumps(review.FORMAT.stamp({"moves": rows})) if json else review.review_table(reviewed)
-        )
+        raise OthelloError("--plot is for agents; games get a table")
+    count = len(found) if games is None else min(len(found), whole("games", games))
+    review.check_count(count)
+    chosen = np.linspace(0, len(found), count, endpoint=False).astype(int).tolist()
+    together = together and len(found) > 1
+    groups = [{i: found[i] for i in chosen}] if together else [{None: found[i]} for i in chosen]
+    works = review.prepare(groups, player=player, first=first, estimates=not exact)
+    for work in works:
+        try:
+            work.fill(progress=True)
+        finally:  # after Ctrl-C too
+            if work.moves:
+                _print_review(work.moves, json, 3 if worst is None and together else worst)
 
 
-def _games_in(text: str, size: int) -> list[list[int]] | None:
-    """The games that the text is or names; None if it is meant as a spec."""
+def _games_in(text: str, size: int | None, encoding: str | None) -> tuple[Any, bool]:
+    """The games that the text is or names, None for a spec; and whether they are a data set."""
     if re.split("[:,]", text)[0] in ("py", *plugins.installed(plugins.AGENTS)):
-        return None
-    if len(text) < 250 and (Path(text).is_file() or re.search(r"\.(txt|csv|tsv)$", text)):
-        return list(transcripts.read_lines(Path(text), size).values())
+        return None, False
+    path = Path(text)
+    suffix, exists = path.suffix.lower(), len(text) < 250 and path.exists()
+    if (exists and path.is_dir()) or suffix in _DATA_SETS:
+        return loading.load_games(path, size=size, unfinished="skip", encoding=encoding), True
+    if exists or suffix in _TRANSCRIPTS:
+        return loading.load_records(path, size=size, encoding=encoding), False
     if re.match(r"[\W\d]*[a-z]\d", notation.normalize(text)):
-        return [notation.parse_moves(text, size)]
-    return None
+        return [review.game_of(text, size or 6)], False
+    return None, False
 
 
-def _grade_agent(spec: str, plot: Path | None, json: bool, seed: int) -> None:
-    from othello_agents.measuring import plots
+def _print_review(moves: Moves, json: bool, worst: int | None) -> None:
+    if json:
+        print(dumps(review.FORMAT.stamp({"moves": [move.to_dict() for move in moves]})))
+    else:
+        print(moves, *([moves.worst(worst)] if worst else []), sep="\n\n")
 
+
+def _grade_agent(
+    spec: str, plot: Path | None, json: bool, size: int | None, seed: int, worst: int | None
+) -> None:
     if plot:
         plots.image_format(plot)
         storage.make_folder(plot.parent)
-    result = grades.grade(spec, seed=seed)
-    print(dumps(result.to_dict(), indent=2) if json else result)
+    result = grades.grade(spec, size=size, seed=seed)
+    if json:
+        moves = {"worst": [move.to_dict() for move in result.worst(worst)]} if worst else {}
+        print(dumps(result.to_dict() | moves, indent=2))
+    else:
+        print(result, *([] if worst == 0 else [result.worst(worst or 3)]), sep="\n\n")
     if plot:
-        plots.plot_grades({spec: result}, plot)
+        plots.save(plots.grades({result.agent: result.by_move}), plot)
     if not json:
         print(f"\nPlot: {plot}")

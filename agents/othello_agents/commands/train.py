@@ -1,12 +1,15 @@
 """`othello train`."""
 
 from dataclasses import asdict, dataclass
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 from cyclopts import App, Parameter
 
 import othello_agents
 from othello_agents.ntuple.training import DEFAULT_GAMES, train_ntuple
+from othello_gym import load_games
 
 app = App(help="Train an agent.")
 
@@ -22,6 +25,10 @@ def dqn(
     data: Path | None = None,
     reward: str = "shaped",
     augment: str = "rotations",
+    size: int | None = None,
+    device: str = "auto",
+    skip_unfinished: bool = False,
+    encoding: str | None = None,
 ) -> None:
     """Collect MCTS games, train both DQNs on them and one by self-play, and measure them.
 
@@ -32,10 +39,14 @@ def dqn(
         quick: The whole path in about a minute.
         steps: Updates on the stored games for each network, in place of the defaults.
         self_play_steps: Updates of the afterstate network's self-play; 0 leaves that stage out.
-        data: Learn from these games, not from a new grid: a data set, history files or transcripts.
+        data: Learn from these games, not from a new grid: anything that `othello inspect` reads.
         reward: shaped, outcome, margin or potential; or recorded, for history files, which trains
             the plain network only.
         augment: rotations, symmetries, start-symmetries or none.
+        size: Of the board: 4, 6 or 8. By default that of the data, or else 6.
+        device: Where torch trains: auto, cpu, cuda or mps.
+        skip_unfinished: Leave out the data's unfinished games.
+        encoding: Of the data's text files, if it is not UTF-8.
     """
     run = othello_agents.DQNRun(
         out,
@@ -46,18 +57,30 @@ def dqn(
         data=data,
         reward=reward,
         augment=augment,
+        size=size,
+        reading=_reading(skip_unfinished, encoding),
     )
     games = run.games()
-    for network, updates in run.steps.items():
-        model = othello_agents.OthelloDQN(
-            network, reward=reward, size=games.size, buffer_size=run.buffer_size(games), seed=seed
-        )
+
+    def train(network: str) -> dict[str, Any]:
+        options: dict[str, Any] = {
+            "reward": reward,
+            "size": run.size,
+            "seed": seed,
+            "device": device,
+        }
+        model = othello_agents.OthelloDQN(network, buffer_size=run.buffer_size(games), **options)
         othello_agents.prefill(model, games, augment=augment)
-        model.learn_offline(updates, out=run.out / network, evaluate=run.evaluate)
-    if run.self_play_steps:
-        folder = run.out / "self-play"
-        model.learn_by_self_play(run.self_play_steps, out=folder, evaluate=run.evaluate)
-    print(run.report(games))
+        model.learn_offline(run.steps[network], out=run.out / network, evaluate=run.evaluate)
+        agents = {network: model.as_agent()}
+        if run.self_play_steps and network == list(run.steps)[-1]:
+            folder = run.out / "self-play"
+            model.learn_by_self_play(run.self_play_steps, out=folder, evaluate=run.evaluate)
+            agents["self-play"] = model.as_agent()
+        return agents
+
+    arms = othello_agents.side_by_side(*(partial(train, network) for network in run.steps))
+    print(run.report(games, *arms))
 
 
 @Parameter(name="*")
@@ -71,7 +94,7 @@ class _ZeroFlags:
     quick: bool = False
     """The whole path in about a minute."""
     data: Path | None = None
-    """Learn from these games first: a data set, history files or transcripts."""
+    """Learn from these games first: anything that `othello inspect` reads."""
     size: int | None = None
     """Of the board: 4, 6 or 8. By default that of the data, or else 6."""
     steps: int | None = None
@@ -92,6 +115,17 @@ class _ZeroFlags:
     """The most positions kept."""
     rounds: int | None = None
     """Each ends with a checkpoint and a point of the learning curve."""
+    device: str = "auto"
+    """Where torch trains: auto, cpu, cuda or mps."""
+    skip_unfinished: bool = False
+    """Leave out the data's unfinished games."""
+    encoding: str | None = None
+    """Of the data's text files, if it is not UTF-8."""
+
+    def arguments(self) -> dict[str, Any]:
+        given = asdict(self)
+        reading = _reading(given.pop("skip_unfinished"), given.pop("encoding"))
+        return given | {"data": self.data and load_games(self.data, size=self.size, **reading)}
 
 
 _NO_FLAGS = _ZeroFlags()
@@ -100,23 +134,28 @@ _NO_FLAGS = _ZeroFlags()
 @app.command
 def alphazero(*, flags: _ZeroFlags = _NO_FLAGS) -> None:
     """Train a policy-value network by self-play, and measure it against MCTS."""
-    print(*othello_agents.train_alphazero(**asdict(flags)), sep="\n\n")
+    print(*othello_agents.train_alphazero(**flags.arguments()), sep="\n\n")
 
 
 @app.command
 def muzero(*, flags: _ZeroFlags = _NO_FLAGS) -> None:
     """Learn a model of the game from MCTS games and then by self-play, and measure it."""
-    print(*othello_agents.train_muzero(**asdict(flags)), sep="\n\n")
+    print(*othello_agents.train_muzero(**flags.arguments()), sep="\n\n")
 
 
 @app.command
 def ntuple(*, out: Path = Path("runs/ntuple"), games: int = DEFAULT_GAMES, seed: int = 0) -> None:
-    """Learn the pattern evaluation of the ntuple agent by self-play.
+    """Learn the pattern evaluation of the ntuple agent by self-play, and measure it.
 
     Args:
-        out: Receives the weights. A stopped run goes on from it.
+        out: Receives the weights and report.md. A stopped run goes on from it.
         games: Of self-play.
         seed: The same seed gives the same weights.
     """
-    train_ntuple(out, games=games, seed=seed)
-    print(f"Done. Play it as ntuple,path={out}")
+    agent = train_ntuple(out, games=games, seed=seed)
+    report = othello_agents.compare({"ntuple": agent}, out=out, seed=seed, title="The n-tuple")
+    print(f"{report.verdict()}\n\nReport: {out / 'report.md'}\nPlay it as ntuple,path={out}")
+
+
+def _reading(skip_unfinished: bool, encoding: str | None) -> dict[str, Any]:
+    return {"unfinished": "skip" if skip_unfinished else "refuse", "encoding": encoding}

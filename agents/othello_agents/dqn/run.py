@@ -1,42 +1,51 @@
 """The frame of the main experiment: its folder, its budgets and its measurements."""
 
-import itertools
-import math
+import zlib
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from othello_agents.dqn import report
 from othello_agents.dqn.agent import DQNAgent
 from othello_agents.dqn.model import OthelloDQN
 from othello_agents.dqn.prefilling import buffer_size_for
-from othello_agents.dqn.settings import FORMAT
+from othello_agents.measuring import estimates
+from othello_agents.measuring.comparing import Bench
+from othello_agents.measuring.curves import score_against
 from othello_agents.measuring.grades import grade
+from othello_agents.measuring.report import Report, claim_report
+from othello_agents.measuring.results import Entry
 from othello_agents.training import weights
-from othello_gym import collect, load_games, match, published_grid, rewards, storage
-from othello_gym.agent_api.player import derive_seed
+from othello_agents.training.folder import JOB, RunFolder
+from othello_agents.training.story import SELF_PLAY, STORED_GAMES
+from othello_gym import collect, load_games, published_grid, rewards, storage
 from othello_gym.data.games import Games
 from othello_gym.data.views import RECORDED, symmetries_of
-from othello_gym.errors import OthelloError, one_of, whole
-from othello_gym.play.arena import STANDARD_GAMES
+from othello_gym.engine.rules import SIZES
+from othello_gym.errors import DataError, OthelloError, one_of, whole
+from othello_gym.markdown import escape
+from othello_gym.rewards import RewardLike
 from othello_gym.storage import PathLike
 
 RESULTS = storage.Format("dqn-results", 1)
+STEPS = {"plain": 20_000, "afterstate": 6_000, "self-play": 12_000}
+QUICK_SHARE = 30  # a quick run makes one in this many of the updates
+OPPONENTS = ("random", *(f"mcts:{n}" for n in (10, 30, 100, 300, 1000, 3000, 10_000)))
 
 _RUN = storage.Format("dqn-run", 1)
-_STEPS = {"plain": 20_000, "afterstate": 6_000}
-_QUICK_STEPS = {"plain": 600, "afterstate": 300}
-_SELF_PLAY_STEPS, _QUICK_SELF_PLAY_STEPS = 12_000, 200
 _LEAST_BUFFER = 1_300_000  # self-play needs the room, however few the stored games are
-_TEACHERS = ("mcts:100", "mcts:1000")
+_REFERENCES = ("mcts:100", "mcts:1000")
+_SLOW_OPPONENTS = {"mcts:3000": 600, "mcts:10000": 360}  # games; they would take most of the time
 
 
 class DQNRun:
     """A run's folder. A run with other settings is refused there; the same one goes on.
 
-    The arguments are the flags of `othello train dqn`.
+    The arguments are the flags of `othello train dqn`, but `reward` may be of any kind, and
+    `reading` holds the options of `load_games` for the data.
 
     Attributes:
         out: the folder.
+        size: of the board.
         steps: the updates on the stored games for each network, by its name.
         self_play_steps: the updates of the second stage; 0 if there is none.
     """
@@ -50,47 +59,37 @@ class DQNRun:
         steps: int | None = None,
         self_play_steps: int | None = None,
         data: PathLike | None = None,
-        reward: str = "shaped",
+        reward: RewardLike = "shaped",
         augment: str = "rotations",
+        size: int | None = None,
+        reading: Mapping[str, Any] | None = None,
     ) -> None:
-        self.out = Path(out or ("runs/dqn-quick" if quick else "runs/dqn"))
-        self.steps = dict(_QUICK_STEPS if quick else _STEPS)
-        self.self_play_steps = _QUICK_SELF_PLAY_STEPS if quick else _SELF_PLAY_STEPS
-        self._given = {"steps": steps, "self-play-steps": self_play_steps}
-        if reward == RECORDED:
-            del self.steps["afterstate"]  # it works out rewards itself
-            self.self_play_steps = 0
-        if steps is not None:
-            self.steps = dict.fromkeys(self.steps, whole("steps", steps))
-        if self_play_steps is not None:
-            self.self_play_steps = whole("self_play_steps", self_play_steps, 0)
-        if self.self_play_steps and reward == RECORDED:
-            raise OthelloError("new games have no recorded rewards; self_play_steps must be 0")
         self._seed, self._quick = whole("seed", seed, 0, 2**32 - 1), quick
-        self._curve_opponent = "mcts:100" if quick else "mcts:1000"
         symmetries_of(augment)
-        self._augment = augment
-        self._games = None if data is None else load_games(data)
-        has_recorded = self._games is not None and self._games.recorded_rewards is not None
-        one_of("reward", reward, [*rewards.BUILT_IN, *[RECORDED] * has_recorded])
-        self._size = 6 if self._games is None else self._games.size
-        self._settings = {
-            "seed": seed,
-            "quick": quick,
-            "steps": self.steps,
-            "self_play_steps": self.self_play_steps,
-            "data": None if data is None else Path(data).resolve().name,
-            "reward": reward,
-            "augment": augment,
-        }
-        _RUN.claim(self.out / "run.json", self._settings)
+        self._augment, self._curve_opponent = augment, "mcts:100" if quick else "mcts:1000"
+        self._games = None if data is None else load_games(data, size=size, **reading or {})
+        self._data = None if data is None else Path(data).resolve().name
+        usual = 6 if self._games is None else self._games.size
+        sizes = SIZES if self._games is None else [usual]
+        self.size = one_of("board size", usual if size is None else size, sizes)
+        other_size = f"-{self.size}x{self.size}" * (size not in (None, 6))
+        self.out = Path(out or f"runs/dqn{other_size}{'-quick' * quick}")
+        settings = {"seed": seed, "quick": quick, "reward": self._reward_name(reward)}
+        self._plan(steps, self_play_steps, reward)
+        settings |= {"steps": self.steps, "self_play_steps": self.self_play_steps}
+        settings |= {"augment": augment, "size": self.size}
+        # The data is known by its content, and not by the name that a release stored.
+        settings["checksum of the data"] = None if self._games is None else _checksum(self._games)
+        if not (self.out / JOB).exists():
+            claim_report(self.out, RESULTS)
+        RunFolder(self.out, _RUN, settings, implied={"size": usual})
 
     def games(self) -> Games:
         """The given data, or the published grid, which is kept in the folder."""
-        if self._games is None:
-            each = 10 if self._quick else 100
-            return collect(published_grid(), games=each, seed=self._seed, out=self.out / "games")
-        return self._games
+        if self._games is not None:
+            return self._games
+        each, folder = 10 if self._quick else 100, self.out / "games"
+        return collect(published_grid(), games=each, size=self.size, seed=self._seed, out=folder)
 
     def buffer_size(self, games: Games) -> int:
         """Room for the games' rows, and for those of self-play."""
@@ -98,68 +97,123 @@ class DQNRun:
 
     def evaluate(self, model: OthelloDQN) -> dict[str, float]:
         """A point of the learning curve: a short match, on other seeds than the reported ones."""
-        seed, games = derive_seed(self._seed, len(model.history)), 120 if self._quick else 240
-        result = match(
-            model.as_agent(),
-            self._curve_opponent,
-            games=games,
-            size=self._size,
-            seed=seed,
-            progress=False,
-        )
-        return {"score": result.score}
+        games = 120 if self._quick else 240
+        return score_against(self._curve_opponent, games=games, seed=self._seed)(model)
 
-    def report(self, games: Games) -> str:
-        """Measure the trained networks, write results.json and report.md; return the verdict."""
-        budgets = (10, 100, 1000) if self._quick else (10, 30, 100, 300, 1000, 3000, 10_000)
-        opponents = ["random", *(f"mcts:{budget}" for budget in budgets)]
-        options: dict[str, Any] = {"size": self._size, "seed": self._seed}
-        options["games"] = 240 if self._quick else STANDARD_GAMES
-        stages = [*self.steps, *["self-play"] * bool(self.self_play_steps)]
-        agents = {network: DQNAgent(self.out / network) for network in stages}
-        networks = {}
-        for network, agent in agents.items():
-            kept = self.out / network / "matches"
-            results = {
-                spec: match(agent, spec, out=kept / spec.replace(":", "-"), **options)
-                for spec in opponents
+    def report(
+        self, games: Games, *arms: Mapping[str, Any], opponents: Sequence[Any] = OPPONENTS
+    ) -> str:
+        """Measure trained networks, write results.json and report.md; return the verdict.
+
+        The last network becomes the run's player, `dqn:OUT`. No match has a say in that.
+
+        Args:
+            arms: dicts as `compare` takes them; by default every model in a subfolder of the run.
+            opponents: mcts:3000 and mcts:10000 play fewer games, and none in a quick run.
+        """
+        members = {name: arm for some in arms for name, arm in some.items()} or self._found()
+        rivals = [opponents] if isinstance(opponents, str) else list(opponents)
+        counts: Any = {spec: n for spec, n in _SLOW_OPPONENTS.items() if spec in rivals}
+        if self._quick:
+            rivals, counts = [r for r in rivals if r not in list(counts)] or rivals, 240
+        with Bench(self.out, None, self._seed, RESULTS) as bench:
+            entries = bench.measure_all(members, rivals, counts, grade=True)
+            sizes = {e.grade.size for arm in entries.values() for e in arm if e.grade}
+            report = Report(
+                entries,
+                title="Does a DQN trained on stored games reach MCTS?",
+                notes=self._notes([entry for arm in entries.values() for entry in arm]),
+                references={
+                    spec: grade(spec, size=size, seed=self._seed)
+                    for size in sizes
+                    for spec in _REFERENCES
+                },
+            )
+            last = [arm[0] if isinstance(arm, list | tuple) else arm for arm in members.values()]
+            agents = (bench.player(member).agent for member in reversed(last))
+            if final := next((agent for agent in agents if isinstance(agent, DQNAgent)), None):
+                final.save(self.out, command=report.command)
+            report.save(self.out, RESULTS, self._summary(report, games))
+        return f"{report.verdict()}\n\nReport: {self.out / 'report.md'}"
+
+    def _reward_name(self, reward: RewardLike) -> str:
+        if not isinstance(reward, str):
+            return rewards.name_of(rewards.resolve(reward))
+        has_recorded = self._games is not None and self._games.recorded_rewards is not None
+        return one_of("reward", reward, [*rewards.BUILT_IN, *[RECORDED] * has_recorded])
+
+    def _plan(self, steps: int | None, self_play_steps: int | None, reward: RewardLike) -> None:
+        self.steps = {k: v // (QUICK_SHARE if self._quick else 1) for k, v in STEPS.items()}
+        self.self_play_steps = self.steps.pop("self-play")
+        if reward == RECORDED or callable(reward):
+            del self.steps["afterstate"]  # it works out rewards itself
+            self.self_play_steps *= reward != RECORDED
+        if (self.out / JOB).exists():  # a run goes on with the budgets that it began with
+            with storage.reading(self.out / JOB):
+                begun = _RUN.read(self.out / JOB)
+                self.steps, self.self_play_steps = dict(begun["steps"]), begun["self_play_steps"]
+        if steps is not None:
+            self.steps = dict.fromkeys(self.steps, whole("steps", steps))
+        if self_play_steps is not None:
+            self.self_play_steps = whole("self_play_steps", self_play_steps, 0)
+        if self.self_play_steps and reward == RECORDED:
+            raise OthelloError("new games have no recorded rewards; self_play_steps must be 0")
+
+    def _found(self) -> dict[str, DQNAgent]:
+        """The models in the subfolders: the usual ones in their order, then others by training."""
+        folders = sorted(path.parent for path in self.out.glob(f"*/{weights.MANIFEST}"))
+        agents = {folder.name: DQNAgent(folder) for folder in folders}
+        if not agents:
+            raise DataError(f"{self.out} holds no model; train one with out=run.out / 'name'")
+        others = sorted(agents.keys() - STEPS.keys(), key=lambda n: (agents[n].story.updates, n))
+        return {name: agents[name] for name in [*STEPS, *others] if name in agents}
+
+    def _notes(self, entries: Sequence[Entry]) -> list[str]:
+        sources = {s.checksum for entry in entries if entry.story for s in entry.story.sources}
+        if self._games is None or not self._data or _checksum(self._games) not in sources:
+            return []
+        return [f"Stored games: {len(self._games):,} games from {escape(self._data)}."]
+
+    def _summary(self, report: Report, games: Games) -> dict[str, Any]:
+        """The fields of results.json that only this experiment has, for each arm's first seed."""
+        firsts = {name: arm[0] for name, arm in report.arms.items()}
+        stories = {name: entry.story for name, entry in firsts.items() if entry.story}
+        lasts = {name: story.stages[-1] for name, story in stories.items() if story.stages}
+        sources = [source for story in stories.values() for source in story.sources]
+        graded = {name: arm[0] for name, arm in report.grades.items()} | dict(report.references)
+        played = [stage.updates for stage in lasts.values() if stage.kind == SELF_PLAY]
+        networks = {
+            name: {
+                "network": story.network,
+                "history": story.history,
+                "own_moves": _total([stage.own_moves for stage in story.stages]),
+                "matches": {rival: m.to_dict() for rival, m in firsts[name].matches.items()},
+                "equal_budget": estimates.equal_budget(estimates.by_budget(report.estimates[name])),
             }
-            about, _ = weights.load(FORMAT, self.out / network)
-            networks[network] = {
-                "network": about["design"]["network"],
-                "history": about["history"],
-                "own_moves": about["counters"]["num_timesteps"],
-                "matches": {opponent: result.to_dict() for opponent, result in results.items()},
-                "equal_budget": _equal_budget({n: results[f"mcts:{n}"].score for n in budgets}),
-            }
-        graded = agents | {teacher: teacher for teacher in _TEACHERS} if self._size == 6 else {}
-        grades = {name: grade(agent, seed=self._seed) for name, agent in graded.items()}
-        # The last network is the run's player. It is not picked by the reported matches.
-        agents[list(agents)[-1]].save(self.out, command=self._command())
-        content = {
-            "command": self._command(),
-            "settings": self._settings,
+            for name, story in stories.items()
+        }
+        settings = {
+            "seed": self._seed,
+            "quick": self._quick,
+            "steps": {name: s.updates for name, s in lasts.items() if s.kind == STORED_GAMES},
+            "self_play_steps": played[-1] if played else 0,
+            "data": self._data,
+            "reward": ", ".join(dict.fromkeys(story.reward for story in stories.values())),
+            "augment": ", ".join(dict.fromkeys(source.augment for source in sources)),
+        }
+        return {
+            "settings": settings,
             "games": len(games),
             "moves": games.move_count,
             "curve_opponent": self._curve_opponent,
             "networks": networks,
-            "grades": {name: marks.to_dict() for name, marks in grades.items()},
+            "grades": {name: marks.to_dict() for name, marks in graded.items()},
         }
-        RESULTS.write(self.out / "results.json", content)
-        report.write(self.out, content, grades)
-        return f"{report.verdict(content)}\n\nReport: {self.out / 'report.md'}"
-
-    def _command(self) -> str:
-        usual = {"seed": 0, "data": None, "reward": "shaped", "augment": "rotations"}
-        flags = [f"--{k} {self._settings[k]}" for k, v in usual.items() if self._settings[k] != v]
-        flags += [f"--{flag} {count}" for flag, count in self._given.items() if count is not None]
-        return " ".join(["othello train dqn", *["--quick"] * self._quick, *flags])
 
 
-def _equal_budget(scores: dict[int, float]) -> int | None:
-    """The simulations at which the score first falls through 0.5, on a logarithmic scale."""
-    for (low, above), (high, below) in itertools.pairwise(scores.items()):
-        if above >= 0.5 > below:
-            budget = low * (high / low) ** ((above - 0.5) / (above - below))
-            return round(round(budget, 1 - math.floor(math.log10(budget))))
-    return None
+def _checksum(games: Games) -> int:
+    return zlib.crc32(games.moves.tobytes())
+
+
+def _total(counts: Sequence[int | None]) -> int | None:
+    return None if None in counts else sum(count or 0 for count in counts)

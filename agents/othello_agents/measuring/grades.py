@@ -3,11 +3,13 @@
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from othello_agents.measuring.moves import Moves, ReviewedMove
+from othello_agents.measuring import plots
+from othello_agents.measuring.display import embedded
+from othello_agents.measuring.moves import Marks, Mistakes, Moves, ReviewedMove, marks_table
 from othello_agents.measuring.positions import recipe_for, shipped_positions
 from othello_gym import storage
 from othello_gym.agent_api.interface import AgentLike
@@ -15,29 +17,12 @@ from othello_gym.agent_api.player import Player
 from othello_gym.board import Board
 from othello_gym.engine import arrays, symmetry
 from othello_gym.errors import whole
-from othello_gym.markdown import printable, table
+from othello_gym.markdown import escape, printable
 from othello_gym.progress import track
 
 FORMAT = storage.Format("grade", 1)
 
 _AT_ONCE = 64
-
-
-class Marks(NamedTuple):
-    """How an agent did on some positions."""
-
-    positions: int
-    best: float
-    """The share of moves that lose no disc."""
-    discs_lost: float
-    """The mean loss against the best move, in discs of the final lead."""
-    blunders: float
-    """The share of all moves that turn a win into a draw or a loss, or a draw into a loss."""
-
-    @classmethod
-    def of(cls, moves: Sequence[ReviewedMove]) -> "Marks":
-        each = [(not move.discs_lost, move.discs_lost, move.blunder) for move in moves]
-        return cls(len(moves), *np.mean(each, axis=0).tolist())
 
 
 @dataclass(frozen=True, repr=False)
@@ -55,7 +40,7 @@ class Grade:
     moves: Moves = field(default_factory=Moves)
     """Its move in each position, on the board as it was shown."""
 
-    def worst(self, count: int = 10) -> Moves:
+    def worst(self, count: int = 10) -> Mistakes:
         """The moves that lost the most discs, worst first."""
         return self.moves.worst(count)
 
@@ -73,12 +58,14 @@ class Grade:
         )
 
     def __str__(self) -> str:
-        rows = [
-            [name, m.positions, f"{m.best:.1%}", f"{m.discs_lost:.2f}", f"{m.blunders:.1%}"]
-            for name, m in (self.by_phase | {"all": self.overall}).items()
-        ]
-        header = ["Phase", "Positions", "Best moves", "Discs lost", "Win or draw thrown away"]
-        return f"{printable(self.agent)} against perfect play\n\n{table(header, rows)}"
+        return f"{printable(self.agent)} against perfect play\n\n{self._table()}"
+
+    def _repr_markdown_(self) -> str:
+        picture = embedded("Marks by move", plots.png(plots.grades({self.agent: self.by_move})))
+        return f"**{escape(self.agent)}** against perfect play\n\n{self._table()}\n\n{picture}"
+
+    def _table(self) -> str:
+        return marks_table("Phase", self.by_phase | {"all": self.overall})
 
     def __repr__(self) -> str:
         marks = f"{self.overall.best:.1%} best moves, {self.overall.discs_lost:.2f} discs lost"
@@ -94,7 +81,11 @@ def grade(
         size: 6, for positions from all through the game, or 8, for endgames. By default the
             agent's own size if it has one, and else 6.
     """
-    player = Player(agent).seated(whole("seed", seed, 0))
+    with Player(agent) as built, built.seated(whole("seed", seed, 0)) as player:
+        return _grade(player, size, seed, progress)
+
+
+def _grade(player: Player, size: int | None, seed: int, progress: bool) -> Grade:
     size = (getattr(player.agent, "size", None) or 6) if size is None else size
     phases, positions = recipe_for(size).phases, shipped_positions(size)
     count = len(positions.boards)

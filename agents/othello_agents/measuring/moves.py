@@ -1,17 +1,21 @@
 """Moves beside the best ones, as grades and reviews give them."""
 
+import html
+import itertools
 from collections.abc import Sequence
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from othello_gym.board import Board
+from othello_gym import drawing
+from othello_gym.board import COLOR_NAMES, Board
 from othello_gym.errors import whole
+from othello_gym.markdown import printable, table
+
+_ESTIMATES = "est. marks a search's estimate, beyond the solver's reach."
 
 
-class ReviewedMove(NamedTuple):
-    """A move beside the best one. Values are final leads in discs, for the mover."""
-
+class _Figures(NamedTuple):
     number: int
     board: Board
     """The position before the move."""
@@ -20,18 +24,25 @@ class ReviewedMove(NamedTuple):
     best_action: int
     best_value: int
 
+
+class ReviewedMove(_Figures):
+    """A move beside the best one. Values are final leads in discs, for the mover."""
+
+    # Not among the six fields, which programs unpack.
+    exact: bool = True
+    """Whether the values are proven. If not, they are a search's estimates."""
+    game: int | None = None
+    """The index of its game, where several were reviewed."""
+    player: str | None = None
+    """The mover's label, where the game has one."""
+
     @classmethod
-    def among(cls, values: Sequence[float], board: Board, action: int) -> Self:
+    def among(cls, values: Sequence[float] | np.ndarray, board: Board, action: int) -> Self:
         """A move, given the value of each action on its board; NaN for the illegal ones."""
         best = int(np.nanargmax(values))
         value, best_value = round(values[action]), round(values[best])
         best = action if value == best_value else best
-        return cls(sum(board.discs) - 3, board, action, value, best, best_value)
-
-    @property
-    def exact(self) -> bool:
-        """Whether the values are proven. If not, they are a search's estimates."""
-        return True
+        return cls(number_of(board), board, action, value, best, best_value)
 
     @property
     def discs_lost(self) -> int:
@@ -39,28 +50,132 @@ class ReviewedMove(NamedTuple):
 
     @property
     def blunder(self) -> bool:
-        """Whether it provably throws away a win or a draw."""
+        """Whether it is proven to throw away a win or a draw."""
         return self.exact and bool(np.sign(self.best_value) > np.sign(self.value))
 
     def to_dict(self) -> dict[str, Any]:
         """The figures for JSON."""
-        known = {"board": self.board.to_text(), "to_play": self.board.to_play, "exact": self.exact}
-        return self._asdict() | known
+        board = {"board": self.board.to_text(), "to_play": self.board.to_play}
+        source = {"exact": self.exact, "game": self.game, "player": self.player}
+        return self._asdict() | board | source
+
+    def __str__(self) -> str:
+        notes = ["", *_notes(self)]
+        lines = itertools.zip_longest(str(self.board).splitlines()[:-1], notes, fillvalue="")
+        return "\n".join(f"{row}   {note}".rstrip() for row, note in lines)
+
+    def _repr_html_(self) -> str:
+        values = {self.action: self.value, self.best_action: self.best_value}
+        picture = drawing.to_html(self.board, values, mark=self.action, width=230)
+        notes = "<br>".join(map(html.escape, _notes(self)))
+        return f'<div style="display:inline-block;margin:6px">{picture}<br>{notes}</div>'
 
 
-class EstimatedMove(ReviewedMove):
-    """A move beyond the solver's reach."""
+class Marks(NamedTuple):
+    """How a player did on some positions."""
 
-    @property
-    def exact(self) -> bool:
-        return False
+    positions: int
+    best: float
+    """The share of moves that lose no disc."""
+    discs_lost: float
+    """The mean loss against the best move, in discs of the final lead."""
+    blunders: float
+    """The share of all moves that turn a win into a draw or a loss, or a draw into a loss."""
+
+    @classmethod
+    def of(cls, moves: Sequence[ReviewedMove]) -> "Marks":
+        each = [(not move.discs_lost, move.discs_lost, move.blunder) for move in moves]
+        return cls(len(moves), *np.mean(each, axis=0).tolist())
+
+
+def marks_table(title: str, marks: dict[str, Marks], counted: str = "Positions") -> str:
+    rows = [
+        [name, f"{m.positions:,}", f"{m.best:.1%}", f"{m.discs_lost:.2f}", f"{m.blunders:.1%}"]
+        for name, m in marks.items()
+    ]
+    return table([title, counted, "Best moves", "Discs lost", "Win or draw thrown away"], rows)
+
+
+class Mistakes(list[ReviewedMove]):
+    """A list of moves that shows their boards."""
+
+    def __str__(self) -> str:
+        return "\n\n".join(map(str, self)) or "No mistakes."
+
+    def _repr_html_(self) -> str:
+        return "".join(move._repr_html_() for move in self) or "No mistakes."
 
 
 class Moves(list[ReviewedMove]):
-    """A list of reviewed moves, which prints as a table."""
+    """A list of moves that prints as a table: one game move by move, several by player."""
 
-    def worst(self, count: int = 10) -> "Moves":
-        """The mistakes that lost the most discs, worst first."""
+    def worst(self, count: int = 10) -> Mistakes:
+        """The moves that lost the most discs, worst first."""
         mistakes = [move for move in self if move.discs_lost]
         mistakes.sort(key=lambda move: (-move.discs_lost, -move.blunder))
-        return Moves(mistakes[: whole("count", count, 0)])
+        return Mistakes(mistakes[: whole("count", count, 0)])
+
+    def by_player(self) -> dict[str, Marks]:
+        """Each player's marks, over the moves where there was a choice. Estimates count apart."""
+        groups: dict[str, list[ReviewedMove]] = {}
+        for move in self:
+            if len(move.board.legal_moves) > 1:
+                name = move.player or COLOR_NAMES[move.board.to_play]
+                groups.setdefault(name + " (estimated)" * (not move.exact), []).append(move)
+        return {name: Marks.of(groups[name]) for name in sorted(groups)}
+
+    def __str__(self) -> str:
+        if not self:
+            return "No moves."
+        numbers = [move.number for move in self]
+        if self[0].game is None and len(set(numbers)) == len(self):
+            return _move_by_move(self)
+        span = f"Moves {min(numbers)} to {max(numbers)}, without forced ones."
+        return f"{span}\n\n{marks_table('Player', self.by_player(), 'Moves')}"
+
+    def _repr_markdown_(self) -> str:
+        return str(self)
+
+
+def number_of(board: Board) -> int:
+    """The number of the move to be played, from 1. Passes do not count."""
+    return sum(board.discs) - 3
+
+
+def _move_by_move(moves: Moves) -> str:
+    """A table in which ? marks a lost disc, and ?? a win or a draw thrown away."""
+    rows, lost = [], dict[bool, dict[int, int]]()
+    for move in moves:
+        board = move.board
+        better = f"{board.square(move.best_action)} {_signed(move, move.best_value)}"
+        loss = [better, move.discs_lost] if move.discs_lost else ["", ""]
+        played = [COLOR_NAMES[board.to_play], _marked(move), _signed(move, move.value)]
+        rows.append([move.number, *played, *loss])
+        sums = lost.setdefault(move.exact, {})
+        sums[board.to_play] = sums.get(board.to_play, 0) + move.discs_lost
+    parts = [table(["#", "Player", "Move", "Value", "Better", "Discs lost"], rows, left=3)]
+    for exact, title in ((True, "Discs lost"), (False, f"{_ESTIMATES} Estimated discs lost")):
+        if exact in lost:
+            each = (f"{COLOR_NAMES[color]} {lost[exact][color]}" for color in sorted(lost[exact]))
+            parts.append(f"{title}: {', '.join(each)}")
+    return "\n\n".join(parts)
+
+
+def _notes(move: ReviewedMove) -> list[str]:
+    board, color = move.board, COLOR_NAMES[move.board.to_play]
+    where = f"Move {move.number}" + ("" if move.game is None else f" of game {move.game}")
+    return [
+        f"{where}, {color}" + (f" ({printable(move.player)})" if move.player else ""),
+        f"Played {_marked(move)} {_signed(move, move.value)}",
+        f"Best {board.square(move.best_action)} {_signed(move, move.best_value)}",
+        f"{move.discs_lost} discs lost" + ", estimated" * (not move.exact),
+    ]
+
+
+def _marked(move: ReviewedMove) -> str:
+    mark = "??" if move.blunder else "?" if move.discs_lost else ""
+    return move.board.square(move.action) + mark
+
+
+def _signed(move: ReviewedMove, value: int) -> str:
+    return f"{'' if move.exact else 'est. '}{value:+d}"

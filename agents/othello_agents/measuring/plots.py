@@ -1,19 +1,28 @@
-"""Figures, drawn without a window and without touching Matplotlib's global state."""
+"""Figures, drawn without a window and without touching Matplotlib's global state.
+
+Matplotlib is imported when the first one is drawn.
+"""
 
 import io
+import math
+import textwrap
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from matplotlib.figure import Figure
-from matplotlib.ticker import EngFormatter, MaxNLocator, PercentFormatter
+import numpy as np
 
-from othello_agents.measuring.grades import Grade
+from othello_agents.measuring.estimates import Estimate
+from othello_agents.measuring.moves import Marks
 from othello_gym import storage
 from othello_gym.errors import one_of
 from othello_gym.markdown import printable
 
+Curves = Sequence[Sequence[Mapping[str, Any]]]
+"""An arm's history for each seed."""
+
 _FEWEST_POSITIONS = 20  # for a point of its own
+_COLUMNS = 3
 
 
 def image_format(path: Path) -> str:
@@ -21,95 +30,143 @@ def image_format(path: Path) -> str:
     return one_of("picture format", path.suffix.lower(), [".png", ".svg", ".pdf"])[1:]
 
 
-def plot_grades(grades: Mapping[str, Grade], path: Path) -> None:
-    """The three marks of some agents through the game."""
+def png(figure: Any) -> bytes:
+    return _encoded(figure, "png")
+
+
+def save(figure: Any, path: Path) -> None:
+    storage.write_bytes(path, _encoded(figure, image_format(path)))
+
+
+def grades(by_move: Mapping[str, Mapping[int, Marks]]) -> Any:
+    """The three marks of some players through the game."""
+    from matplotlib.ticker import MaxNLocator, PercentFormatter
+
     titles = {
         "best": "Best moves",
         "discs_lost": "Discs lost a move",
         "blunders": "Win or draw thrown away",
     }
-    figure, panels = _figure(len(titles), width=11)
+    figure, panels = _figure(len(titles))
     for axes, (field, title) in zip(panels, titles.items(), strict=True):
-        for grade in grades.values():
-            shown = {
-                move: m for move, m in grade.by_move.items() if m.positions >= _FEWEST_POSITIONS
-            }
-            axes.plot(list(shown), [getattr(marks, field) for marks in shown.values()], marker=".")
+        for marks in by_move.values():
+            shown = {move: m for move, m in marks.items() if m.positions >= _FEWEST_POSITIONS}
+            axes.plot(list(shown), [getattr(m, field) for m in shown.values()], marker=".")
         axes.set(title=title, xlabel="Move", ylim=(0, 1.02 if field == "best" else None))
+        axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))
         if field != "discs_lost":
-            axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+            axes.yaxis.set_major_formatter(PercentFormatter(1))
             axes.yaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
-    _save(figure, panels[0].lines, list(grades), path)
+    return _with_legend(figure, list(by_move))
 
 
-def plot_learning(
-    histories: Mapping[str, Sequence[Mapping[str, float]]], opponent: str, path: Path
-) -> None:
-    """Each network's score and loss over its updates."""
-    figure, (scores, losses) = _figure(2, width=9)
-    for history in histories.values():
-        for axes, field in ((scores, "score"), (losses, "loss")):
-            axes.plot([h["updates"] for h in history], [h[field] for h in history], marker=".")
-    scores.axhline(0.5, color="gray", linestyle=":")
-    scores.set(title=f"Score against {opponent}", xlabel="Updates", ylim=(0, 1))
-    losses.set(title="Loss", xlabel="Updates", ylim=(0, None))
-    _count_in_thousands(scores, losses)
-    _save(figure, losses.lines, list(histories), path)
+def learning(histories: Mapping[str, Curves]) -> Any:
+    """Each recorded figure over the updates: thin for each seed, and thick for their mean."""
+    from matplotlib.ticker import EngFormatter
+
+    names = recorded(list(histories.values()))
+    ends = [curve[-1]["updates"] for curves in histories.values() for curve in curves]
+    figure, panels = _figure(len(names))
+    for axes, name in zip(panels, names, strict=True):
+        for index, curves in enumerate(histories.values()):
+            # An arm that went on from an earlier one stays behind it.
+            style = {"color": f"C{index}", "zorder": 2 + 1 / (1 + index)}
+            lines = [{p["updates"]: p[name] for p in curve if name in p} for curve in curves]
+            for line in lines if len(lines) > 1 else ():
+                axes.plot(list(line), list(line.values()), alpha=0.35, linewidth=0.8, **style)
+            shared = [x for x in lines[0] if all(x in line for line in lines)]
+            means = [np.mean([line[x] for line in lines]) for x in shared]
+            axes.plot(shared, means, marker=".", **style)
+        axes.set_title(textwrap.fill(printable(name[:1].upper() + name[1:]), 34), parse_math=False)
+        axes.set(xlabel="Updates", xscale="log" if max(ends) > 10 * min(ends) else "linear")
+        axes.xaxis.set_major_formatter(EngFormatter(sep=""))
+        if name.startswith("score against"):
+            axes.axhline(0.5, color="gray", linestyle=":")
+            axes.set_ylim(0, 1.02)
+    return _with_legend(figure, list(histories))
 
 
-def plot_training(
-    history: Sequence[Mapping[str, float]], curves: Mapping[str, str], opponent: str, path: Path
-) -> None:
-    """One run's scores, which `curves` names by their labels, and its two main losses."""
-    figure, panels = _figure(3, width=11)
-    updates = [entry["updates"] for entry in history]
-    for field in curves.values():
-        panels[0].plot(updates, [entry[field] for entry in history], marker=".")
-    panels[0].set(title=f"Score against {opponent}", xlabel="Updates", ylim=(0, 1.02))
-    for axes, field in zip(panels[1:], ("policy", "value"), strict=True):
-        axes.plot(updates, [entry[field] for entry in history], marker=".", color="gray")
-        axes.set(title=f"{field.title()} loss", xlabel="Updates")
-    _count_in_thousands(*panels)
-    _save(figure, panels[0].lines, list(curves), path)
-
-
-def plot_budgets(
-    curves: Mapping[str, Mapping[int, tuple[float, float, float]]], path: Path
-) -> None:
-    """Scores, each with its interval's ends, by the simulations of the MCTS that was played."""
-    figure, (axes,) = _figure(1, width=8.5)
+def budgets(curves: Mapping[str, Mapping[int, Estimate]]) -> Any:
+    """Scores by the simulations of the MCTS that was played."""
+    figure, (axes,) = _figure(1)
     for curve in curves.values():
         score, low, high = zip(*curve.values(), strict=True)
         (line,) = axes.plot(list(curve), score, marker="o")
         axes.fill_between(list(curve), low, high, color=line.get_color(), alpha=0.2, linewidth=0)
-    lines, budgets = list(axes.lines), sorted({n for curve in curves.values() for n in curve})
+    ticks = sorted({budget for curve in curves.values() for budget in curve})
     axes.axhline(0.5, color="gray", linestyle=":")
-    axes.set(xscale="log", xlabel="MCTS simulations a move", ylim=(0, 1))
+    axes.set(xscale="log", xlabel="MCTS simulations a move", ylim=(0, 1.02))
     axes.set(title="Score against MCTS, with 95% intervals")
-    axes.set_xticks(budgets, [f"{budget:,}" for budget in budgets])
+    axes.set_xticks(ticks, [f"{budget:,}" for budget in ticks])
     axes.minorticks_off()
-    _save(figure, lines, list(curves), path)
+    return _with_legend(figure, list(curves))
 
 
-def _count_in_thousands(*panels: Any) -> None:
-    for axes in panels:
-        axes.xaxis.set_major_formatter(EngFormatter(sep=""))
+def scores(panels: Mapping[str, Mapping[str, tuple[Estimate, list[float]]]], opponent: str) -> Any:
+    """For each title and arm, the mean score with its interval, and each seed's."""
+    from matplotlib.figure import Figure
+
+    heights = [len(arms) for arms in panels.values()]
+    figure = Figure((8, 0.6 + 0.4 * len(panels) + 0.25 * sum(heights)), layout="constrained")
+    column = figure.subplots(len(panels), sharex=True, height_ratios=heights, squeeze=False)[:, 0]
+    for axes, (title, arms) in zip(column, panels.items(), strict=True):
+        for row, (estimate, seeds) in enumerate(arms.values()):
+            axes.plot(estimate[1:], [row, row], color="C0")
+            axes.plot(estimate.value, row, "o", color="C0")
+            axes.plot(seeds, [row] * len(seeds), "|", color="black")
+        axes.set_yticks(range(len(arms)), map(_short, arms), parse_math=False)
+        axes.set(ylim=(len(arms) - 0.5, -0.5), xlim=(-0.01, 1.01))
+        axes.set_title(_short(title), loc="left", fontsize=10, fontweight="bold", parse_math=False)
+        axes.axvline(0.5, color="gray", linestyle=":")
+        _tidy(axes)
+    caption = f"Score against {_short(opponent)}: seeds, mean and 95% interval"
+    column[-1].set_xlabel(caption, parse_math=False)
+    return figure
 
 
-def _figure(panels: int, width: float) -> tuple[Figure, Any]:
-    figure = Figure((width, 3.9), layout="constrained")
-    row = figure.subplots(1, panels, squeeze=False)[0]
-    for axes in row:
-        axes.grid(alpha=0.3)
-        axes.spines[["top", "right"]].set_visible(False)
-    return figure, row
+def recorded(arms: Sequence[Curves]) -> list[str]:
+    """The figures to draw, scores first. A score that names its opponent replaces a bare one."""
+    points = (point for curves in arms for curve in curves for point in curve)
+    shown: dict[str, None] = {}
+    for point in points:
+        named = any(name.startswith("score against") for name in point)
+        skipped = ["updates", "games", *(["score", "policy score"] if named else [])]
+        numbers = (name for name, value in point.items() if isinstance(value, int | float))
+        shown |= dict.fromkeys(name for name in numbers if name not in skipped)
+    return sorted(shown, key=lambda name: "score" not in name)
 
 
-def _save(figure: Figure, lines: Any, labels: list[str], path: Path) -> None:
-    names = [printable(label) for label in labels]
-    legend = figure.legend(lines, names, loc="outside lower center", ncols=4, frameon=False)
+def _figure(panels: int) -> tuple[Any, list[Any]]:
+    from matplotlib.figure import Figure
+
+    columns, rows = min(panels, _COLUMNS), math.ceil(panels / _COLUMNS)
+    figure = Figure((max(8.5, 3.7 * columns), 0.7 + 3.2 * rows), layout="constrained")
+    return figure, [_tidy(figure.add_subplot(rows, columns, i + 1)) for i in range(panels)]
+
+
+def _tidy(axes: Any) -> Any:
+    axes.grid(alpha=0.3)
+    axes.spines[["top", "right"]].set_visible(False)
+    return axes
+
+
+def _with_legend(figure: Any, labels: list[str]) -> Any:
+    from matplotlib.lines import Line2D
+
+    lines = [Line2D([], [], color=f"C{index}", marker=".") for index in range(len(labels))]
+    names = list(map(_short, labels))
+    columns = max(1, min(5, 80 // (6 + max(map(len, names)))))
+    legend = figure.legend(lines, names, loc="outside lower center", ncols=columns, frameon=False)
     for text in legend.get_texts():
         text.set_parse_math(False)  # a $ in an agent's name stays a $
+    return figure
+
+
+def _short(label: str) -> str:
+    return printable(label if len(label) <= 50 else f"{label[:24]}…{label[-25:]}")
+
+
+def _encoded(figure: Any, kind: str) -> bytes:
     buffer = io.BytesIO()
-    figure.savefig(buffer, format=image_format(path), dpi=110)
-    storage.write_bytes(path, buffer.getvalue())
+    figure.savefig(buffer, format=kind, dpi=110)
+    return buffer.getvalue()

@@ -1,70 +1,154 @@
-"""The mistakes in one game."""
+"""The mistakes in games."""
 
-from collections.abc import Iterable
-from typing import NamedTuple
+import bisect
+import functools
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, NamedTuple
 
-import numpy as np
-
+from othello_agents.measuring.display import growing
+from othello_agents.measuring.moves import Moves, ReviewedMove, number_of
 from othello_agents.search.perfect.oracle import Oracle
 from othello_agents.search.solver.solver import MOST_EMPTIES_ON_8X8, empties
 from othello_gym import notation, storage
+from othello_gym.agent_api.player import Player
 from othello_gym.board import COLOR_NAMES, Board
-from othello_gym.errors import OthelloError
-from othello_gym.markdown import table
-from othello_gym.progress import track
+from othello_gym.data.games import UNKNOWN, Game, Games
+from othello_gym.errors import OthelloError, whole
+from othello_gym.play.results import MatchResult
 
 FORMAT = storage.Format("review", 1)
+ESTIMATOR = "alphabeta:8"
+MOST_GAMES = 10_000
+
+_QUICK_PROOFS = 18  # empty squares on 8x8; longer proofs wait for the estimates
 
 
-class ReviewedMove(NamedTuple):
-    """A move beside the best one. Values are final leads in discs, for the mover."""
-
-    number: int
+class _Turn(NamedTuple):
     board: Board
-    """The position before the move."""
     action: int
-    value: int
-    best_action: int
-    best_value: int
+    game: int | None
+    player: str | None
 
     @property
-    def discs_lost(self) -> int:
-        return self.best_value - self.value
-
-    @property
-    def blunder(self) -> bool:
-        """Whether it throws away a win or a draw."""
-        return bool(np.sign(self.best_value) > np.sign(self.value))
+    def provable(self) -> bool:
+        return self.board.size < 8 or empties(self.board) <= MOST_EMPTIES_ON_8X8
 
 
 def review(
-    moves: str | Iterable[int | str], *, size: int = 6, progress: bool = True
-) -> list[ReviewedMove]:
-    """The exact value of each move of a game; on 8x8, of those in the solver's reach."""
-    actions = notation.parse_moves(moves, size)
-    turns = list(enumerate(zip(notation.replay(actions, size), actions, strict=False), 1))
-    turns = [turn for turn in turns if size < 8 or empties(turn[1][0]) <= MOST_EMPTIES_ON_8X8]
-    if not turns:
-        reach = f" with at most {MOST_EMPTIES_ON_8X8} empty squares" if size == 8 else ""
-        raise OthelloError(f"there is no move{reach} to review")
-    oracle, reviewed = Oracle(), []
-    with track("Solving", len(turns), show=progress) as advance:
-        for number, (board, action) in reversed(turns):  # later proofs shorten earlier ones
-            value, (best_value, best) = oracle.value_of(board, action), oracle.solve(board)
-            best = action if best is None or value == best_value else best
-            reviewed.append(ReviewedMove(number, board, action, value, best, best_value))
-            advance(1)
-    return reviewed[::-1]
+    moves: str | Iterable[int | str] | Game | Games | MatchResult,
+    *,
+    size: int = 6,
+    player: str | None = None,
+    first: int = 1,
+    estimates: bool = True,
+    progress: bool = True,
+) -> Moves:
+    """Each move beside the best one, in order. The moves of a given opening are left out.
+
+    Args:
+        moves: a transcript or a list of moves, finished or not; a game, a data set or a match.
+        size: the board size of a transcript or a list.
+        player: only this one's moves: "black", "white", or a label from the games.
+        first: the number of the first move to look at. Each move earlier doubles the time.
+        estimates: on 8x8, give the moves beyond the solver's reach a search's estimate, marked by
+            `exact` being false. Otherwise they are left out.
+        progress: show the result while it fills in from the end.
+    """
+    given = moves.played if isinstance(moves, MatchResult) else moves
+    games: Mapping[int | None, Any]
+    if isinstance(given, Games):
+        check_count(len(given))
+        games = dict(enumerate(given))
+    elif hasattr(given, "boards"):
+        games = {None: given}
+    else:
+        games = {None: game_of(given, size)}
+    (work,) = prepare([games], player=player, first=first, estimates=estimates)
+    work.fill(progress)
+    return work.moves
 
 
-def review_table(reviewed: Iterable[ReviewedMove]) -> str:
-    """A table in which ? marks a lost disc, and ?? a win or a draw thrown away."""
-    rows, lost = [], [0, 0]
-    for move in reviewed:
-        board, mark = move.board, "??" if move.blunder else "?" if move.discs_lost else ""
-        better = f"{board.square(move.best_action)} {move.best_value:+d}" if mark else ""
-        played = [COLOR_NAMES[board.to_play], board.square(move.action) + mark, f"{move.value:+d}"]
-        rows.append([move.number, *played, better, move.discs_lost or ""])
-        lost[board.to_play] += move.discs_lost
-    header = ["#", "Player", "Move", "Value", "Better", "Discs lost"]
-    return f"{table(header, rows, left=3)}\n\nDiscs lost: Black {lost[0]}, White {lost[1]}"
+def game_of(moves: Any, size: int) -> Game:
+    """A transcript or a list of moves as a game, which need not be finished."""
+    return Game(size, tuple(notation.parse_moves(moves, size)), UNKNOWN, UNKNOWN, 0)
+
+
+def check_count(games: int) -> None:
+    if games > MOST_GAMES:
+        raise OthelloError(
+            f"a review takes at most {MOST_GAMES:,} games, not {games:,};"
+            " pick some, by --games or a slice"
+        )
+
+
+def prepare(
+    groups: Iterable[Mapping[int | None, Any]], *, player: str | None, first: int, estimates: bool
+) -> list["Review"]:
+    """A review for each group that has a move to look at.
+
+    A group holds games or records by their index, which is None for a lone one.
+    """
+    first, turns = whole("first", first), [_turns_in(group) for group in groups]
+    is_chosen = _chooser(player, {turn.player for some in turns for turn in some if turn.player})
+    chosen = [
+        [
+            t
+            for t in some
+            if is_chosen(t) and number_of(t.board) >= first and (estimates or t.provable)
+        ]
+        for some in turns
+    ]
+    if not any(chosen):
+        later, reach = f" from move {first} on" * (first > 1), " in the solver's reach"
+        raise OthelloError(f"there is no move{later}{reach * (not estimates)} to review")
+    return [Review(some) for some in chosen if some]
+
+
+class Review:
+    """A review under way. `moves` holds, in order, those that are done."""
+
+    def __init__(self, turns: list[_Turn]) -> None:
+        self.moves, self._turns = Moves(), turns
+
+    def fill(self, progress: bool) -> None:
+        """Work from the end, where it is quick, and where proofs shorten the earlier ones."""
+        solve, turns = functools.cache(Oracle().solve), sorted(self._turns, key=_effort)
+        estimator = None if all(turn.provable for turn in turns) else Player(ESTIMATOR)
+        with growing(self.moves, len(turns), show=progress) as advance:
+            for turn in turns:
+                board, action = turn.board, turn.action
+                if estimator and not turn.provable:
+                    move = ReviewedMove.among(estimator.values(board), board, action)
+                else:
+                    after = board.play(action)
+                    value = solve(after).value * (1 if after.to_play == board.to_play else -1)
+                    best_value, best = solve(board)
+                    best = action if best is None or value == best_value else best
+                    move = ReviewedMove(number_of(board), board, action, value, best, best_value)
+                move.exact, move.game, move.player = turn.provable, turn.game, turn.player
+                bisect.insort(self.moves, move, key=lambda move: (move.game or 0, move.number))
+                advance()
+
+
+def _effort(turn: _Turn) -> tuple[bool, int]:
+    left = empties(turn.board)
+    return turn.board.size == 8 and turn.provable and left > _QUICK_PROOFS, left
+
+
+def _turns_in(games: Mapping[int | None, Any]) -> list[_Turn]:
+    turns = []
+    for index, game in games.items():
+        labels = [None if name == UNKNOWN else name for name in (game.black, game.white)]
+        played = list(zip(game.boards(), game.moves, strict=False))
+        own_moves = played[getattr(game, "opening_plies", 0) :]
+        turns += [_Turn(board, action, index, labels[board.to_play]) for board, action in own_moves]
+    return turns
+
+
+def _chooser(player: str | None, labels: set[str]) -> Callable[[_Turn], bool]:
+    if player is None or player in labels:
+        return lambda turn: player in (None, turn.player)
+    if (color := str(player).title()) in COLOR_NAMES:
+        return lambda turn: COLOR_NAMES[turn.board.to_play] == color
+    valid = ", ".join(["black", "white", *sorted(labels)[:12], *["..."] * (len(labels) > 12)])
+    raise OthelloError(f"unknown player {player!r}; valid: {valid}")

@@ -31,6 +31,7 @@ def train_muzero(
     size: int | None = None,
     seed: int = 0,
     quick: bool = False,
+    device: str = "auto",
     progress: bool = True,
     **plan: Any,
 ) -> list[MatchResult]:
@@ -38,4 +39,4 @@ def train_muzero(
 
     With `stored_steps=0` it learns from its own games alone.
     """
-    return Run(METHOD, out, data, size, seed, quick, plan).finish(progress)
+    return Run(METHOD, out, data, size, seed, quick, plan).finish(device, progress)

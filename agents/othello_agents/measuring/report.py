@@ -1,0 +1,75 @@
+"""The one writer of reports."""
+
+import json
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, ClassVar
+
+from othello_agents.measuring import display, page, plots
+from othello_agents.measuring.results import Results
+from othello_gym import storage
+from othello_gym.errors import DataError
+from othello_gym.storage import PathLike
+
+RESULTS, PAGE = "results.json", "report.md"
+
+_PICTURE = re.compile(r"^!\[.*\]\(([\w-]+\.png)\)$", re.MULTILINE)
+
+
+class Report(Results):
+    """Measurements of some arms. It prints as its page, and draws itself in a notebook.
+
+    Attributes:
+        arms: by name, for each seed its `label`, `story`, `matches` and `grade`.
+    """
+
+    FORMAT: ClassVar = storage.Format("comparison", 1)
+
+    def verdict(self) -> str:
+        """A sentence for each arm."""
+        return page.verdict(self)
+
+    def save(
+        self, out: PathLike, kind: storage.Format = FORMAT, more: Mapping[str, Any] | None = None
+    ) -> None:
+        """Write report.md, its plots and results.json, of this `kind` and with `more` fields."""
+        with storage.holding(out) as folder:
+            claim_report(folder, kind)
+            earlier = (folder / PAGE).read_bytes() if (folder / PAGE).exists() else b""
+            kind.write(folder / RESULTS, {**self.to_dict(), **(more or {})})
+            parts = []
+            for part in page.parts(self):
+                if isinstance(part, page.Picture):
+                    plots.save(part.draw(), folder / part.file)
+                parts.append(str(part))
+            text = "\n\n".join(parts) + "\n"
+            storage.write_bytes(folder / PAGE, text.encode())
+            for stale in set(_PICTURE.findall(earlier.decode(errors="replace"))):
+                if page.is_ours(stale) and stale not in _PICTURE.findall(text):
+                    (folder / stale).unlink(missing_ok=True)
+
+    def __str__(self) -> str:
+        return "\n\n".join(part for part in page.parts(self) if isinstance(part, str))
+
+    def __repr__(self) -> str:
+        return f"<Report on {self.size}x{self.size}: {', '.join(map(repr, self.arms))}>"
+
+    def _repr_markdown_(self) -> str:
+        return "\n\n".join(
+            part if isinstance(part, str) else display.embedded(part.title, plots.png(part.draw()))
+            for part in page.parts(self)
+        )
+
+
+def claim_report(folder: Path, kind: storage.Format) -> None:
+    """Make sure that writing a report replaces nothing but an earlier one of its kind."""
+    if (folder / RESULTS).exists():
+        with storage.reading(folder / RESULTS):
+            stored = json.loads((folder / RESULTS).read_bytes())
+        if isinstance(stored, dict) and stored.get("format") == kind.stamp({})["format"]:
+            kind.check(stored, folder / RESULTS)
+            return
+    for name in (RESULTS, PAGE):
+        if (folder / name).exists():
+            raise DataError(f"{folder} already holds another {name}; choose another folder")

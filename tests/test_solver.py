@@ -80,7 +80,7 @@ def test_stable_discs_are_never_flipped(size):
     for game in random_games(size, 30):
         fixed = 0
         for board in game.boards():
-            black, white = (board._own, board._other)[:: 1 - 2 * board.to_play]
+            black, white = board.bitboards[:: 1 - 2 * board.to_play]
             assert fixed & black == fixed
             fixed |= stable(black, white, size)
         found += fixed != 0

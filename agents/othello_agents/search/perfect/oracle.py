@@ -1,5 +1,6 @@
 """Exact answers by the quickest way: the book, memory, or the solver."""
 
+from collections.abc import Callable
 from typing import Any
 
 from othello_agents.search.perfect import book
@@ -7,7 +8,7 @@ from othello_agents.search.solver import ledger
 from othello_agents.search.solver.solver import Solution, Solver, check_reach, empties
 from othello_gym.board import Board
 
-_TABLE_FOR_EMPTIES = {4: 12, 6: 25, 8: 22}
+_TABLE_FOR_EMPTIES = {4: 12, 6: 25, 8: 25}
 _REMEMBER_FROM = 20  # empty squares; later positions are solved again in a blink, and are many
 
 
@@ -15,6 +16,8 @@ class Oracle:
     """Its best move depends on the position alone, not on what it was asked before."""
 
     def __init__(self, *, force: bool = False, workers: int | None = None) -> None:
+        self.report: Callable[[int], None] = _ignore
+        """As `Solver.report`. If it raises, the proof ends."""
         self._force, self._workers = force, workers
         self._solvers: dict[int, Solver] = {}
         self._known: dict[str, Any] = dict(book.shipped_book())
@@ -37,7 +40,13 @@ class Oracle:
         size = board.size
         if size not in self._solvers:
             self._solvers[size] = Solver(size, _TABLE_FOR_EMPTIES[size], workers=self._workers)
+        self._solvers[size].report = self.report
         return self._solvers[size]
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_solvers": {}}  # they hold addresses, and a large table
+        """Without the solvers, which hold addresses and a large table."""
+        return vars(self) | {"_solvers": {}, "report": _ignore}
+
+
+def _ignore(nodes: int) -> None:
+    pass

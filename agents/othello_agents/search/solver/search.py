@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from othello_agents.ntuple import patterns
-from othello_agents.ntuple.patterns import UNIT, WEIGHTS
-from othello_agents.ntuple.search import INFINITY, alpha_beta
+from othello_agents.ntuple.patterns import UNIT
+from othello_agents.search import midgame
+from othello_agents.search.midgame import INFINITY
 from othello_agents.search.solver import bounds
 from othello_agents.search.solver.endgame import WORST, finish
 from othello_agents.search.solver.stability import stable_discs
@@ -24,10 +24,13 @@ WORKER = np.dtype(
         ("size", np.int64),
         ("table", np.int64),  # an address, as are the next four
         ("busy", np.int64),  # fingerprints of the positions that threads are working on
-        ("weights", np.int64),  # the n-tuple's; 0 on boards that it does not know
+        ("searcher", np.int64),  # orders the moves; 0 on a board for which none is shipped
         ("children", np.int64),  # this thread's move lists, one for each number of empty squares
         ("stop", np.int64),  # a flag, set from outside
         ("entries", np.int64),
+        ("evaluate_from", np.int64),  # the fewest empty squares for which the searcher is asked
+        ("look_ahead_from", np.int64),  # and for which it looks ahead
+        ("per_reply", np.int64),  # what a reply left to the opponent costs a move, in UNITs
         ("nodes", np.int64),
     ]
 )
@@ -39,12 +42,9 @@ BUSY_SLOTS = 2**12
 # The fewest empty squares from which each technique repays its cost.
 _SORT_FROM = 6
 _TABLE_FROM = 8
-_EVALUATE_FROM = 9
 _PEEK_FROM = 11  # look the children up before searching any
 _SHARE_FROM = 13
-_LOOK_AHEAD_FROM = 17
 
-_PER_REPLY = 400  # what a reply left to the opponent costs a move, beside its value, in UNITs
 _DEFERRED = 2**40  # added to a cost; above every other
 
 
@@ -134,17 +134,13 @@ def _cost(worker: Any, child: Any, empties: int, target: int) -> int:
     size = worker.size
     replies = rules.legal_moves(child.own, child.other, size)
     mobility = count(replies) + count(replies & rules.CORNERS[size])
-    if empties < _EVALUATE_FROM or not worker.weights:
+    if empties < worker.evaluate_from or not worker.searcher:
         frontier = count(rules.neighbours(child.other, size) & ~(child.own | child.other))
         return 8 * mobility + frontier - 6 * (rules.CORNERS[size] >> child.action & 1)
-    if empties < _LOOK_AHEAD_FROM and replies:
-        weights = array_at(worker.weights, WEIGHTS, np.int16)
-        value = patterns.evaluate(weights, child.own, child.other, replies)
-    else:
-        depth, margin = 1 + max(0, empties - _LOOK_AHEAD_FROM) // 2, 12 * UNIT
-        alpha, beta = -target * UNIT - margin, -target * UNIT + margin // 2
-        value = alpha_beta(worker.weights, child.own, child.other, depth, alpha, beta)
-    return value + _PER_REPLY * mobility
+    depth, margin = max(0, (empties - worker.look_ahead_from) // 2 + 1), 12 * UNIT
+    alpha, beta = -target * UNIT - margin, -target * UNIT + margin // 2
+    value = midgame.search(worker.searcher, child.own, child.other, depth, alpha, beta)
+    return value + worker.per_reply * mobility
 
 
 @inline

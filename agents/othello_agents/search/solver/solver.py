@@ -1,15 +1,17 @@
 """From proofs of single bounds to exact values, best moves and best lines."""
 
+import functools
 import threading
 from collections.abc import Callable
-from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from othello_agents.ntuple import files, patterns
-from othello_agents.ntuple.search import INFINITY, move_value
-from othello_agents.search.solver import bounds, search
+from othello_agents.ntuple.patterns import UNIT
+from othello_agents.search.midgame import SQUARES
+from othello_agents.search.solver import exact, search
+from othello_agents.search.solver.workspace import Workspace
+from othello_agents.search.waiting import run_until_stopped
 from othello_gym.board import Board
 from othello_gym.engine import arrays, symmetry
 from othello_gym.errors import OthelloError
@@ -17,9 +19,7 @@ from othello_gym.play.scheduling import count_workers
 
 MOST_EMPTIES_ON_8X8 = 24
 
-_MOST_TABLE_BITS = 24  # 512 MB
 _THREADS_FROM = 15  # empty squares; smaller searches end before a thread has started
-_SECONDS_BETWEEN_REPORTS = 0.1
 
 
 class Solution(NamedTuple):
@@ -70,21 +70,7 @@ class Solver:
         self.report: Callable[[int], None] = lambda nodes: None
         """Called now and then in a long proof, with the positions searched since the last call."""
         self._reported = 0
-        threads = count_workers(workers)
-        bits = int(np.clip(most_empties - (3 if size == 6 else 0), 8, _MOST_TABLE_BITS))
-        self._table = bounds.allocate(2**bits)
-        self._busy = np.zeros(search.BUSY_SLOTS, np.int64)
-        self._stop = np.zeros(1, np.int64)
-        self._weights = files.shipped_weights() if size == patterns.SIZE else None
-        self._children = np.zeros((threads, size * size + 1, search.MOST_MOVES), search.CHILD)
-        # Every fourth record, so that no two threads count nodes in one cache line.
-        self._workers = np.zeros(4 * threads, search.WORKER)[::4]
-        self._workers["size"], self._workers["entries"] = size, len(self._table)
-        self._workers["table"] = self._table.ctypes.data
-        self._workers["busy"] = self._busy.ctypes.data
-        self._workers["stop"] = self._stop.ctypes.data
-        self._workers["weights"] = 0 if self._weights is None else self._weights.ctypes.data
-        self._workers["children"] = [lists.ctypes.data for lists in self._children]
+        self._space = Workspace(size, most_empties, count_workers(workers))
 
     @classmethod
     def for_board(
@@ -97,7 +83,7 @@ class Solver:
     @property
     def nodes(self) -> int:
         """The positions searched so far, not counting those of the last five moves."""
-        return int(self._workers["nodes"].sum())
+        return self._space.nodes
 
     def solve(self, board: Board, value: int | None = None) -> Solution:
         """The value and a best move. Knowing the `value` already halves the work."""
@@ -132,14 +118,10 @@ class Solver:
 
     def _guesses(self, board: Board) -> dict[int, int]:
         """Estimated values, best first, of the actions that differ by more than a symmetry."""
-        actions = sorted(set(_first_twins(board).values()))
-        if self._weights is None:
-            return dict.fromkeys(sorted(actions, key=lambda a: len(board.play(a).legal_moves)), 0)
-        (own,), (other,) = arrays.to_bitboards(board.to_array()[None])
-        depth, address = int(np.clip(empties(board) // 2 - 4, 1, 10)), self._weights.ctypes.data
-        values = {a: move_value(address, own, other, a, depth, -INFINITY) for a in actions}
-        ranked = sorted(actions, key=lambda action: -values[action])
-        return {action: 2 * round(values[action] / (2 * patterns.UNIT)) for action in ranked}
+        values = np.zeros(SQUARES, np.int32)
+        exact.guess_values(self._space.addresses[0], *board.bitboards, values)
+        ranked = sorted(set(_first_twins(board).values()), key=lambda a: (-values[a], a))
+        return {action: 2 * round(values[action] / (2 * UNIT)) for action in ranked}
 
     def _exact(self, board: Board, action: int, guess: int, lower: int | None = None) -> int:
         """Close in on an action's value from a guess (Plaat's MTD(f)). All values are even."""
@@ -155,8 +137,7 @@ class Solver:
         """`search.prove` of an action's value for its mover."""
         before = arrays.to_bitboards(board.to_array()[None])
         (moved,), (waiting,) = arrays.play(*before, [action], board.size)
-        addresses = [self._workers[i:].ctypes.data for i in range(len(self._workers))]
-        self._stop[0] = 0
+        addresses, stop = self._space.addresses, self._space.stop
         if empties(board) < _THREADS_FROM:
             return -search.prove(addresses[0], waiting, moved, 1 - target)
         results, finishing = list[int](), threading.Lock()
@@ -164,22 +145,17 @@ class Solver:
         def work(address: int) -> None:
             bound = search.prove(address, waiting, moved, 1 - target)
             with finishing:
-                if not self._stop[0]:
+                if not stop[0]:
                     results.append(-bound)
-                self._stop[0] = 1
+                stop[0] = 1
 
-        # This thread only waits, so that it can report and hear Ctrl-C.
-        with ThreadPoolExecutor(len(addresses)) as pool:
-            try:
-                jobs = [pool.submit(work, address) for address in addresses]
-                while not wait(jobs, _SECONDS_BETWEEN_REPORTS, FIRST_COMPLETED).done:
-                    earlier, self._reported = self._reported, self.nodes
-                    self.report(self._reported - earlier)
-            finally:
-                self._stop[0] = 1
-        for job in jobs:
-            job.result()
+        jobs = [functools.partial(work, address) for address in addresses]
+        run_until_stopped(jobs, [stop], waking=self._report)
         return results[0]
+
+    def _report(self) -> None:
+        earlier, self._reported = self._reported, self.nodes
+        self.report(self._reported - earlier)
 
 
 def _first_twins(board: Board) -> dict[int, int]:

@@ -1,0 +1,60 @@
+"""A pattern network's weights as named arrays. Only the rows that a position has reached are kept."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from othello_agents.networks.patterns.network import PatternNetwork
+
+Arrays = Mapping[str, np.ndarray]
+
+_LEVELS = 127
+_FIRST_EDITIONS_GAIN = 6  # its rows were stored divided by this
+
+
+def to_arrays(network: PatternNetwork) -> dict[str, np.ndarray]:
+    """The weights exactly."""
+    reached = network.table.any(axis=1)
+    rows = {"reached": np.packbits(reached), "rows": network.table[reached, : network.width]}
+    return rows | {name: layer.copy() for name, layer in network.layers().items()}
+
+
+def shrunk(arrays: Arrays) -> dict[str, np.ndarray]:
+    """With a byte for each weight of the table, and a unit for each row, which is enough to play."""
+    units = (np.abs(arrays["rows"]).max(axis=1, keepdims=True) / _LEVELS).astype(np.float16)
+    levels = np.divide(arrays["rows"], units, np.zeros_like(arrays["rows"]), where=units > 0)
+    return {
+        **arrays,
+        "rows": levels.round().clip(-_LEVELS, _LEVELS).astype(np.int8),
+        "units": units,
+    }
+
+
+def fill(network: PatternNetwork, arrays: Arrays) -> None:
+    """Give a network of the same design the weights of `to_arrays`, `shrunk` or format 1."""
+    if "table.rows" in arrays:
+        arrays = _from_format_1(arrays)
+    reached = np.unpackbits(arrays["reached"], count=len(network.table)).view(np.bool_)
+    layers = network.layers()
+    shapes = {name: layer.shape for name, layer in layers.items()}
+    for name, shape in (shapes | {"rows": (int(reached.sum()), network.width)}).items():
+        if arrays[name].shape != shape:
+            raise ValueError(f"the {name} are {arrays[name].shape}, not {shape}")
+    network.table[network.table.any(axis=1)] = 0
+    network.table[reached, : network.width] = arrays["rows"] * np.float32(arrays.get("units", 1))
+    for name, layer in layers.items():
+        layer[:] = arrays[name]
+
+
+def _from_format_1(arrays: Arrays) -> Arrays:
+    """It holds a torch module: all rows, one phase, and no linear path."""
+    rows = arrays["table.rows"].astype(np.float32) * _FIRST_EDITIONS_GAIN
+    return {
+        "reached": np.packbits(np.ones(len(rows), np.bool_)),
+        "rows": rows,
+        "matrix": arrays["layers.1.weight"].T[None],
+        "biases": arrays["layers.1.bias"][None],
+        "outputs": arrays["layers.3.weight"],
+        "linear": np.zeros((1, rows.shape[1])),
+        "offset": arrays["layers.3.bias"],
+    }

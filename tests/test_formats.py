@@ -54,7 +54,7 @@ def test_a_stopped_self_play_run_goes_on(tmp_path):
     plan = Plan(**{name: settings[name] for name in Plan.__dataclass_fields__})
     trainer = Trainer(Tiny, plan, size=4, seed=0, out=folder)
     trainer.claim(None)
-    trainer.train(None, "", lambda _: {"new": 1}, progress=False)
+    trainer.train(None, evaluate=lambda _: {"new": 1}, progress=False)
     assert [(entry["updates"], "new" in entry) for entry in trainer.history] == [
         (2, False),
         (4, True),

@@ -100,6 +100,8 @@ def test_a_killed_run_ends_as_an_unbroken_one(name, train, tmp_path, othello, re
         json.loads((tmp_path / run / "checkpoint/model.json").read_text())
         for run in ("killed", "whole")
     )
+    for about in (killed, whole):
+        about["story"]["stages"][0] |= {"cpu_seconds": None, "command": None}
     assert killed == whole  # which names the checksum of the weights, the optimiser and the rows
     assert "learning.png" in (tmp_path / "killed/report.md").read_text()
     assert check_agent(f"{name}:4,path={tmp_path / 'killed'}", size=4)

@@ -169,7 +169,9 @@ class _Stage(Learner):
 
     def restore(self, state: State) -> None:
         if self._plays:
+            story = self.story  # it knows the stored games, even where the file does not
             self._model.load_replay_buffer(state.about["rows"])
+            self.story = story
         self._model._restore(state)
 
     def save_agent(self, folder: Path) -> None:

@@ -100,8 +100,8 @@ class Trainer(Learner):
     def train(
         self,
         stored: Games | None,
-        command: object = None,
-        evaluate: Evaluate = lambda _: {},
+        *,
+        evaluate: Evaluate,
         progress: bool = True,
     ) -> None:
         """Make the updates that the claimed folder does not hold yet."""

@@ -21,6 +21,21 @@ OPTIONS: dict[str, Any] = {"opponent": "random", "color": "random", "reward": "m
 ROWS_PER_ROLLOUT = 8192
 
 
+def make_model(env: VecEnv, seed: int) -> MaskablePPO:
+    return MaskablePPO(
+        "MlpPolicy",
+        env,
+        n_steps=ROWS_PER_ROLLOUT // env.num_envs,
+        batch_size=1024,
+        n_epochs=3,
+        learning_rate=lambda left: 2e-3 * (0.1 + 0.9 * max(left, 0)),
+        gae_lambda=0.8,
+        gamma=1.0,
+        policy_kwargs={"net_arch": [256, 128], "activation_fn": nn.ReLU},
+        seed=seed,
+    )
+
+
 def main(
     *, out: Path = Path("runs/ppo"), steps: int = 2_000_000, processes: int = 0, seed: int = 0
 ) -> None:
@@ -41,19 +56,8 @@ def main(
     else:
         env = VecMonitor(SB3VecEnv(gym.make_vec(ENV_ID, 256, **OPTIONS)))
 
-    model = MaskablePPO(
-        "MlpPolicy",
-        env,
-        n_steps=ROWS_PER_ROLLOUT // env.num_envs,
-        batch_size=1024,
-        n_epochs=3,
-        learning_rate=lambda left: 2e-3 * (0.1 + 0.9 * max(left, 0)),
-        gae_lambda=0.8,
-        gamma=1.0,
-        policy_kwargs={"net_arch": [256, 128], "activation_fn": nn.ReLU},
-        seed=seed,
-        verbose=1,
-    )
+    model = make_model(env, seed)
+    model.verbose = 1
     model.learn(steps, log_interval=25)
     model.save(out / "model.zip")
     env.close()

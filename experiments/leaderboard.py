@@ -1,58 +1,135 @@
-"""Rate and grade all shipped agents, and write the README's leaderboard."""
+"""Rate and grade the shipped agents, and any others, such as outside engines."""
 
 import itertools
+import re
+import zlib
 from pathlib import Path
+from typing import Literal, NamedTuple
 
 from othello_agents import grade
-from othello_gym import TournamentResult, match
+from othello_gym import AgentError, MatchResult, OthelloError, TournamentResult, match
 from othello_gym.cli import run_script
-from othello_gym.machine import cores
 
 YARDSTICK = "mcts:1000"
-LEARNED = ["ntuple:6", "alphazero:200", "muzero:50", "dqn", "ntuple"]
-AGENTS = [*LEARNED, YARDSTICK, "mcts:100", "greedy", "random"]
-# The perfect player takes seconds a game, so it meets fewer opponents in fewer games.
-PERFECT_GAMES = {"ntuple:6": 60, YARDSTICK: 60}
+BASELINES = [YARDSTICK, "mcts:100", "greedy", "random"]
 NOTES = {"dqn": " (afterstate: applies the rules for one move)"}
 
 
-def main(*, out: Path = Path("runs/leaderboard")) -> None:
-    """Play the matches, grade each agent, and write leaderboard.md.
+class Field(NamedTuple):
+    agents: list[str]
+    games: int
+    yardstick_games: int
+    perfect_games: int  # it takes seconds a game, so it meets the yardstick alone
+
+
+FIELDS = {
+    6: Field(
+        ["alphabeta:8", "ntuple:6", "alphazero:200", "muzero:50", "dqn", "ntuple", *BASELINES],
+        games=120,
+        yardstick_games=1200,
+        perfect_games=40,
+    ),
+    8: Field(
+        ["alphabeta:6", "alphabeta:2", "dqn", *BASELINES],
+        games=60,
+        yardstick_games=120,
+        perfect_games=0,
+    ),
+}
+
+
+def main(
+    *others: str,
+    size: Literal[6, 8] = 6,
+    balanced: bool = False,
+    games: int | None = None,
+    out: Path | None = None,
+) -> None:
+    """Play a round robin, grade each agent, and write leaderboard.md.
 
     Args:
-        out: Receives the table and the games. A stopped run goes on from it.
+        others: More players' specs. Give an engine a short name, as in
+            "gtp:gtp-rhino -l 3 -b 0,label=GRhino 3".
+        size: Of the board.
+        balanced: On 8x8, play from the balanced openings in place of the standard ones.
+        games: Of every pairing, in place of the defaults.
+        out: Receives the table and the games; runs/leaderboard or runs/leaderboard-8x8 by default.
+            A stopped run goes on from it, and so does one with more players.
     """
-    pairs = itertools.combinations(AGENTS, 2)
-    pairings = [(a, b, 1200 if YARDSTICK in (a, b) else 240) for a, b in pairs]
-    pairings += [("perfect", opponent, games) for opponent, games in PERFECT_GAMES.items()]
-    result = TournamentResult.from_matches(
-        [match(a, b, games=n, out=out / f"{a}-{b}".replace(":", "")) for a, b, n in pairings]
-    )
+    out = out or Path("runs/leaderboard" + "-8x8" * (size == 8))
+    field = FIELDS[size]
+    if games is not None:
+        field = Field(field.agents, games, games, min(games, field.perfect_games))
+    specs = list(dict.fromkeys([*field.agents, *others]))
+    openings: bool | str = "balanced" if balanced else True
+
+    # Two games show at once whether a player works, and by which label.
+    trials = (match(s, "random", games=2, size=size, openings=openings) for s in specs)
+    labels = {trial.agent: spec for trial, spec in zip(trials, specs, strict=True)}
+    if len(labels) < len(specs):
+        raise OthelloError("two players have one label; give each its own")
+
+    def play(first: str, second: str, count: int) -> MatchResult:
+        job = repr([first, second, count, openings]).encode()
+        words = re.sub(r"\W+", "-", f"{first[:20]}-{second[:20]}")
+        folder = out / f"{words}-{zlib.crc32(job):08x}"
+        return match(first, second, games=count, size=size, openings=openings, out=folder)
+
+    matches = [
+        play(a, b, field.yardstick_games if YARDSTICK in (a, b) else field.games)
+        for a, b in itertools.combinations(specs, 2)
+    ]
+    if field.perfect_games and "perfect" not in specs:
+        matches.append(play("perfect", YARDSTICK, field.perfect_games))
+    result = TournamentResult.from_matches(matches)
+
     rows = [
         f"| Agent | Elo (95% interval) | Score against {YARDSTICK} | Best moves | Time a move |",
         "| --- | ---: | ---: | ---: | ---: |",
     ]
-    for spec, rating in result.ratings.items():
-        marks, score = grade(spec), result.score(spec, YARDSTICK)
-        cells = [
-            f"`{spec}`{NOTES.get(spec, '')}",
-            str(rating),
-            "" if score is None else f"{score:.3f}",
-            f"{marks.overall.best:.1%}",
-            f"{float(f'{marks.seconds_per_move * 1000:.2g}'):g} ms",
-        ]
+    for label, rating in result.ratings.items():
+        score, name = result.score(label, YARDSTICK), re.sub(r"[`|\s]", " ", label)
+        cells = [f"`{name}`{NOTES.get(label, '')}", str(rating)]
+        cells += ["" if score is None else f"{score:.3f}", *marks(labels.get(label), size)]
         rows.append(f"| {' | '.join(cells)} |")
-    fewer = " and ".join(f"{games} against {name}" for name, games in PERFECT_GAMES.items())
-    method = (
-        "From `python experiments/leaderboard.py`. Ratings come from a round robin of standard"
-        f" matches, with mcts:100 at 0: 1,200 games against {YARDSTICK}, and 240 in other pairings."
-        f" `perfect` plays only {fewer}. Some openings"
-        " are lost by force, so it can lose. Best moves and times are from `grade`: the mean over"
-        f" its positions, asked in batches, with {cores()} of the machine's cores."
-    )
-    text = "\n\n".join(["# Leaderboard", "\n".join(rows), method, "## Cross table", str(result)])
-    (out / "leaderboard.md").write_text(text + "\n")
+    flags = [f"--size {size}"] * (size != 6) + ["--balanced"] * balanced
+    flags += [f"--games {games}"] * (games is not None) + ["SPEC"] * len(others)
+    command = " ".join(["python experiments/leaderboard.py", *flags])
+    how = f"From `{command}`. {method(field, size, balanced)}"
+    parts = [f"# Leaderboard, {size}x{size}", "\n".join(rows), how]
+    text = "\n\n".join([*parts, "## Cross table", str(result)])
+    (out / "leaderboard.md").write_text(text + "\n", encoding="utf-8")
     print(text)
+
+
+def marks(spec: str | None, size: int) -> list[str]:
+    """The share of best moves, and the time for one."""
+    if spec is None:
+        return ["", ""]
+    try:
+        found = grade(spec, size=size)
+    except AgentError:
+        if not spec.startswith("gtp:"):  # that protocol cannot set a position
+            raise
+        return ["", ""]
+    return [f"{found.overall.best:.1%}", f"{float(f'{found.seconds_per_move * 1000:.2g}'):g} ms"]
+
+
+def method(field: Field, size: int, balanced: bool) -> str:
+    perfect = (
+        f" `perfect` plays only {field.perfect_games} games against {YARDSTICK}, so its rating is"
+        " rough; it is not graded, since it defines the best moves."
+    )
+    return (
+        "Ratings come from a round robin on the"
+        f" {'balanced' if balanced else 'standard'} openings, with mcts:100 at 0:"
+        f" {field.yardstick_games:,} games against {YARDSTICK}, and {field.games:,} in other"
+        " pairings. Even perfect play cannot score 1: each opening is played with both colours, and"
+        " unless it is a draw, one of them loses by force, so that only an opponent's mistake saves"
+        f" it.{perfect * bool(field.perfect_games)} Best moves and times are from `grade`, over its"
+        f" {'endgames' if size == 8 else 'positions'}, asked in batches. A GTP engine cannot be set"
+        " a position, and has neither."
+    )
 
 
 if __name__ == "__main__":

@@ -1,60 +1,83 @@
-"""What makes the DQN strong? Each arm changes one thing, and is trained with three seeds."""
+"""What makes a DQN strong? Each arm changes one thing, and is trained with several seeds.
 
+The arm of the stock DQN takes its settings from stock_dqn.py, which must lie beside this file.
+"""
+
+import contextlib
 import functools
+import inspect
 import math
-import statistics
-from dataclasses import asdict, dataclass, replace
+import tempfile
+import zlib
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import gymnasium as gym
-from matplotlib.figure import Figure
 from stable_baselines3 import DQN
+from stock_dqn import ENVIRONMENT, ROWS_PER_GAME, SETTINGS
+from stock_dqn import STEPS as STOCK_STEPS
 
-from othello_agents import OthelloDQN, buffer_size_for, prefill
-from othello_gym import Games, collect, match, published_grid, storage
+from othello_agents import (
+    OthelloDQN,
+    buffer_size_for,
+    compare,
+    prefill,
+    score_against,
+    side_by_side,
+)
+from othello_gym import Games, OthelloError, collect, make_agent, published_grid
 from othello_gym.cli import run_script
 
-OPPONENT, SEEDS = "mcts:1000", (0, 1, 2)
-T_95 = 4.303  # Student's t for three samples
-FORMAT = storage.Format("study", 1)
+OPPONENT = "mcts:1000"
+STEPS = {"plain": 2000, "afterstate": 2000, "stock": STOCK_STEPS}
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
 class Arm:
-    network: str = "afterstate"
+    network: str
     teacher: str = "grid"
     games: int = 10_000
     augment: str = "rotations"
     reward: str = "shaped"
-    steps: int = 2000
-    self_play_steps: int = 0
-    symmetric: bool = False  # averaging over orientations would hide what augmentation does
+    self_play: float = 0.0  # the share of its steps, which come last
+    curve: bool = False  # short matches on the way
+
+
+def questions_about(network: str) -> dict[str, dict[str, Arm]]:
+    """In each question, the other arms are set against the first."""
+    usual = Arm(network, curve=True)
+    other = functools.partial(Arm, network)
+    return {
+        f"Pre-filling, {network}": {
+            f"{network}, empty, self-play": other(games=0, self_play=1, curve=True),
+            f"{network}, pre-filled, then self-play": other(self_play=0.5, curve=True),
+            network: usual,
+        },
+        f"Reward, {network}": {network: usual}
+        | {f"{network}, {r} reward": other(reward=r) for r in ("outcome", "margin", "potential")},
+        f"Teacher, {network}": {network: usual}
+        | {
+            f"{network}, games of {t}": other(teacher=t)
+            for t in ("random", "mcts:100", "mcts:1000")
+        },
+        f"Games, {network}": {network: usual, f"{network}, 1,000 games": other(games=1000)},
+    }
 
 
 QUESTIONS = {
-    "Pre-filling": {
-        "empty buffer, self-play": Arm(games=0, steps=0, self_play_steps=2000),
-        "pre-filled, then self-play": Arm(steps=1000, self_play_steps=1000),
-        "pre-filled alone": Arm(),
+    **questions_about("plain"),
+    "Augmentation, plain": {  # the afterstate network is symmetric by itself
+        "plain": Arm("plain", curve=True),
+        "plain, no augmentation": Arm("plain", augment="none"),
+        "plain, 4 that keep the start": Arm("plain", augment="start-symmetries"),
+        "plain, all 8 symmetries": Arm("plain", augment="symmetries"),
     },
-    "Augmentation, plain network": {  # the afterstate one is symmetric by itself
-        "none": Arm(network="plain", steps=5000, augment="none"),
-        "4 rotations": Arm(network="plain", steps=5000),
-        "4 that keep the start": Arm(network="plain", steps=5000, augment="start-symmetries"),
-        "all 8": Arm(network="plain", steps=5000, augment="symmetries"),
-    },
-    "Reward": {name: Arm(reward=name) for name in ("shaped", "outcome", "margin", "potential")},
-    "Teacher": {name: Arm(teacher=name) for name in ("random", "mcts:100", "grid", "mcts:1000")},
-    "Games": {f"{count:,}": Arm(games=count) for count in (1000, 10_000, 100_000)},
+    **questions_about("afterstate"),
     "Network": {
-        "stock SB3": Arm(network="stock", reward="margin"),
-        "plain": Arm(network="plain"),
-        "afterstate": Arm(),
-    },
-    "The main experiment's first stage": {
-        "plain": Arm(network="plain", steps=20_000, symmetric=True),
-        "afterstate": Arm(steps=6000),
+        "plain, margin reward": Arm("plain", reward="margin"),
+        "afterstate, margin reward": Arm("afterstate", reward="margin"),
+        "stock SB3": Arm("stock", reward=ENVIRONMENT["reward"]),
     },
 }
 
@@ -66,106 +89,130 @@ def games_of(teacher: str, count: int, out: Path) -> Games:
     return collect(pairings, games=math.ceil(count / len(pairings)), out=folder)
 
 
-def train(arm: Arm, seed: int, out: Path) -> Any:
-    """A trained agent."""
-    games = games_of(arm.teacher, arm.games, out) if arm.games else None
-    rows = max(1_300_000, buffer_size_for(games, arm.augment) if games else 0)
+def folder_of(arm: Arm, games: Games | None, steps: int, seed: int, out: Path) -> Path:
+    """Named after all that this script decides, so that an edited arm is trained anew."""
+    recipe = [arm, games and zlib.crc32(games.moves.tobytes()), steps, OPPONENT]
+    recipe.append(inspect.getsource(train_stock if arm.network == "stock" else train))
     if arm.network == "stock":
-        return train_stock(arm, seed, out, 2 * rows)
+        recipe += [ENVIRONMENT, SETTINGS | {"learning_rate": SETTINGS["learning_rate"](0.5)}]
+    return out / "agents" / f"{arm.network}-{zlib.crc32(repr(recipe).encode()):08x}-{seed}"
+
+
+def trained(arm: Arm, games: Games | None, steps: int, seed: int, folder: Path, quick: bool) -> Any:
+    """An arm's agent, which is trained unless the folder has it."""
+    if not folder.exists():
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
+            draft = Path(scratch, "agent")  # so that a kill leaves no half of one
+            if arm.network == "stock":
+                draft.mkdir()
+                train_stock(arm, games, steps, seed).save(draft / "model.zip")
+            else:
+                train(arm, games, steps, seed, quick).as_agent().save(draft)
+            draft.rename(folder)
+    if arm.network == "stock":
+        return make_agent("sb3", path=folder / "model.zip")
+    return make_agent("dqn", path=folder, symmetric=False)
+
+
+def train(arm: Arm, games: Games | None, steps: int, seed: int, quick: bool) -> OthelloDQN:
+    rows = max(1_300_000, buffer_size_for(games, arm.augment) if games else 0)
     model = OthelloDQN(arm.network, reward=arm.reward, buffer_size=rows, seed=seed)
     if games:
         prefill(model, games, augment=arm.augment)
-        model.learn_offline(arm.steps)
-    if arm.self_play_steps:
-        model.learn_by_self_play(arm.self_play_steps)
-    return model.as_agent(symmetric=arm.symmetric)
+    evaluate = score_against(OPPONENT, games=2 if quick else 120, seed=seed) if arm.curve else None
+    own = round(arm.self_play * steps)
+    for learn, count in ((model.learn_offline, steps - own), (model.learn_by_self_play, own)):
+        if count:
+            learn(count, rounds=math.ceil(8 * count / steps), evaluate=evaluate, progress=False)
+    return model
 
 
-def train_stock(arm: Arm, seed: int, out: Path, rows: int) -> str:
-    """With the settings of stock_dqn.py. It makes one move against random for each update."""
+def train_stock(arm: Arm, games: Games | None, steps: int, seed: int) -> DQN:
+    env = gym.make(**ENVIRONMENT | {"reward": arm.reward})
     model = DQN(
-        "MlpPolicy",
-        gym.make("Othello6x6-v0", color="random", reward=arm.reward, illegal_reward=-1),
-        buffer_size=rows,
-        learning_starts=0,
-        train_freq=1,
-        batch_size=1024,
-        learning_rate=lambda left: 1e-3 * max(left, 0.05),
-        target_update_interval=50,
-        gamma=0.97,
-        policy_kwargs={"net_arch": [256, 256]},
-        seed=seed,
+        env=env, buffer_size=ROWS_PER_GAME * len(games or ()) + steps, seed=seed, **SETTINGS
     )
-    prefill(model, games_of(arm.teacher, arm.games, out), augment=arm.augment)
-    model.learn(arm.steps).save(out / "stock.zip")
-    return f"sb3:{out / 'stock.zip'}"
+    if games:
+        prefill(model, games, augment=arm.augment)
+    return model.learn(steps)
 
 
-def score(arm: Arm, seed: int, out: Path, quick: bool) -> float:
-    """Train and play, unless `out` has the result."""
-    if quick:
-        arm = replace(arm, games=arm.games // 1000, steps=arm.steps // 1000)
-        arm = replace(arm, self_play_steps=arm.self_play_steps // 1000)
-    games = 2 if quick else 1200
-    path = out / "scores" / ("-".join(map(str, [*asdict(arm).values(), seed, games])) + ".json")
-    path = path.with_name(path.name.replace(":", ""))
-    if not path.exists():
-        result = match(train(arm, seed, out), OPPONENT, games=games, seed=seed)
-        FORMAT.write(path, {"arm": asdict(arm), "seed": seed, "match": result.to_dict()})
-    return FORMAT.read(path)["match"]["score"]
-
-
-def summary(scores: list[float]) -> tuple[float, float]:
-    """The mean, and half the width of its 95% interval."""
-    return statistics.mean(scores), T_95 * statistics.stdev(scores) / math.sqrt(len(scores))
-
-
-def draw(results: dict[str, dict[str, list[float]]], path: Path) -> None:
-    figure = Figure((7.5, 8.5), layout="constrained")
-    heights = [len(arms) for arms in results.values()]
-    panels = figure.subplots(len(results), sharex=True, height_ratios=heights)
-    for axes, (question, arms) in zip(panels, results.items(), strict=True):
-        for row, scores in enumerate(arms.values()):
-            mean, half = summary(scores)
-            axes.errorbar(mean, row, xerr=half, fmt="o", color="C0", capsize=3)
-            axes.plot(scores, [row] * len(scores), "|", color="black", zorder=3)
-        axes.set_yticks(range(len(arms)), list(arms))
-        axes.set(ylim=(len(arms) - 0.5, -0.5), xlim=(0, 0.85))
-        axes.set_title(question, loc="left", fontsize=10, fontweight="bold")
-        axes.axvline(0.5, color="gray", linestyle=":")
-        axes.grid(axis="x", alpha=0.3)
-        axes.spines[["top", "right"]].set_visible(False)
-    panels[-1].set_xlabel(f"Score against {OPPONENT}: three seeds, their mean and its 95% interval")
-    figure.savefig(path, dpi=110)
-
-
-def main(*, out: Path = Path("runs/study"), quick: bool = False) -> None:
-    """Train every arm with every seed, and write report.md and study.png.
+def main(
+    *only: str,
+    out: Path = Path("runs/study"),
+    seeds: int = 3,
+    quick: bool = False,
+    workers: int | None = None,
+    cluster: str | None = None,
+) -> None:
+    """Train every arm with every seed, and write report.md.
 
     Args:
-        out: Receives them, the games and each score. A stopped study goes on from it.
+        only: Keep to the questions whose titles hold one of these words, such as plain or reward.
+        out: Receives the report, the games and the agents. A stopped study goes on from it, and so
+            does one with more seeds or questions.
+        seeds: For each arm. Four times as many at least halve the intervals.
         quick: A thousandth of every budget, which only shows that an edited arm runs.
+        workers: Arms that train at once; by default one for each core.
+        cluster: Train and play on the Dask scheduler at this address.
     """
-    storage.make_folder(out)
-    results = {
-        question: {name: [score(arm, s, out, quick) for s in SEEDS] for name, arm in arms.items()}
-        for question, arms in QUESTIONS.items()
+    for word in only:
+        if not any(word.lower() in title.lower() for title in QUESTIONS):
+            raise OthelloError(f"no question is about {word!r}; they are: {'; '.join(QUESTIONS)}")
+    if seeds < 1:
+        raise OthelloError(f"seeds must be at least 1, not {seeds}")
+    questions = {
+        title: arms
+        for title, arms in QUESTIONS.items()
+        if not only or any(word.lower() in title.lower() for word in only)
     }
-    draw(results, out / "study.png")
-    lines = [
-        "# The study's figures\n",
-        f"From `python experiments/study.py`: standard matches against {OPPONENT}. The interval is"
-        " Student's t over the three seeds, which share their stored games.\n",
-        "![Scores by arm](study.png)\n",
-        "| Question | Arm | Mean ± 95% | Seeds |",
-        "| --- | --- | ---: | ---: |",
-    ]
-    for question, arms in results.items():
-        for name, scores in arms.items():
-            mean, seeds = "{:.3f} ± {:.3f}".format(*summary(scores)), map("{:.3f}".format, scores)
-            lines.append(f"| {question} | {name} | {mean} | {', '.join(seeds)} |")
-    (out / "report.md").write_text("\n".join(lines) + "\n", encoding="utf-8")
-    print(*lines[3:], sep="\n")
+    arms = {name: arm for some in questions.values() for name, arm in some.items()}
+    steps = {network: max(2, count // 1000) if quick else count for network, count in STEPS.items()}
+
+    jobs = []
+    for arm in arms.values():
+        arm = replace(arm, games=math.ceil(arm.games / 1000)) if quick else arm
+        games = games_of(arm.teacher, arm.games, out) if arm.games else None
+        for seed in range(seeds):
+            job = arm, games, steps[arm.network], seed
+            jobs.append(functools.partial(trained, *job, folder_of(*job, out), quick))
+
+    with contextlib.ExitStack() as stack:
+        executor = None
+        if cluster:
+            from distributed import Client
+
+            executor = stack.enter_context(Client(cluster)).get_executor(pure=False)
+        agents = iter(side_by_side(*jobs, workers=workers, executor=executor))
+        report = compare(
+            {name: [next(agents) for _ in range(seeds)] for name in arms},
+            [OPPONENT],
+            games=2 if quick else 1200,
+            out=out,
+            grade=False,
+            questions={title: list(some) for title, some in questions.items()},
+            title="What makes a DQN strong?",
+            notes=notes(arms, steps["stock"]),
+            executor=executor,
+        )
+    print(str(report).partition("## How each was made")[0] + f"Report: {out / 'report.md'}")
+
+
+def notes(arms: dict[str, Arm], stock_steps: int) -> list[str]:
+    shared = (
+        "An arm's seeds share their stored games, so the intervals leave out the luck of those."
+        " In the matches the plain network sees a board in one orientation, since averaging over"
+        " all 8 would hide what augmentation does. The points of the curves do average."
+    )
+    stock = (
+        "The stock arm is Stable-Baselines3's DQN with the environment and settings of"
+        f" stock_dqn.py: {stock_steps:,} moves against random, and"
+        f" {stock_steps // SETTINGS['train_freq']:,} updates of {SETTINGS['batch_size']} rows."
+        " Its buffer is pre-filled too, but with other rows than ours: next-turn rows, and as many"
+        " forfeits, from which it must learn what is legal. In matches it picks among legal moves."
+    )
+    return [shared, *[stock] * any(arm.network == "stock" for arm in arms.values())]
 
 
 if __name__ == "__main__":

@@ -72,7 +72,8 @@ def main(
     best = max(results, key=lambda pair: results[pair].score)
     lines = [
         f"# Tuning {agent}'s search\n",
-        f"From `python experiments/tune_search.py {agent}`: the score of {agent}:{simulations} in"
+        f"From `python experiments/tune_search.py {agent}{' --path FOLDER' * bool(path)}`:"
+        f" the score of {agent}:{simulations} in"
         f" {games:,} games against itself with {against}."
         " The best is c_puct = {}, fpu = {}.\n".format(*best),
         "| c_puct | " + " | ".join(f"fpu = {fpu}" for fpu in FPU) + " |",

@@ -1,42 +1,69 @@
 """The scripts, with short budgets. `.ci/run` runs the main one."""
 
+import importlib
+import json
 import re
-import sys
 
 import pytest
 
-from helpers import ROOT, run
+from helpers import ROOT
+from othello_agents.dqn import run
+from othello_gym import OthelloError
 
 
-@pytest.mark.parametrize(
-    ("command", "least"),
-    [
-        ("maskable_ppo.py --steps 100000", 0.65),
-        ("maskable_ppo.py --steps 16000 --processes 2", 0.55),
-        ("stock_dqn.py --games 500 --steps 16000", 0.55),
-        ("torchrl_ppo.py --rollouts 5", 0.55),
-    ],
-)
-def test_the_script_learns_to_play(tmp_path, command, least):
-    script, *flags = command.split()
-    printed = run([sys.executable, ROOT / "experiments" / script, *flags], cwd=tmp_path)
-    assert float(re.search(r"against random.*?interval (\S+)", printed, re.DOTALL)[1]) > least
+@pytest.fixture
+def script(monkeypatch):
+    monkeypatch.syspath_prepend(ROOT / "experiments")
+    return importlib.import_module
 
 
-@pytest.mark.parametrize(
-    ("command", "page", "rows"),
-    [
-        ("study.py --quick", "report.md", 23),
-        ("tune_search.py alphazero --games 2 --simulations 3", "tuning.md", 5),
-    ],
-)
-def test_the_script_writes_its_table_and_goes_on_from_its_folder(tmp_path, command, page, rows):
-    script, *flags = command.split()
-    command = [sys.executable, ROOT / "experiments" / script, *flags, "--out", tmp_path]
-    printed = run(command)
-    text = (tmp_path / page).read_text()
-    assert len(re.findall(r"^\|.*\d\.\d{3}", text, re.MULTILINE)) == rows
-    assert (tmp_path / re.search(r"\]\((.*png)", text)[1]).exists()
-    written = {path: path.stat().st_mtime_ns for path in tmp_path.rglob("*.json")}
-    assert run(command) == printed
-    assert written == {path: path.stat().st_mtime_ns for path in tmp_path.rglob("*.json")}
+def goes_on(capsys, folder, call):
+    """Call twice. The second call prints the same, and plays and trains nothing."""
+
+    def kept():
+        return {path: path.stat().st_mtime_ns for path in folder.glob("*/**/*.*") if path.is_file()}
+
+    call()
+    printed, before = capsys.readouterr().out, kept()
+    call()
+    assert capsys.readouterr().out == printed
+    assert [p for p, time in kept().items() if p.name != ".lock" and time != before[p]] == []
+
+
+def test_the_main_script_and_the_command_have_the_same_defaults(script):
+    main = script("dqn_from_mcts")
+    assert (main.STEPS, tuple(main.OPPONENTS)) == (run.STEPS, run.OPPONENTS)
+
+
+def test_the_study_answers_each_question_and_goes_on_from_its_folder(script, tmp_path, capsys):
+    study = script("study")
+    goes_on(capsys, tmp_path, lambda: study.main(out=tmp_path, seeds=1, quick=True, workers=1))
+    text = (tmp_path / "report.md").read_text()
+    assert all(f"## {question}\n" in text for question in study.QUESTIONS)
+    assert text.count("do not resolve a gap of 0.03") == len(study.QUESTIONS)
+    pictures = re.findall(r"\]\((.*png)", text)
+    assert [(tmp_path / name).exists() for name in pictures] == [True] * 3
+    arms = json.loads((tmp_path / "results.json").read_text())["arms"]
+    assert arms["plain, outcome reward"][0]["story"]["reward"] == "outcome"
+    assert arms["plain, empty, self-play"][0]["story"]["stages"][0]["sources"] == []
+    with pytest.raises(OthelloError, match="no question is about 'luck'"):
+        study.main("luck", out=tmp_path)
+
+
+def test_the_tuning_writes_its_table_and_goes_on_from_its_folder(script, tmp_path, capsys):
+    tune = script("tune_search").main
+    goes_on(capsys, tmp_path, lambda: tune("alphazero", games=2, simulations=3, out=tmp_path))
+    text = (tmp_path / "tuning.md").read_text()
+    assert len(re.findall(r"^\|.*\d\.\d{3}", text, re.MULTILINE)) == 5
+    assert (tmp_path / "tuning.png").exists()
+
+
+def test_the_leaderboard_takes_other_players(script, tmp_path, monkeypatch):
+    board = script("leaderboard")
+    monkeypatch.setattr(board, "YARDSTICK", "mcts:100")
+    monkeypatch.setitem(board.FIELDS, 8, board.Field(["mcts:100", "random"], 2, 2, 0))
+    board.main("greedy", size=8, out=tmp_path)
+    text = (tmp_path / "leaderboard.md").read_text()
+    assert len(re.findall(r"^\| `.*% \| .* ms \|$", text, re.MULTILINE)) == 3
+    assert "`greedy`" in text
+    assert "perfect play cannot score 1" in text

@@ -76,7 +76,8 @@ def test_the_build_commands_fill_in_what_a_file_lacks(othello, tmp_path, name):
 def test_shipped_files_are_small_and_name_their_command():
     assert all(path.stat().st_size < 2_000_000 for path in SHIPPED.rglob("*"))
     commands = [json.loads(path.read_text())["command"] for path in SHIPPED.rglob("*.json")]
-    assert len(commands) == 6
+    assert "othello build positions --size 8" in commands
+    assert len(commands) >= 7
     assert all(command.startswith(("othello ", "python experiments/")) for command in commands)
 
 

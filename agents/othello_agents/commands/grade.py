@@ -9,6 +9,7 @@ import numpy as np
 
 from othello_agents.measuring import grades, plots, review
 from othello_agents.measuring.moves import Moves
+from othello_agents.training.weights import MANIFEST
 from othello_gym import notation, storage
 from othello_gym.agent_api import plugins
 from othello_gym.data import loading
@@ -81,12 +82,16 @@ def _games_in(text: str, size: int | None, encoding: str | None) -> tuple[Any, b
         return None, False
     path = Path(text)
     suffix, exists = path.suffix.lower(), len(text) < 250 and path.exists()
+    if exists and (path / MANIFEST).is_file():
+        raise OthelloError(f"{path} holds a model; name it in a spec, such as dqn,path={path}")
     if (exists and path.is_dir()) or suffix in _DATA_SETS:
         return loading.load_games(path, size=size, unfinished="skip", encoding=encoding), True
     if exists or suffix in _TRANSCRIPTS:
         return loading.load_records(path, size=size, encoding=encoding), False
     if re.match(r"[\W\d]*[a-z]\d", notation.normalize(text)):
         return [review.game_of(text, size or 6)], False
+    if len(path.parts) > 1 and ":" not in text:
+        raise OthelloError(f"{path} does not exist")
     return None, False
 
 

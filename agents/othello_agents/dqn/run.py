@@ -5,10 +5,10 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from othello_agents.dqn import summary
 from othello_agents.dqn.agent import DQNAgent
 from othello_agents.dqn.model import OthelloDQN
 from othello_agents.dqn.prefilling import buffer_size_for
-from othello_agents.measuring import estimates
 from othello_agents.measuring.comparing import Bench
 from othello_agents.measuring.curves import score_against
 from othello_agents.measuring.grades import grade
@@ -16,7 +16,6 @@ from othello_agents.measuring.report import Report, claim_report
 from othello_agents.measuring.results import Entry
 from othello_agents.training import weights
 from othello_agents.training.folder import JOB, RunFolder
-from othello_agents.training.story import SELF_PLAY, STORED_GAMES
 from othello_gym import collect, load_games, published_grid, rewards, storage
 from othello_gym.data.games import Games
 from othello_gym.data.views import RECORDED, symmetries_of
@@ -35,6 +34,11 @@ _RUN = storage.Format("dqn-run", 1)
 _LEAST_BUFFER = 1_300_000  # self-play needs the room, however few the stored games are
 _REFERENCES = ("mcts:100", "mcts:1000")
 _SLOW_OPPONENTS = {"mcts:3000": 600, "mcts:10000": 360}  # games; they would take most of the time
+# By `quick`, the budgets with which a run goes on if its run.json does not yet name a size.
+_FIRST_DEFAULTS = {
+    False: ({"plain": 20_000, "afterstate": 6_000}, 12_000),
+    True: ({"plain": 600, "afterstate": 300}, 200),
+}
 
 
 class DQNRun:
@@ -148,10 +152,11 @@ class DQNRun:
         if reward == RECORDED or callable(reward):
             del self.steps["afterstate"]  # it works out rewards itself
             self.self_play_steps *= reward != RECORDED
-        if (self.out / JOB).exists():  # a run goes on with the budgets that it began with
-            with storage.reading(self.out / JOB):
-                begun = _RUN.read(self.out / JOB)
-                self.steps, self.self_play_steps = dict(begun["steps"]), begun["self_play_steps"]
+        begun = _RUN.read(self.out / JOB) if (self.out / JOB).exists() else {}
+        if begun and "size" not in begun:
+            first_steps, first_self_play = _FIRST_DEFAULTS[bool(self._quick)]
+            self.steps = {network: first_steps[network] for network in self.steps}
+            self.self_play_steps = self.self_play_steps and first_self_play
         if steps is not None:
             self.steps = dict.fromkeys(self.steps, whole("steps", steps))
         if self_play_steps is not None:
@@ -162,7 +167,12 @@ class DQNRun:
     def _found(self) -> dict[str, DQNAgent]:
         """The models in the subfolders: the usual ones in their order, then others by training."""
         folders = sorted(path.parent for path in self.out.glob(f"*/{weights.MANIFEST}"))
-        agents = {folder.name: DQNAgent(folder) for folder in folders}
+        try:
+            agents = {folder.name: DQNAgent(folder) for folder in folders}
+        except OthelloError as error:
+            raise type(error)(
+                f"{error}; or name the models: report(games, {{'mine': model}})"
+            ) from error
         if not agents:
             raise DataError(f"{self.out} holds no model; train one with out=run.out / 'name'")
         others = sorted(agents.keys() - STEPS.keys(), key=lambda n: (agents[n].story.updates, n))
@@ -175,45 +185,11 @@ class DQNRun:
         return [f"Stored games: {len(self._games):,} games from {escape(self._data)}."]
 
     def _summary(self, report: Report, games: Games) -> dict[str, Any]:
-        """The fields of results.json that only this experiment has, for each arm's first seed."""
-        firsts = {name: arm[0] for name, arm in report.arms.items()}
-        stories = {name: entry.story for name, entry in firsts.items() if entry.story}
-        lasts = {name: story.stages[-1] for name, story in stories.items() if story.stages}
-        sources = [source for story in stories.values() for source in story.sources]
-        graded = {name: arm[0] for name, arm in report.grades.items()} | dict(report.references)
-        played = [stage.updates for stage in lasts.values() if stage.kind == SELF_PLAY]
-        networks = {
-            name: {
-                "network": story.network,
-                "history": story.history,
-                "own_moves": _total([stage.own_moves for stage in story.stages]),
-                "matches": {rival: m.to_dict() for rival, m in firsts[name].matches.items()},
-                "equal_budget": estimates.equal_budget(estimates.by_budget(report.estimates[name])),
-            }
-            for name, story in stories.items()
-        }
-        settings = {
-            "seed": self._seed,
-            "quick": self._quick,
-            "steps": {name: s.updates for name, s in lasts.items() if s.kind == STORED_GAMES},
-            "self_play_steps": played[-1] if played else 0,
-            "data": self._data,
-            "reward": ", ".join(dict.fromkeys(story.reward for story in stories.values())),
-            "augment": ", ".join(dict.fromkeys(source.augment for source in sources)),
-        }
-        return {
-            "settings": settings,
-            "games": len(games),
-            "moves": games.move_count,
-            "curve_opponent": self._curve_opponent,
-            "networks": networks,
-            "grades": {name: marks.to_dict() for name, marks in graded.items()},
-        }
+        found = summary.of(report)
+        found["settings"] |= {"seed": self._seed, "quick": self._quick, "data": self._data}
+        counts = {"games": len(games), "moves": games.move_count}
+        return found | counts | {"curve_opponent": self._curve_opponent}
 
 
 def _checksum(games: Games) -> int:
     return zlib.crc32(games.moves.tobytes())
-
-
-def _total(counts: Sequence[int | None]) -> int | None:
-    return None if None in counts else sum(count or 0 for count in counts)

@@ -3,6 +3,7 @@
 import bisect
 import functools
 from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from othello_agents.measuring.display import growing
@@ -13,6 +14,7 @@ from othello_gym import notation, storage
 from othello_gym.agent_api.player import Player
 from othello_gym.board import COLOR_NAMES, Board
 from othello_gym.data.games import UNKNOWN, Game, Games
+from othello_gym.data.loading import load_games
 from othello_gym.errors import OthelloError, whole
 from othello_gym.play.results import MatchResult
 
@@ -35,7 +37,7 @@ class _Turn(NamedTuple):
 
 
 def review(
-    moves: str | Iterable[int | str] | Game | Games | MatchResult,
+    moves: str | Iterable[int | str] | Game | Games | MatchResult | Path,
     *,
     size: int = 6,
     player: str | None = None,
@@ -46,7 +48,8 @@ def review(
     """Each move beside the best one, in order. The moves of a given opening are left out.
 
     Args:
-        moves: a transcript or a list of moves, finished or not; a game, a data set or a match.
+        moves: a transcript or a list of moves, finished or not; a game, a data set, a match, or
+            the `Path` of stored games.
         size: the board size of a transcript or a list.
         player: only this one's moves: "black", "white", or a label from the games.
         first: the number of the first move to look at. Each move earlier doubles the time.
@@ -54,7 +57,8 @@ def review(
             `exact` being false. Otherwise they are left out.
         progress: show the result while it fills in from the end.
     """
-    given = moves.played if isinstance(moves, MatchResult) else moves
+    given: Any = moves.played if isinstance(moves, MatchResult) else moves
+    given = load_games(given, progress=progress) if isinstance(given, Path) else given
     games: Mapping[int | None, Any]
     if isinstance(given, Games):
         check_count(len(given))

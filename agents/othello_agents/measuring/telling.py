@@ -34,16 +34,17 @@ def paragraphs(name: str, arm: Sequence[Entry]) -> Iterator[str]:
         yield f"**{escape(name)}** is the {_kind(first)}{seeded}." + (
             "" if first.stages else f" It is untrained.{_terms(first)}"
         )
-        stages = enumerate(zip(*(story.stages for story in stories), strict=True), 1)
+        stages = zip(*(story.stages for story in stories), strict=True)
+        told = zip(_plans(first), map(_work, stages), strict=True)
         if first.stages:
-            yield "\n".join(f"{n}. {_plan(each[0])}{_work(each)}" for n, each in stages)
+            yield "\n".join(f"{n}. {plan}{work}" for n, (plan, work) in enumerate(told, 1))
 
 
 def _recipe(entry: Entry) -> str:
     story = entry.story
     if story is None:
         return entry.label
-    return repr([_kind(story), _terms(story), *map(_plan, story.stages)])
+    return repr([_kind(story), _terms(story), *_plans(story)])
 
 
 def _kind(story: Story) -> str:
@@ -54,15 +55,21 @@ def _kind(story: Story) -> str:
     return f"{escape(story.network)} {learner}{rules}"
 
 
-def _plan(stage: Stage) -> str:
-    """What was asked of a stage."""
+def _plans(story: Story) -> list[str]:
+    """What was asked of each stage."""
+    return list(map(_plan, story.stages, [None, *story.stages]))
+
+
+def _plan(stage: Stage, before: Stage | None) -> str:
     if stage.kind == UNRECORDED:
         return "Training of which there is no record" + (
             f", {stage.updates:,} updates." if stage.updates else "."
         )
     how = {STORED_GAMES: "on stored games alone", SELF_PLAY: "by self-play"}
     text = f"{stage.updates:,} updates {how.get(stage.kind, f'({escape(stage.kind)})')}."
-    if stage.sources:
+    if stage.sources and before and stage.sources == before.sources:
+        text += " It began with the same stored games."
+    elif stage.sources:
         text += f" It was given {'; and '.join(map(_source, stage.sources))}."
     return text + _terms(stage)
 

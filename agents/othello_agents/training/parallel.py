@@ -14,7 +14,7 @@ import cloudpickle
 from othello_agents.training.story import commanded_by, running_command
 from othello_gym.errors import OthelloError, describe
 from othello_gym.play.scheduling import count_workers
-from othello_gym.progress import track
+from othello_gym.progress import say, track
 
 T = TypeVar("T")
 
@@ -55,6 +55,8 @@ def side_by_side(
 
 def _take_part(jobs: tuple[Callable[[], T], ...], futures: dict[int, Future]) -> dict[int, T]:
     """Run the first job, and then those that no process has begun."""
+    for future in futures.values():
+        future.add_done_callback(_tell_failure)
     results = {0: _run(jobs[0])}
     for index, future in futures.items():
         if future.cancel():
@@ -62,6 +64,13 @@ def _take_part(jobs: tuple[Callable[[], T], ...], futures: dict[int, Future]) ->
         elif future.done() and future.exception():
             break
     return results
+
+
+def _tell_failure(future: Future) -> None:
+    """Its error is raised only when the job in this process has ended, which may take long."""
+    error = None if future.cancelled() else future.exception()
+    if error and not isinstance(error, BrokenExecutor):
+        say(f"One job has failed, while others go on: {describe(error)}")
 
 
 def _run(job: Callable[[], T]) -> T:

@@ -6,11 +6,11 @@ import sys
 from concurrent.futures import ProcessPoolExecutor
 
 import pytest
-from distributed import Client
+from distributed import Client, LocalCluster
 
 from helpers import OTHELLO, run, started, wait_until
 from othello_gym import OthelloError, collect, load_games, match
-from othello_gym.play.cluster import connect
+from othello_gym.play import cluster, parcels
 
 DASK = [sys.executable, "-m", "dask"]
 LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
@@ -71,6 +71,35 @@ def test_dask_workers_without_our_files_play_the_same_games_though_one_is_killed
 def test_an_address_that_is_none():
     with (
         pytest.raises(OthelloError, match="an address is like"),
-        connect("bogus://127.0.0.1"),
+        cluster.connect("bogus://127.0.0.1"),
     ):
         pass
+
+
+def test_waiting_for_workers_and_then_for_a_dead_scheduler(monkeypatch):
+    monkeypatch.setattr(cluster, "_SECONDS_TO_ANSWER", 3)
+    place = {"host": "127.0.0.1", "protocol": "tcp", "dashboard_address": "127.0.0.1:0"}
+    with LocalCluster(n_workers=0, **place) as empty:
+        said = []
+        monkeypatch.setattr(cluster, "say", lambda note: (said.append(note), empty.close()))
+        with (
+            pytest.raises(OthelloError, match="no longer answers"),
+            cluster.connect(address := empty.scheduler_address) as executor,
+        ):
+            match("random", "random", games=2, executor=executor)
+    assert said == [f"Waiting for workers; start one with: dask worker {address}"]
+
+
+def test_a_worker_of_another_version_is_refused(monkeypatch):
+    with ProcessPoolExecutor(1, multiprocessing.get_context("fork")) as pool:
+        pool.submit(int).result()
+        monkeypatch.setattr(parcels, "_versions", lambda: "Python 3.2 with othello-gym 0")
+        with pytest.raises(OthelloError, match=r"the job has Python 3\.2 .*install the same"):
+            match("random", "random", games=2, executor=pool)
+
+
+def test_a_dask_worker_on_another_python_is_refused():
+    ours, other = ({"packages": {"python": v, "distributed": "1"}} for v in ("3.11.7", "3.12.1"))
+    cluster._require_the_same({"client": ours, "scheduler": ours, "workers": {"w": ours}})
+    with pytest.raises(OthelloError, match=r"worker w has Python 3\.12"):
+        cluster._require_the_same({"client": ours, "scheduler": ours, "workers": {"w": other}})

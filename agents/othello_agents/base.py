@@ -152,7 +152,7 @@ class CompiledAgent(BaseAgent):
     def _compile(self, size: int) -> Policy:
         """A new policy, with scratch memory of its own."""
 
-    def _compiled_policy(self, size: int) -> Policy | None:
+    def compiled_policy(self, size: int) -> Policy | None:
         """What an environment may call in place of `act`, unless a subclass plays otherwise."""
         unchanged = type(self).act is BaseAgent.act and type(self).act_batch is BaseAgent.act_batch
         return self._compile(size) if unchanged else None

@@ -70,4 +70,4 @@ class Opponent:
 
 def _compiled_policy(agent: Any, size: int) -> Policy | None:
     """A policy that plays as the agent does, if it has one."""
-    return agent._compiled_policy(size) if hasattr(agent, "_compiled_policy") else None
+    return agent.compiled_policy(size) if hasattr(agent, "compiled_policy") else None

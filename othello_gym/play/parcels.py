@@ -2,6 +2,7 @@
 
 import functools
 import inspect
+import os
 import pickle
 import platform
 import sys
@@ -53,8 +54,8 @@ def _versions() -> str:
 def _by_value(batch: Batch) -> bytes:
     """A batch with its agents' weights and the user's own modules: workers share no disk."""
     registered = cloudpickle.list_registry_pickle_by_value()
-    local = [m for name, m in list(sys.modules.items()) if name not in registered and _is_local(m)]
-    local = list({module.__name__: module for module in local}.values())
+    here, others = Path.cwd(), (m for n, m in list(sys.modules.items()) if n not in registered)
+    local = list({m.__name__: m for m in others if _is_local(m, here)}.values())
     for module in local:
         cloudpickle.register_pickle_by_value(module)
     try:
@@ -67,12 +68,12 @@ def _by_value(batch: Batch) -> bytes:
             cloudpickle.unregister_pickle_by_value(module)
 
 
-def _is_local(module: Any) -> bool:
+def _is_local(module: Any, folder: Path) -> bool:
     """Whether a module was imported from the current folder, and is not one of ours."""
     spec = vars(module).get("__spec__") if inspect.ismodule(module) else None
     if spec is None or not spec.has_location or sys.modules.get(module.__name__) is not module:
         return False
     package = spec.name.partition(".")[0]
-    here = str(Path.cwd() / package)
+    here = os.path.join(folder, package)  # noqa: PTH118 (Path is slow, for thousands a batch)
     is_ours = package in ("othello_gym", "othello_agents")
     return spec.origin.startswith(here) and spec.origin[len(here)] in "./\\" and not is_ours

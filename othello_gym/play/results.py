@@ -1,8 +1,6 @@
 """What a match came to."""
 
-import html
 import math
-from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -10,6 +8,7 @@ import numpy as np
 
 from othello_gym import storage
 from othello_gym.data.games import Games
+from othello_gym.hypertext import html_table
 from othello_gym.markdown import printable
 from othello_gym.play import statistics
 from othello_gym.play.openings import BALANCED, NONE, OWN, STANDARD, up_to_symmetry
@@ -161,16 +160,3 @@ def pair_results(played: Games) -> tuple[np.ndarray, int]:
     for_black = np.sign(played.discs[:, 0] - played.discs[:, 1]).reshape(2, -1)
     pairs = np.hstack(np.split(up_to_symmetry(played.moves, played.size), 2))
     return (1 + for_black * [[1], [-1]]) / 2, len(np.unique(pairs, axis=0))
-
-
-def html_table(caption: str, header: Sequence[object], rows: Iterable[Sequence[object]]) -> str:
-    """A table for a notebook. What users wrote stays text."""
-
-    def line(tag: str, cells: Sequence[object]) -> str:
-        return "<tr>" + "".join(f"<{tag}>{html.escape(str(c))}</{tag}>" for c in cells) + "</tr>"
-
-    return (
-        f'<div class="tex2jax_ignore mathjax_ignore"><p>{html.escape(caption)}</p><table>'
-        f"<thead>{line('th', header)}</thead><tbody>{''.join(line('td', r) for r in rows)}</tbody>"
-        "</table></div>"
-    )

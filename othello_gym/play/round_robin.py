@@ -14,11 +14,12 @@ from othello_gym.agent_api.interface import AgentLike
 from othello_gym.agent_api.player import Player
 from othello_gym.engine.rules import SIZES
 from othello_gym.errors import OthelloError, one_of
+from othello_gym.hypertext import html_table
 from othello_gym.markdown import table
 from othello_gym.play import statistics
 from othello_gym.play.arena import STANDARD_GAMES, match
 from othello_gym.play.openings import Openings, OpeningsLike
-from othello_gym.play.results import MatchResult, html_table, pair_results
+from othello_gym.play.results import MatchResult, pair_results
 from othello_gym.storage import PathLike
 
 ANCHOR = "mcts:100"

@@ -13,7 +13,6 @@ from othello_gym.data.games import Games
 from othello_gym.errors import OthelloError, describe, whole
 from othello_gym.play.batches import Batch
 from othello_gym.play.cluster import Watch
-from othello_gym.play.cluster import connect as cluster  # noqa: F401
 from othello_gym.play.parcels import parcel
 
 _MOST_IN_FLIGHT = 256  # bounds the memory that copies of agents take on their way to workers

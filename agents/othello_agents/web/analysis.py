@@ -20,7 +20,7 @@ DEPTHS = (4, 8)
 LEAST_ESTIMATED_LOSS = 4
 """In discs. An estimate that differs by less is no sign of a mistake."""
 
-_QUICK_PROOFS = {6: 20, 8: 15}  # empty squares; these take no longer than an estimate
+_QUICK_PROOFS = {6: 20, 8: 18}  # empty squares; from here on the deep search would solve them too
 _MOST_SOLVERS = 4
 _MOST_REMEMBERED = 50_000
 

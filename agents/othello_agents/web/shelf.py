@@ -153,7 +153,7 @@ class Shelf:
         """A run's or a tournament's folder may hold several models and data sets."""
         models, sets = _folders_with(weights.MANIFEST, path), _folders_with(folder.MANIFEST, path)
         for model in models:
-            if model.name != CHECKPOINT or model == path:
+            if model.name != CHECKPOINT or model.parent not in models:
                 self._add_agent(_trained(model, at_once=model == path))
         for source in sets or [path] * (not models):
             games = self._load(source)

@@ -4,9 +4,13 @@ import { HUMAN, change, grow, labelOf, show, size, state } from "./state.js";
 
 const MOST_LINES = 200;
 const SIDES = ["black", "white"];
-const PAUSE = 250; // milliseconds between writes; browsers refuse more than a few a second
+// Browsers refuse about a hundred writes in ten seconds, which a held arrow key would reach.
+const BURST = 30;
+const PAUSE = 400; // milliseconds between writes after that many
 
-let written = { root: null, time: 0, timer: null };
+let writtenRoot = null;
+let writes = [];
+let timer = null;
 
 export function address() {
   const { root, cursor } = state;
@@ -28,21 +32,22 @@ export function address() {
 
 /** Another game gets a history entry of its own, so the browser's Back returns to the last. */
 export function writeAddress() {
-  clearTimeout(written.timer);
-  const another = written.root && written.root !== state.root;
-  const wait = written.time + PAUSE - Date.now();
-  if (address() === location.href) {
-    written.root = state.root;
-  } else if (wait > 0 && !another) {
-    written.timer = setTimeout(writeAddress, wait);
-  } else {
-    history[another ? "pushState" : "replaceState"](null, "", address());
-    written = { root: state.root, time: Date.now() };
+  clearTimeout(timer);
+  const another = writtenRoot && writtenRoot !== state.root;
+  writes = writes.filter((time) => time > Date.now() - 10_000);
+  const wait = writes.length < BURST ? 0 : writes.at(-1) + PAUSE - Date.now();
+  if (wait > 0) {
+    timer = setTimeout(writeAddress, wait);
+    return;
   }
+  writtenRoot = state.root;
+  if (address() === location.href) return;
+  history[another ? "pushState" : "replaceState"](null, "", address());
+  writes.push(Date.now());
 }
 
 export async function readAddress() {
-  clearTimeout(written.timer);
+  clearTimeout(timer);
   const fields = new URLSearchParams(location.hash.slice(1));
   const texts = fields.has("moves") ? fields.getAll("moves").slice(0, MOST_LINES) : [""];
   const lines = texts.map((text) => text.toLowerCase().match(/\S\S?/g) ?? []);
@@ -52,7 +57,7 @@ export async function readAddress() {
   const cursor = line[Number(fields.get("at") ?? NaN)] ?? line.at(-1);
   const wanted = SIDES.map((side) => fields.get(side) ?? HUMAN);
   const seats = wanted.map((id) => (labelOf(id) ? id : HUMAN));
-  written.root = null;
+  writtenRoot = null;
   show(root, {
     cursor,
     seats,

@@ -11,7 +11,9 @@ export function drawAnalysis() {
   const node = state.cursor;
   $("analysing").checked = state.analysing;
   $("ratings").hidden = !state.analysing;
-  const options = agents().filter(({ perfect }) => !perfect).map(({ id, label }) => [id, label]);
+  const options = agents()
+    .filter(({ perfect }) => !perfect)
+    .map(({ id, label }) => [id, label]);
   offer($("analyst"), [["", "No agent"], ...options], state.analyst);
   write($("progress"), judging.busy ? judging.doing : "");
   write($("analyst-trouble"), asking.trouble);

@@ -47,11 +47,22 @@ function mark(square, node) {
   const { rating, looks, said = "", unit, favourite } = findings(node, name);
   const [last, next] = [name === node.move, name === node.children[0]?.move];
   const verdict = state.analysing && (last ? node.verdict : next && node.children[0].verdict);
-  const kinds = { legal, last, next, rated: rating || said, alone: !state.analyst, waiting: thinking() };
-  group.setAttribute("class", classes({ square: 1, ...kinds, ...looks, ...severity(verdict?.mark) }));
+  const kinds = {
+    legal,
+    last,
+    next,
+    rated: rating || said,
+    alone: !state.analyst,
+    waiting: thinking(),
+  };
+  group.setAttribute(
+    "class",
+    classes({ square: 1, ...kinds, ...looks, ...severity(verdict?.mark) }),
+  );
   group.setAttribute("tabindex", legal ? 0 : -1);
   group.setAttribute("role", legal ? "button" : "img");
-  const worth = rating && `${signed(rating.value)} discs, ${rating.proven ? "proven" : "estimated"}`;
+  const worth =
+    rating && `${signed(rating.value)} discs, ${rating.proven ? "proven" : "estimated"}`;
   const words = [name, !legal && DISCS[group.dataset.disc], worth, said && `${said} ${unit}`];
   group.setAttribute("aria-label", words.filter(Boolean).join(", "));
   write(square.worth, rating ? signed(rating.value) : "");
@@ -74,7 +85,11 @@ function build(width) {
   const whole = width * SIDE + 2 * margin;
   const indices = [...Array(width).keys()];
   const label = (x, y, text) =>
-    svg("text", { x, y, class: "coordinate", "font-size": 0.58 * margin, "aria-hidden": true }, text);
+    svg(
+      "text",
+      { x, y, class: "coordinate", "font-size": 0.58 * margin, "aria-hidden": true },
+      text,
+    );
   const stars = [2, width - 2].flatMap((x, _, both) => both.map((y) => [x * SIDE, y * SIDE]));
   squares = indices.flatMap((row) => indices.map((column) => makeSquare(row, column)));
   $("board").setAttribute("viewBox", `${-margin} ${-margin} ${whole} ${whole}`);
@@ -90,7 +105,13 @@ function build(width) {
 function gloss() {
   const stop = (offset, color) => svg("stop", { offset, "stop-color": color });
   const light = { id: "gloss", cx: 0.36, cy: 0.28, r: 0.8 };
-  return svg("radialGradient", light, stop(0, "#ffffff30"), stop(0.55, "#80808008"), stop(1, "#00000028"));
+  return svg(
+    "radialGradient",
+    light,
+    stop(0, "#ffffff30"),
+    stop(0.55, "#80808008"),
+    stop(1, "#00000028"),
+  );
 }
 
 function makeSquare(row, column) {

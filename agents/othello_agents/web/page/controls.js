@@ -13,7 +13,14 @@ export function drawControls() {
   const agents = game.agents().map(({ id, label }) => [id, label]);
   for (const color of [0, 1]) {
     const byHand = [HUMAN, state.names[color] || "You"];
-    offer($(`seat-${color}`), [["Moved by you", [byHand]], ["Agents", agents]], state.seats[color]);
+    offer(
+      $(`seat-${color}`),
+      [
+        ["Moved by you", [byHand]],
+        ["Agents", agents],
+      ],
+      state.seats[color],
+    );
     $(`player-${color}`).classList.toggle("to-play", !outcome && color === to_play);
     write($(`player-${color}`).querySelector(".count"), String(discs[color]));
   }

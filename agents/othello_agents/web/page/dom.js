@@ -23,7 +23,9 @@ export function write(element, text) {
 
 /** The names whose condition holds, for a class attribute. */
 export const classes = (conditions) =>
-  Object.keys(conditions).filter((name) => conditions[name]).join(" ");
+  Object.keys(conditions)
+    .filter((name) => conditions[name])
+    .join(" ");
 
 const option = ([key, content]) =>
   Array.isArray(content)

@@ -26,8 +26,15 @@ const fields = Object.entries(FORMS).map(([name, text], index) => {
     write(button, "Copy");
   };
   const label = `Copy ${name}`;
-  const button = html("button", { "aria-label": label, onclick: () => onclick().catch(complain) }, "Copy");
-  $("copies").append(html("label", { for: id, class: "dim" }, name), html("div", { class: "row" }, field, button));
+  const button = html(
+    "button",
+    { "aria-label": label, onclick: () => onclick().catch(complain) },
+    "Copy",
+  );
+  $("copies").append(
+    html("label", { for: id, class: "dim" }, name),
+    html("div", { class: "row" }, field, button),
+  );
   return { field, text };
 });
 

@@ -11,7 +11,11 @@ export function offerData() {
   const { data } = state.setup;
   if (!data.length) return;
   const chosen = data.find(({ id }) => id === $("data").value) ?? data[0];
-  offer($("data"), data.map(({ id, label }) => [id, label]), chosen.id);
+  offer(
+    $("data"),
+    data.map(({ id, label }) => [id, label]),
+    chosen.id,
+  );
   $("known-players").replaceChildren(...chosen.players.map((value) => html("option", { value })));
   list(0);
 }
@@ -28,13 +32,17 @@ async function list(first) {
     option.disabled = !player && ["won", "lost"].includes(option.value);
     if (option.disabled && option.selected) $("by-result").value = "any";
   }
-  const found = await ask("games", { data, player, result: $("by-result").value, first }).catch(complain);
+  const found = await ask("games", { data, player, result: $("by-result").value, first }).catch(
+    complain,
+  );
   if (!found || mine !== asked) return;
   const { games, count, step } = found;
   page = { first, step };
   $("game-list").replaceChildren(...games.map((game) => entry(game, `${data}/${game.number}`)));
   $("game-list").scrollTop = 0;
-  const [from, to, all] = [first + 1, first + games.length, count].map((n) => n.toLocaleString("en"));
+  const [from, to, all] = [first + 1, first + games.length, count].map((n) =>
+    n.toLocaleString("en"),
+  );
   write($("game-count"), count ? `${from}–${to} of ${all}` : "No game matches");
   $("earlier").disabled = !first;
   $("later").disabled = first + step >= count;
@@ -54,7 +62,12 @@ function entry({ number, size, names, discs, given, moves }, source) {
     $("table").scrollIntoView({ block: "nearest" });
   };
   const about = { class: "entry", title: names.join(" against "), "data-source": source };
-  return html("button", { ...about, onclick: () => open().catch(complain) }, html("small", {}, number), ...sides);
+  return html(
+    "button",
+    { ...about, onclick: () => open().catch(complain) },
+    html("small", {}, number),
+    ...sides,
+  );
 }
 
 $("data").onchange = () => {

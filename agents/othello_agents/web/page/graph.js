@@ -29,11 +29,23 @@ export function drawGraph() {
     const indices = Array.from({ length: to - from + 1 }, (_, i) => from + i);
     const points = indices.map((i) => `${x(i)},${y(i)}`).join(" ");
     curves.push(svg("polyline", { points, class: classes({ curve: 1, estimated: !proven }) }));
-    for (const [side, half] of [["for-black", 0], ["for-white", middle]]) {
+    for (const [side, half] of [
+      ["for-black", 0],
+      ["for-white", middle],
+    ]) {
       const closed = `${x(from)},${middle} ${points} ${x(to)},${middle}`;
-      const area = svg("polygon", { points: closed, class: classes({ area: 1, [side]: 1, estimated: !proven }) });
+      const area = svg("polygon", {
+        points: closed,
+        class: classes({ area: 1, [side]: 1, estimated: !proven }),
+      });
       // An inner picture shows only its own half.
-      areas.push(svg("svg", { y: half, width, height: middle, viewBox: `0 ${half} ${width} ${middle}` }, area));
+      areas.push(
+        svg(
+          "svg",
+          { y: half, width, height: middle, viewBox: `0 ${half} ${width} ${middle}` },
+          area,
+        ),
+      );
     }
   }
   const marks = line.flatMap(({ verdict }, i) => {

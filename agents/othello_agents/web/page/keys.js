@@ -25,7 +25,8 @@ let column = "";
 export const isTyping = ({ target }) => target.matches("textarea, input:not([type=checkbox])");
 
 addEventListener("keydown", (event) => {
-  const modified = event.metaKey || (event.ctrlKey || event.altKey) && !event.getModifierState("AltGraph");
+  const modified =
+    event.metaKey || ((event.ctrlKey || event.altKey) && !event.getModifierState("AltGraph"));
   if (!state.cursor || modified || isTyping(event) || $("keys").open) return;
   if (event.target.matches("select")) return;
   const key = event.key.length === 1 ? event.key.toLowerCase() : event.key;

@@ -67,17 +67,19 @@ function mainLine(root) {
 }
 
 function branch(first) {
-  const parts = first.end.path.slice(first.path.length).flatMap((node) => [
-    button(node),
-    ...node.parent.children.slice(1).map(branch),
-  ]);
+  const parts = first.end.path
+    .slice(first.path.length)
+    .flatMap((node) => [button(node), ...node.parent.children.slice(1).map(branch)]);
   return html("div", { class: "branch" }, button(first, 0), ...parts);
 }
 
 /** Arrow keys reach the moves of a line, so Tab stops only where a variation begins. */
 function button(node, tabindex = -1) {
   const parts = [html("small", {}, node.position.number), html("b"), html("span")];
-  buttons.set(node, html("button", { class: "move", tabindex, onclick: () => goTo(node) }, ...parts));
+  buttons.set(
+    node,
+    html("button", { class: "move", tabindex, onclick: () => goTo(node) }, ...parts),
+  );
   return buttons.get(node);
 }
 

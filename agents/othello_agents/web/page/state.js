@@ -111,7 +111,11 @@ export function undo() {
     state.cursor.remove();
     state.cursor = state.cursor.parent;
   } while (canUndo() && agentToPlay() && state.seats.includes(HUMAN));
-  change({ running: false, trouble: "", given: Math.min(state.given, state.root.end.moves.length) });
+  change({
+    running: false,
+    trouble: "",
+    given: Math.min(state.given, state.root.end.moves.length),
+  });
 }
 
 export function toggleRunning() {

@@ -13,13 +13,17 @@ let summary = INVITATION;
 const opened = () => graded.positions.indexOf(state.source);
 
 export function drawWorst() {
-  const options = agents().filter(({ perfect }) => !perfect).map(({ id, label }) => [id, label]);
+  const options = agents()
+    .filter(({ perfect }) => !perfect)
+    .map(({ id, label }) => [id, label]);
   const offered = (wanted) => options.some(([id]) => id === wanted);
   offer($("graded"), options, [$("graded").value, state.analyst].find(offered) ?? options[0][0]);
   write($("grade"), grading.busy ? "Stop" : "Grade");
   write($("grade-summary"), summary);
   const [index, count] = [opened(), graded.positions.length];
-  [...$("worst-list").children].forEach((entry, i) => entry.setAttribute("aria-current", i === index));
+  [...$("worst-list").children].forEach((entry, i) =>
+    entry.setAttribute("aria-current", i === index),
+  );
   $("worst-pager").hidden = !count;
   $("worse").disabled = index <= 0;
   $("better").disabled = index + 1 >= count;
@@ -68,7 +72,8 @@ function entry({ played, value, best, best_value, empties }, index) {
 /** The agent's move is the game, and the best one its variation. */
 async function open(index) {
   const source = graded.positions[index];
-  const root = source && (await grow(source.start, [[source.played], [source.best]]).catch(complain));
+  const root =
+    source && (await grow(source.start, [[source.played], [source.best]]).catch(complain));
   if (!root) return;
   const names = ["", ""].with(root.position.to_play, labelOf(graded.agent));
   show(root, { source, names, analyst: graded.agent, analysing: true });

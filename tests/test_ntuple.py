@@ -52,7 +52,7 @@ def test_training_learns_and_resumes(tmp_path, monkeypatch):
         rounds.append(1)
         if len(rounds) == 3:
             raise KeyboardInterrupt
-        play(*arguments)
+        return play(*arguments)
 
     monkeypatch.setattr(training, "_self_play", stop_once)
     with pytest.raises(KeyboardInterrupt):

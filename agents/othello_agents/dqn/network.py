@@ -19,7 +19,7 @@ from othello_gym.engine import arrays
 from othello_gym.rewards import Steps
 
 
-class SelfPlay(Protocol):
+class OwnGames(Protocol):
     """Games of a network against itself, which it plays without an environment."""
 
     def step(self, exploration_rate: float) -> Transitions:
@@ -108,7 +108,7 @@ class QNetwork(BoardNetwork, ABC):
         for theirs, ours in zip(network.buffers(), self.buffers(), strict=True):
             ours.copy_(theirs)
 
-    def self_play(self, boards: int, rng: np.random.Generator) -> SelfPlay | None:
+    def self_play(self, boards: int, rng: np.random.Generator) -> OwnGames | None:
         """New games for a round, if it has a quicker way to play than the default environment."""
         return None
 

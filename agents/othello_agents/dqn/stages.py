@@ -10,7 +10,7 @@ import numpy as np
 from othello_agents.base import digest
 from othello_agents.dqn import buffers, environment, kinds, probes
 from othello_agents.dqn.arguments import SampledSchedule
-from othello_agents.dqn.network import SelfPlay
+from othello_agents.dqn.network import OwnGames
 from othello_agents.dqn.saving import SavedDQN
 from othello_agents.dqn.settings import FORMAT, Design
 from othello_agents.training import loop, weights
@@ -138,7 +138,7 @@ class _Stage(Learner):
 
     def __init__(self, model: StagedDQN, plays: bool, first: int, ends: list[int]) -> None:
         self._model, self._plays, self._first, self._ends = model, plays, first, ends
-        self._games: SelfPlay | None = None
+        self._games: OwnGames | None = None
 
     @property
     def story(self) -> Story:

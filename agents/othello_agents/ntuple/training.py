@@ -67,7 +67,7 @@ class _Learner(Learner):
     def update(self, step: int, steps: int) -> Update:
         games, turns = min(_GAMES_PER_ROUND, steps - step), np.zeros(SIZE * SIZE, _TURN)
         rate, seed = _FIRST_STEP * (1 - step / steps), derive_seed(self._seed, step)
-        return Update({}, games, _self_play(self._weights, games, rate, seed, turns), count=games)
+        return Update({}, games, _self_play(self._weights, games, rate, seed, turns), steps=games)
 
     def state(self) -> State:
         return State({}, {"weights": self._weights})

@@ -82,7 +82,8 @@ def check_wrappers(name: str, model: BaseAlgorithm, form: Form) -> None:
     normalizer = model.get_vec_normalize_env()
     if normalizer and normalizer.norm_obs:
         raise _changed(name)
-    env, wrappers = vars(getattr(model.env, "unwrapped", model)).get("envs", [None])[0], []
+    env = vars(getattr(model.env, "unwrapped", model)).get("envs", [None])[0]
+    wrappers: list[gym.ObservationWrapper] = []
     while isinstance(env, gym.Wrapper):
         if isinstance(env, gym.wrappers.NormalizeObservation):
             raise _changed(name)

@@ -21,7 +21,7 @@ class Update(NamedTuple):
     games: int = 0
     """Of its own, which ended."""
     moves: int = 0
-    count: int = 1
+    steps: int = 1
     """How many of the steps it made."""
 
 

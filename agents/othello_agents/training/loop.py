@@ -84,11 +84,12 @@ def _round(learner: Learner, end: int, steps: int, advance: Advance) -> list[Upd
     try:
         while step < end:
             made.append(learner.update(step, steps))
-            step += made[-1].count
-            advance(made[-1].count)
+            step += made[-1].steps
+            advance(made[-1].steps)
     finally:  # an interrupted model has still made them
-        counts = (sum(getattr(u, name) for u in made) for name in ("count", "games", "moves"))
-        learner.story = learner.story.after(*counts, seconds=time.process_time() - began)
+        games, moves = sum(u.games for u in made), sum(u.moves for u in made)
+        seconds = time.process_time() - began
+        learner.story = learner.story.after(sum(u.steps for u in made), games, moves, seconds)
     return made
 
 

@@ -68,7 +68,7 @@ class Stage:
 
     def found(self, **known: Any) -> Self:
         """This stage, of which a folder holds a part without a story."""
-        unknown = {"own_moves": None, "cpu_seconds": None, "command": None}
+        unknown: dict[str, Any] = {"own_moves": None, "cpu_seconds": None, "command": None}
         return replace(self, **unknown | known)
 
     @classmethod

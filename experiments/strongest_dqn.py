@@ -1,48 +1,57 @@
-"""The recipe of the shipped `dqn`: the afterstate network, with much more self-play."""
+"""The recipes of the shipped `dqn` and `alphabeta`: the afterstate network, by self-play alone."""
 
 from pathlib import Path
+from typing import Literal, NamedTuple
 
-from othello_agents import OthelloDQN, prefill
-from othello_gym import Reward, collect, match, published_grid
+from othello_agents import OthelloDQN
+from othello_gym import Reward, match
 from othello_gym.cli import run_script
 
-# The margin teaches more from each game, so it leads at first. In the end only the win counts.
-FIRST_REWARD, LAST_REWARD = Reward(win=0.5, margin=1.0), Reward(win=1.0, margin=0.3)
+
+class Recipe(NamedTuple):
+    steps: int
+    width: int
+    reward: Reward
+    exploration: float
 
 
-def main(*, out: Path = Path("runs/strongest-dqn"), steps: int = 120_000, seed: int = 0) -> None:
-    """Pre-fill, train on the stored games and then by self-play, and play MCTS.
+# The margin teaches more from each game than the win does, and a search wants it as its value.
+# On 6x6 the network is measured without one, against MCTS, which errs: so the win counts too, and
+# more exploration visits the lopsided positions to which errors lead.
+RECIPES = {
+    6: Recipe(steps=240_000, width=48, reward=Reward(win=0.25, margin=1), exploration=0.125),
+    8: Recipe(steps=440_000, width=32, reward=Reward(margin=1), exploration=0.07),
+}
+
+
+def main(
+    *, out: Path | None = None, size: Literal[6, 8] = 6, steps: int | None = None, seed: int = 0
+) -> None:
+    """Learn from nothing, on one core, and play MCTS.
 
     Args:
-        out: Receives the agent, as `dqn:OUT`. A stopped run goes on from it.
-        steps: The updates of self-play under the first reward. The stored games get a fiftieth as
-            many, and the last reward a quarter.
+        out: Receives the agent, as `dqn:OUT` or `alphabeta:6,path=OUT`; runs/strongest-6x6 or
+            runs/strongest-8x8 by default. A stopped run goes on from it.
+        size: Of the board.
+        steps: Updates, each after a move on 512 boards, in place of the recipe's.
         seed: The same seed repeats the run.
     """
-    games = collect(published_grid(), games=100, seed=seed, out=out / "games")
+    out, recipe = out or Path(f"runs/strongest-{size}x{size}"), RECIPES[size]
     model = OthelloDQN(
-        "afterstate", reward=FIRST_REWARD, width=40, hidden=64, other_moves=0.4, seed=seed
-    )
-    prefill(model, games)
-    model.learn_offline(max(1, steps // 50), out=out / "stored")
-    model.learn_by_self_play(steps, out=out / "self-play")
-    model.as_agent().save(out / "first-reward")
-
-    # MCTS errs, and so leads into lopsided positions. More exploration visits them.
-    model = OthelloDQN.load(
-        out / "first-reward",
-        reward=LAST_REWARD,
-        other_moves=0.6,
-        exploration_initial_eps=0.3,
-        exploration_final_eps=0.3,
-        learning_rate=7e-4,
+        "afterstate",
+        size=size,
+        reward=recipe.reward,
+        gamma=1.0,
+        width=recipe.width,
+        target_update_interval=32,
+        exploration_initial_eps=recipe.exploration,
+        exploration_final_eps=recipe.exploration,
+        buffer_size=10_240,  # it learns from the newest rows alone
         seed=seed,
     )
-    model.learn_by_self_play(max(1, steps // 4), out=out / "last-reward")
-    command = f"python experiments/strongest_dqn.py --steps {steps} --seed {seed}"
-    model.as_agent().save(out, command=command)
-    for opponent in ("mcts:1000", "mcts:10000"):
-        print(match(f"dqn:{out}", opponent), end="\n\n")
+    model.learn_by_self_play(steps or recipe.steps, out=out / "self-play")
+    model.as_agent().save(out)
+    print(match(f"dqn:{out}", "mcts:1000", size=size))
 
 
 if __name__ == "__main__":

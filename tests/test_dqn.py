@@ -8,7 +8,6 @@ import torch
 import othello_gym
 from helpers import slow_moves, slow_play
 from othello_agents import OthelloDQN, prefill
-from othello_agents.networks.features import features
 from othello_agents.networks.layers import RowSum
 from othello_gym import Board, DataError, OthelloError, make_agent, transitions
 from othello_gym.engine import arrays
@@ -61,11 +60,11 @@ def test_the_tables_own_gradient_is_torchs(columns):
     )
 
 
-@pytest.mark.parametrize("network", NETWORKS)
-def test_the_networks_follow_their_device(network):
+@pytest.mark.parametrize(("network", "device"), [("plain", "meta"), ("afterstate", "cpu")])
+def test_a_torch_network_follows_its_device_and_the_compiled_one_stays(network, device):
     """No GPU is needed to find a tensor that was left on the CPU."""
     moved = OthelloDQN(network, **SMALL).q_net.to("meta")
-    assert moved(torch.tensor(Board().to_array()[None])).device.type == "meta"
+    assert moved(torch.tensor(Board().to_array()[None])).device.type == device
 
 
 @pytest.mark.parametrize("network", NETWORKS)
@@ -185,20 +184,6 @@ def test_the_agent_treats_all_orientations_alike(games, network):
         np.sort(agent.move_values(b.to_array(), b.mask())[b.mask()]) for b in board.symmetries()
     ]
     assert np.ptp(values, axis=0).max() < 1e-4 < np.ptp(values[0])
-
-
-@pytest.mark.parametrize("size", [4, 6, 8])
-def test_features_are_the_same_only_for_images_of_one_position(size):
-    played = othello_gym.collect([("random", "random")], games=5, size=size, progress=False)
-    boards = transitions(played, augment="symmetries").states
-    own, other = arrays.to_bitboards(boards)
-    rows = np.sort(features(size).of(own, other, arrays.legal_moves(own, other, size)), axis=1)
-    images = [
-        min(x.tobytes() for b in (a, a.T) for x in (b, b[::-1], b[:, ::-1], b[::-1, ::-1]))
-        for a in boards
-    ]
-    pairs = set(zip(images, map(bytes, rows), strict=True))
-    assert len(pairs) == len(set(images)) == len(np.unique(rows, axis=0))
 
 
 def test_a_stored_buffer_suits_another_number_of_environments(games, tmp_path):

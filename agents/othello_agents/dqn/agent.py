@@ -6,13 +6,17 @@ from typing import Any, Protocol, Self
 
 import numpy as np
 
-from othello_agents.base import ValueAgent, digest
-from othello_agents.dqn import probes
+from othello_agents.base import CompiledAgent, ValueAgent, digest
+from othello_agents.dqn import files, probes
 from othello_agents.dqn.settings import BUILT_IN, FORMAT, PLAYING_PREFIX, Design
+from othello_agents.networks.patterns import stored
+from othello_agents.networks.patterns.network import PatternNetwork
 from othello_agents.training import weights
 from othello_agents.training.story import Story
 from othello_gym import storage
 from othello_gym.engine import arrays, symmetry
+from othello_gym.engine.policy import Policy
+from othello_gym.errors import OthelloError
 from othello_gym.storage import PathLike
 
 Tensors = Mapping[str, np.ndarray]
@@ -28,11 +32,12 @@ class Rater(Protocol):
         """Q `(n, size * size)` of bitboards `(n,)`, in the reward's units; -inf if illegal."""
 
 
-class DQNAgent(ValueAgent):
+class DQNAgent(ValueAgent, CompiledAgent):
     """Plays the legal move with the highest Q, without any search.
 
     Args:
-        path: from `othello train dqn` or `OthelloDQN.save`; by default the shipped one.
+        path: from `othello train dqn` or `OthelloDQN.save`; by default those shipped for 6x6 and
+            8x8.
         symmetric: average Q over the board's 8 orientations, which evens out some of its noise.
             The afterstate network is symmetric by itself.
         network: the class of your own network or features extractor, or its MODULE:NAME.
@@ -51,11 +56,16 @@ class DQNAgent(ValueAgent):
         seed: int | None = None,
     ) -> None:
         super().__init__(seed)
-        folder = weights.SHIPPED / "dqn" if path is None else Path(path).expanduser()
+        folder = files.shipped_folder(6) if path is None else Path(path).expanduser()
         about, tensors = weights.load(FORMAT, folder)
         with storage.reading(folder / weights.MANIFEST):
-            design = Design.from_dict(about["design"])
-            rater = _torch_rater(design, tensors, network, policy_kwargs)
+            design, rater = Design.from_dict(about["design"]), None
+            if design.network != "afterstate":
+                rater = _torch_rater(design, tensors, network, policy_kwargs)
+            elif network not in (None, design.network) or policy_kwargs:
+                raise OthelloError("the model has the afterstate network; leave out network=")
+            elif path is not None:
+                rater = files.playing_network(design, tensors)
             self._adopt(design, rater, tensors, design.new_story().or_stored(about), symmetric)
 
     @classmethod
@@ -64,32 +74,55 @@ class DQNAgent(ValueAgent):
     ) -> Self:
         """The agent of a model in memory."""
         agent = cls.__new__(cls)
-        ValueAgent.__init__(agent, None)
+        CompiledAgent.__init__(agent, None)
         agent._adopt(design, rater, tensors, story, symmetric)
         return agent
 
     def _adopt(
-        self, design: Design, rater: Rater, tensors: Tensors, story: Story, symmetric: bool
+        self, design: Design, rater: Rater | None, tensors: Tensors, story: Story, symmetric: bool
     ) -> None:
-        self.size, self.name, self.story = design.size, f"dqn ({story.network})", story
-        self._design, self._rater, self._symmetric = design.to_dict(), rater, symmetric
-        self._tensors = {k: v.copy() for k, v in tensors.items() if k.startswith(PLAYING_PREFIX)}
+        """Without a `rater` it plays the shipped networks, and tells and saves that of 6x6."""
+        self.size, self.name = None if rater is None else design.size, f"dqn ({story.network})"
+        self.story, self._design = story, design.to_dict()
+        self._rater, self._symmetric = rater, symmetric
+        kept = {} if design.network == "afterstate" else tensors  # that one holds its own
+        self._tensors = {k: v.copy() for k, v in kept.items() if k.startswith(PLAYING_PREFIX)}
 
     def save(self, folder: PathLike, *, command: str | None = None) -> None:
-        """Store only the story and what playing needs; for our networks, in half precision."""
-        ours = self._design["network"] in BUILT_IN
+        """Store only the story and what playing needs; for our networks, in lower precision."""
+        rater, tensors = self._rater_for(self.story.size), self._tensors
+        if isinstance(rater, PatternNetwork):
+            shrunk = stored.shrunk(stored.to_arrays(rater))
+            tensors = {PLAYING_PREFIX + name: array for name, array in shrunk.items()}
+        elif self._design["network"] in BUILT_IN:
+            tensors = weights.halved(tensors)
         about = {"command": command, "design": self._design, "story": self.story.to_dict()}
-        weights.save(
-            FORMAT, folder, about, weights.halved(self._tensors) if ours else self._tensors
-        )
+        weights.save(FORMAT, folder, about, tensors)
 
     def fingerprint(self) -> str:
+        if self._rater is None:
+            return digest(files.shipped_names())
+        if isinstance(self._rater, PatternNetwork):
+            return digest(self._design, stored.to_arrays(self._rater))
         ours = self._design["network"] in BUILT_IN
         code = None if ours else probes.typical_value(self._rater.rate, self.story.size)
         return digest(self._design, self._tensors, self._symmetric, code)
 
+    def _rater_for(self, size: int) -> Rater:
+        self._check_size(size)
+        return files.shipped_network(size) if self._rater is None else self._rater
+
     def _values(self, boards: np.ndarray, masks: np.ndarray) -> np.ndarray:
-        return playing_values(self._rater, boards, symmetric=self._symmetric)
+        return playing_values(self._rater_for(boards.shape[1]), boards, symmetric=self._symmetric)
+
+    def _compile(self, size: int) -> Policy:
+        network = self._rater_for(size)
+        assert isinstance(network, PatternNetwork)
+        return network.policy()
+
+    def _compiled_policy(self, size: int) -> Policy | None:
+        is_compiled = self._design["network"] == "afterstate"
+        return super()._compiled_policy(size) if is_compiled else None
 
 
 def playing_values(rater: Rater, boards: np.ndarray, *, symmetric: bool) -> np.ndarray:

@@ -15,6 +15,7 @@ from stable_baselines3.common.utils import configure_logger
 
 from othello_agents.base import digest
 from othello_agents.dqn import arguments, buffers, environment
+from othello_agents.dqn.fresh_play import Lesson
 from othello_agents.dqn.policy import MaskedPolicy
 from othello_agents.dqn.probes import random_actions
 from othello_agents.dqn.settings import BUILT_IN, LABEL, Design, labelled
@@ -197,17 +198,21 @@ class MaskedDQN(DQN):
             since, self._clock = self._clock, now
         self.story = self.story.after(updates, games, moves, now - since)
 
-    def _update(self, batch_size: int) -> float:
+    def _update(self, batch_size: int, newest: Lesson | None = None) -> float:
+        """The `newest` rows, if there are any, take their places in the batch first."""
+        given = {"newest": Lesson(*(part[:batch_size] for part in newest))} if newest else {}
+        sampled = max(0, batch_size - len(newest.targets)) if newest else batch_size
         draws = self.q_net.DRAWS or buffers.is_custom(self._buffer)
         with contextlib.ExitStack() as stack:
             if draws:  # from the model's own generator, so that a stopped run ends the same
                 stack.enter_context(isolation.seeded(int(self._rng.integers(2**32)), self.device))
             loss = self.q_net.update(
-                *self._sample(batch_size),
+                *self._sample(sampled),
                 target=self.q_net_target,
                 optimizer=self.policy.optimizer,
                 gamma=self.gamma,
                 max_grad_norm=self.max_grad_norm,
+                **given,
             )
         self._n_updates += 1
         if self._n_updates % self.target_update_interval == 0:

@@ -8,6 +8,7 @@ import numpy as np
 
 from othello_agents.dqn.settings import FORMAT, PLAYING_PREFIX, Design
 from othello_agents.networks.patterns import stored
+from othello_agents.networks.patterns.features import EDITION
 from othello_agents.networks.patterns.network import PatternNetwork
 from othello_agents.training import weights
 from othello_gym import storage
@@ -28,7 +29,7 @@ def new_network(design: Design) -> PatternNetwork:
             " weights; the plain network learns from any"
         )
     assert design.width is not None and design.hidden is not None
-    layers = design.width, design.hidden, getattr(design, "edition", 2)
+    layers = design.width, design.hidden, design.edition or EDITION
     return PatternNetwork(design.size, design.reward, design.gamma, *layers)
 
 
@@ -50,6 +51,12 @@ def shipped_folder(size: int) -> Path:
     if size not in SHIPPED_SIZES:
         raise OthelloError(f"the shipped networks play 6x6 and 8x8, not {size}x{size}")
     return weights.SHIPPED / f"dqn-{size}x{size}"
+
+
+def shipped_names() -> list[str]:
+    """Of the shipped weights' files, which are named after their content."""
+    manifests = (shipped_folder(size) / weights.MANIFEST for size in SHIPPED_SIZES)
+    return [FORMAT.read(manifest)["weights"] for manifest in manifests]
 
 
 @functools.cache

@@ -14,7 +14,7 @@ from othello_agents.dqn.plain import PlainNetwork
 from othello_agents.dqn.settings import BUILT_IN, Design
 from othello_agents.training import isolation, states
 from othello_gym import rewards
-from othello_gym.errors import DataError, OthelloError, describe
+from othello_gym.errors import DataError, describe
 from othello_gym.rewards import Reward
 
 
@@ -22,18 +22,13 @@ def build(design: Design) -> QNetwork:
     """A new network, with weights from torch's global generator."""
     if design.network not in BUILT_IN:
         return ModuleNetwork(design)
+    if design.network == "afterstate":
+        return AfterstateNetwork.new(design)
     reward, size, width, hidden = design.reward, design.size, design.width, design.hidden
     assert width is not None and hidden is not None
     weights = reward if isinstance(reward, Reward) else rewards.BUILT_IN["shaped"]
     scale = max(1.0, abs(weights.win) + abs(weights.margin))
-    if design.network == "plain":
-        return PlainNetwork(size, scale, width, hidden)
-    if not isinstance(reward, Reward):
-        raise OthelloError(
-            "the afterstate network works out rewards itself, so it needs a built-in reward or"
-            " weights; the plain network learns from any"
-        )
-    return AfterstateNetwork(size, scale, width, hidden, reward, design.gamma)
+    return PlainNetwork(size, scale, width, hidden)
 
 
 def fill(network: QNetwork, tensors: Mapping[str, np.ndarray], prefix: str) -> None:

@@ -7,6 +7,7 @@ from othello_agents.dqn import arguments, environment
 from othello_agents.dqn.agent import DQNAgent
 from othello_agents.dqn.settings import Design
 from othello_agents.dqn.stages import StagedDQN
+from othello_agents.networks.patterns.features import EDITION
 from othello_agents.sb3.vec_env import terms_of
 from othello_agents.training import states
 from othello_agents.training.story import SELF_PLAY, STORED_GAMES
@@ -81,7 +82,8 @@ class OthelloDQN(StagedDQN):
             )
         size, rows = one_of("board size", size, SIZES), options["buffer_size"]
         machine.require_memory(f"a buffer of {rows:,} rows", rows * (2 * size**2 + 20))
-        kind |= {"name": stored.name} if stored else {}
+        kind |= {"edition": EDITION} if kind["network"] == "afterstate" else {}
+        kind |= {"name": stored.name, "edition": stored.edition} if stored else {}
         layers = {"width": options["width"], "hidden": options["hidden"]}
         super().__init__(
             Design(size=size, reward=known, gamma=gamma, **layers, **kind), env, options
@@ -126,8 +128,10 @@ class OthelloDQN(StagedDQN):
     ) -> Self:
         """As `learn_offline`, but before each update every board of the environment makes a move.
 
-        Each new row enters the buffer in a random one of its 8 orientations, and the checkpoints
-        hold the buffer too. Exploration follows Stable-Baselines3's schedule over these steps.
+        The checkpoints hold the buffer too. Exploration follows Stable-Baselines3's schedule over
+        these steps. With the default environment and buffer, the afterstate network learns from the
+        newest row of each board, and samples only what is left of `batch_size`. Otherwise a new row
+        enters the buffer in a random one of its 8 orientations, and whole batches are sampled.
         """
         self._check_own_games()
         self._run_stage(SELF_PLAY, steps, rounds, out, evaluate, progress)

@@ -5,7 +5,7 @@ No network searches. Positions are bitboards `(n,)` in numpy, and values are in 
 
 import copy
 from abc import ABC, abstractmethod
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 import torch
@@ -14,16 +14,8 @@ from torch import nn
 
 from othello_agents.dqn.agent import Rater
 from othello_agents.networks.layers import BoardNetwork
-from othello_gym.data.views import Transitions
 from othello_gym.engine import arrays
 from othello_gym.rewards import Steps
-
-
-class OwnGames(Protocol):
-    """Games of a network against itself, which it plays without an environment."""
-
-    def step(self, exploration_rate: float) -> Transitions:
-        """Move on every board; returns the after-step rows, each in a random orientation."""
 
 
 class QNetwork(BoardNetwork, ABC):
@@ -98,7 +90,7 @@ class QNetwork(BoardNetwork, ABC):
         own, other, moves, changed = arrays.next_turns(steps.next_own, steps.next_other, self.size)
         over = steps.dones | (moves == 0)
         best = self.of_positions(own, other).amax(dim=1).masked_fill_(self.tensor(over), 0)
-        weight = next_value_weight(gamma, changed, over)
+        weight = _next_value_weight(gamma, changed, over)
         return self.tensor(paid / self.scale) + self.tensor(weight) * best
 
     @torch.no_grad()
@@ -108,18 +100,10 @@ class QNetwork(BoardNetwork, ABC):
         for theirs, ours in zip(network.buffers(), self.buffers(), strict=True):
             ours.copy_(theirs)
 
-    def self_play(self, boards: int, rng: np.random.Generator) -> OwnGames | None:
-        """New games for a round, if it has a quicker way to play than the default environment."""
-        return None
-
     def set_training_mode(self, mode: bool) -> None:
         self.train(mode)
 
 
-def next_value_weight(gamma: float, changed: np.ndarray, over: np.ndarray) -> np.ndarray:
+def _next_value_weight(gamma: float, changed: np.ndarray, over: np.ndarray) -> np.ndarray:
     """What the next turn's value counts for the mover: against them, unless the other must pass."""
     return np.where(over, 0.0, np.where(changed, -gamma, gamma))
-
-
-def head(width: int, hidden: int) -> list[nn.Module]:
-    return [nn.ReLU(True), nn.Linear(width, hidden), nn.ReLU(True), nn.Linear(hidden, 1)]

@@ -4,7 +4,7 @@ import numpy as np
 import torch
 from torch import nn
 
-from othello_agents.dqn.network import QNetwork, head
+from othello_agents.dqn.network import QNetwork
 from othello_agents.networks import geometry
 from othello_agents.networks.geometry import OFF_BOARD
 from othello_agents.networks.layers import RowSum
@@ -25,7 +25,11 @@ class PlainNetwork(QNetwork):
         ray_patterns, numbers = (3**size - 1) // 2, 2
         self.table = RowSum(4 + ray_patterns * (size - 1), numbers, spread=0.1, gain=8)
         self.layers = nn.Sequential(
-            nn.Linear((numbers + 2) * size * size, width), *head(width, hidden)
+            nn.Linear((numbers + 2) * size * size, width),
+            nn.ReLU(True),
+            nn.Linear(width, hidden),
+            nn.ReLU(True),
+            nn.Linear(hidden, 1),
         )
 
     def of_actions(self, own: np.ndarray, other: np.ndarray, actions: np.ndarray) -> torch.Tensor:

@@ -38,6 +38,8 @@ class Design:
     """Of a user's network."""
     module: Callable[..., Any] | None = None
     """Builds a user's network. A file cannot hold it."""
+    edition: int | None = None
+    """Of the afterstate network's patterns."""
 
     def to_dict(self) -> dict[str, Any]:
         stored = {key: value for key, value in vars(self).items() if key != "module"}
@@ -49,7 +51,8 @@ class Design:
         one_of("network", stored["network"], [*BUILT_IN, *STOCK, OWN])
         reward = stored["reward"]
         reward = reward if isinstance(reward, str) else Reward(**reward)
-        return cls(**{**stored, "reward": reward, "module": None})
+        first = {"edition": 1} if stored["network"] == "afterstate" else {}  # format 1 names none
+        return cls(**{**first, **stored, "reward": reward, "module": None})
 
     @property
     def reward_name(self) -> str:
@@ -118,9 +121,10 @@ DEFAULTS: dict[str, dict[str, Any]] = {
         **_SHARED,
         "width": 32,
         "hidden": 32,
-        "batch_size": 1024,
-        "learning_rate": 2e-3,
-        "tau": 0.35,
+        "batch_size": 512,
+        "learning_rate": 1e-3,
+        "target_update_interval": 8,
+        "tau": 0.5,
         "weight_decay": 0.0,
         "other_moves": 0.8,
     },

@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +11,7 @@ import numpy as np
 from othello_agents.base import digest
 from othello_agents.dqn import buffers, environment, kinds, probes
 from othello_agents.dqn.arguments import SampledSchedule
-from othello_agents.dqn.network import OwnGames
+from othello_agents.dqn.fresh_play import FreshPlay
 from othello_agents.dqn.saving import SavedDQN
 from othello_agents.dqn.settings import FORMAT, Design
 from othello_agents.training import loop, weights
@@ -30,6 +31,12 @@ _NO_PART_OF_THE_JOB = (
     *("learning_starts", "train_freq", "gradient_steps"),  # only `learn` reads these
     "exploration_initial_eps",  # a stage changes it, so it belongs to the start
 )
+_FIRST_EDITIONS_DEFAULTS = {
+    "batch_size": 1024,
+    "learning_rate": 2e-3,
+    "target_update_interval": 4,
+    "tau": 0.35,
+}
 
 
 class StagedDQN(SavedDQN):
@@ -53,6 +60,7 @@ class StagedDQN(SavedDQN):
     ) -> None:
         ends, folder, first = round_ends(steps, rounds), None, self._n_updates
         if out is not None:
+            self._go_on_as_begun(Path(out) / STAGE_JOB)
             start = self._start_in(Path(out).resolve())
             schedule = {"steps": steps, "rounds": rounds, "self-play": kind == SELF_PLAY}
             folder, first = self._claim(out, start | schedule), start["first update"]
@@ -77,6 +85,20 @@ class StagedDQN(SavedDQN):
             self._stop_warming_up()
         finally:
             self._left_as = self._standing() if folder else None
+
+    def _go_on_as_begun(self, job: Path) -> None:
+        """A new model takes up the first afterstate network, and its defaults, from such a run."""
+        if self.design.edition in (None, 1) or self.story.stages or not job.exists():
+            return
+        begun = _JOB.read(job)
+        if begun.get("network") != "afterstate" or "edition" in begun:
+            return
+        for name, earlier in _FIRST_EDITIONS_DEFAULTS.items():
+            if getattr(self, name) == self._defaults()[name] and begun.get(name) == earlier:
+                setattr(self, name, earlier)
+        self.design = replace(self.design, edition=1)
+        self.policy_class = functools.partial(self.policy_class, design=self.design)  # type: ignore[assignment]
+        self._setup_model()
 
     def _check_finished(self, folder: RunFolder, rounds: int) -> None:
         """A model that has gone on from a folder is never wound back to it."""
@@ -121,6 +143,7 @@ class StagedDQN(SavedDQN):
             assert self.env is not None
             code["environment"], self._last_obs = environment.fingerprint(self.env), None
         implied = self._defaults() | {"self-play": False, "policy_kwargs": {}, "name": None}
+        implied |= {"edition": design.edition and 1}
         implied |= {name: None for name, found in code.items() if found is None}
         if options["replay_buffer_class"] or options["replay_buffer_kwargs"]:
             del implied["replay_buffer_class"], implied["replay_buffer_kwargs"]
@@ -138,7 +161,7 @@ class _Stage(Learner):
 
     def __init__(self, model: StagedDQN, plays: bool, first: int, ends: list[int]) -> None:
         self._model, self._plays, self._first, self._ends = model, plays, first, ends
-        self._games: OwnGames | None = None
+        self._games: FreshPlay | _EnvironmentPlay | None = None
 
     @property
     def story(self) -> Story:
@@ -153,7 +176,8 @@ class _Stage(Learner):
         games, moves = self._play(model.exploration_schedule(left)) if self._plays else (0, 0)
         for group in model.policy.optimizer.param_groups:
             group["lr"] = rate_share(step, steps) * model.lr_schedule(left)
-        return Update({"loss": model._update(model.batch_size)}, games, moves)
+        newest = self._games.lesson if isinstance(self._games, FreshPlay) else None
+        return Update({"loss": model._update(model.batch_size, newest)}, games, moves)
 
     def round_ended(self, point: Point) -> None:
         self._games, logger = None, self._model.logger  # no game outlasts a round, or a checkpoint
@@ -207,15 +231,20 @@ class _Stage(Learner):
     def _play(self, exploration_rate: float) -> tuple[int, int]:
         """Move on every board; returns how many games ended, and how many moves were made."""
         model = self._model
-        if self._games is None:
-            quicker = model._default_env and model.q_net.self_play(model.n_envs, model._rng)
-            self._games = quicker or _EnvironmentPlay(model)
+        self._games = self._games or _new_games(model)
         model.exploration_rate = exploration_rate
         rows = self._games.step(exploration_rate)
         buffers.add(model._buffer, rows, getattr(self._games, "infos", None))
         model.num_timesteps += len(rows.dones)
         model._episode_num += int(rows.dones.sum())
         return int(rows.dones.sum()), len(rows.dones)
+
+
+def _new_games(model: StagedDQN) -> "FreshPlay | _EnvironmentPlay":
+    as_built = model._default_env and not buffers.is_custom(model._buffer)
+    if model.design.network == "afterstate" and as_built:
+        return FreshPlay(model.q_net_target.compiled, model.n_envs, model._rng)
+    return _EnvironmentPlay(model)
 
 
 class _EnvironmentPlay:

@@ -29,6 +29,8 @@ class PatternNetwork:
         scale: a typical return. The kernels' values are in this unit, and so near 1.
     """
 
+    SYMMETRIC = True
+
     def __init__(
         self,
         size: int,
@@ -74,7 +76,7 @@ class PatternNetwork:
         forward.best_moves(self.address, arrays.words(own), arrays.words(other), actions, values)
         return actions, values
 
-    def move_values(self, own: np.ndarray, other: np.ndarray) -> np.ndarray:
+    def rate(self, own: np.ndarray, other: np.ndarray) -> np.ndarray:
         """Q `(n, size * size)` in the reward's own units; -inf for illegal actions."""
         values = np.full((len(own), self.size**2), -np.inf)
         forward.move_values(self.address, arrays.words(own), arrays.words(other), values)

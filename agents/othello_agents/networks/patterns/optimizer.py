@@ -9,6 +9,7 @@ from othello_gym.engine import arrays
 ROW_RATE = 30
 """The rows' learning rate, as a multiple of the dense layers'."""
 CALM = 0.5
+"""Added to a row's sum of squares, which bounds the step of a row that is seldom reached."""
 CLOSE = 1 / 3
 """Errors count less beyond this value, where they no longer decide the game."""
 HALF_LIFE = 8_000_000
@@ -60,6 +61,10 @@ class PatternOptimizer:
             faded = self.squares * 0.5 ** (_FADE_EVERY * count / HALF_LIFE)
             np.maximum(faded, _REACHED, out=self.squares, where=self.squares > 0)
         return loss / count
+
+    def notice(self, network: PatternNetwork) -> None:
+        """Count as reached the rows that this network, or its target, has got from elsewhere."""
+        np.maximum(self.squares, _REACHED, out=self.squares, where=network.table.any(axis=1))
 
     def lead(self, target: PatternNetwork, share: float) -> None:
         """Move a target network a share of the way to the trained one."""

@@ -1,4 +1,4 @@
-"""A pattern network's weights as named arrays. Only the rows that a position has reached are kept."""
+"""A pattern network's weights as named arrays. Rows that no position has reached are left out."""
 
 from collections.abc import Mapping
 
@@ -16,13 +16,15 @@ def to_arrays(network: PatternNetwork) -> dict[str, np.ndarray]:
     """The weights exactly."""
     reached = network.table.any(axis=1)
     rows = {"reached": np.packbits(reached), "rows": network.table[reached, : network.width]}
+    rows["units"] = np.ones((len(rows["rows"]), 1), np.float16)
     return rows | {name: layer.copy() for name, layer in network.layers().items()}
 
 
 def shrunk(arrays: Arrays) -> dict[str, np.ndarray]:
-    """With a byte for each weight of the table, and a unit for each row, which is enough to play."""
-    units = (np.abs(arrays["rows"]).max(axis=1, keepdims=True) / _LEVELS).astype(np.float16)
-    levels = np.divide(arrays["rows"], units, np.zeros_like(arrays["rows"]), where=units > 0)
+    """With a byte for each weight of the table, in a unit for each row: enough to play."""
+    rows = arrays["rows"]
+    units = (np.abs(rows).max(axis=1, keepdims=True) / _LEVELS).astype(np.float16)
+    levels = np.divide(rows, units, np.zeros_like(rows), where=units > 0)
     return {
         **arrays,
         "rows": levels.round().clip(-_LEVELS, _LEVELS).astype(np.int8),
@@ -41,7 +43,7 @@ def fill(network: PatternNetwork, arrays: Arrays) -> None:
         if arrays[name].shape != shape:
             raise ValueError(f"the {name} are {arrays[name].shape}, not {shape}")
     network.table[network.table.any(axis=1)] = 0
-    network.table[reached, : network.width] = arrays["rows"] * np.float32(arrays.get("units", 1))
+    network.table[reached, : network.width] = arrays["rows"] * np.float32(arrays["units"])
     for name, layer in layers.items():
         layer[:] = arrays[name]
 
@@ -52,6 +54,7 @@ def _from_format_1(arrays: Arrays) -> Arrays:
     return {
         "reached": np.packbits(np.ones(len(rows), np.bool_)),
         "rows": rows,
+        "units": np.ones(1),
         "matrix": arrays["layers.1.weight"].T[None],
         "biases": arrays["layers.1.bias"][None],
         "outputs": arrays["layers.3.weight"],

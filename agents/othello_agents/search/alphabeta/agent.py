@@ -5,7 +5,6 @@ import math
 from othello_agents.base import digest
 from othello_agents.dqn import files
 from othello_agents.networks.patterns import stored
-from othello_agents.networks.patterns.network import PatternNetwork
 from othello_agents.search.alphabeta.searching import SearchingAgent
 from othello_agents.search.evaluation import Evaluation
 from othello_gym.errors import finite, whole
@@ -58,12 +57,9 @@ class AlphaBetaAgent(SearchingAgent):
         return min(2 * depth + 4, depth + 10) + (2 if size == 6 else 0)
 
     def fingerprint(self) -> str:
-        networks = [self._own] if self._own else map(self._network, files.SHIPPED_SIZES)
-        weights = [(stored.to_arrays(network), network.reward) for network in networks]
+        own = self._own
+        weights = (stored.to_arrays(own), own.reward) if own else files.shipped_names()
         return digest("alphabeta", weights, self.depth, self.pruning, self.seconds)
 
-    def _network(self, size: int) -> PatternNetwork:
-        return self._own or files.shipped_network(size)
-
     def evaluation(self, size: int) -> Evaluation:
-        return Evaluation.of(self._network(size))
+        return Evaluation.of(self._own or files.shipped_network(size))

@@ -1,0 +1,52 @@
+"""Balanced openings for 8x8: random first moves after which our search sees no leader."""
+
+from pathlib import Path
+
+import numpy as np
+
+from othello_agents.search.alphabeta.agent import AlphaBetaAgent
+from othello_gym import notation, storage
+from othello_gym.board import Board
+from othello_gym.errors import whole
+from othello_gym.progress import track
+from othello_gym.storage import PathLike
+
+DEFAULT_COUNT = 500
+
+_PLIES, _SIZE = 8, 8
+_SIEVES = ((2, 3.0), (8, 2.0))
+"""Depths, each with the greatest lead in discs that it lets through. The first saves time."""
+_SEED = 8_008_008
+
+
+def find_openings(count: int, *, progress: bool = True) -> list[list[int]]:
+    """Openings whose positions differ by more than a symmetry. More of them begin with these."""
+    rng, seen, found = np.random.default_rng(_SEED), set[Board](), list[list[int]]()
+    sieves = [(AlphaBetaAgent(depth), most) for depth, most in _SIEVES]
+    with track("Openings", whole("count", count, 1, 20_000), show=progress) as advance:
+        while len(found) < count:
+            board, moves = Board(size=_SIZE), list[int]()
+            while len(moves) < _PLIES:  # the shortest game has nine moves
+                moves.append(int(rng.choice(board.legal_moves)))
+                board = board.play(moves[-1])
+            if board not in seen and all(abs(_lead(a, board)) <= most for a, most in sieves):
+                found.append(moves)
+                advance(1)
+            seen.update(board.symmetries())
+    return found
+
+
+def build_openings(out: PathLike, *, count: int = DEFAULT_COUNT, progress: bool = True) -> None:
+    """Write them into a file, one transcript a line."""
+    storage.make_folder(Path(out).parent)
+    depth, most = _SIEVES[-1]
+    lines = [
+        f"# From `othello build openings --count {count}`.",
+        f"# After each, alphabeta:{depth} sees a lead of at most {most:g} discs.",
+        *(notation.format_moves(moves, _SIZE) for moves in find_openings(count, progress=progress)),
+    ]
+    storage.write_bytes(Path(out), ("\n".join(lines) + "\n").encode())
+
+
+def _lead(agent: AlphaBetaAgent, board: Board) -> float:
+    return float(np.nanmax(agent.move_values(board.to_array(), board.mask())))

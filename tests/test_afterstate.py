@@ -1,0 +1,134 @@
+"""The compiled network inside OthelloDQN."""
+
+import copy
+import json
+import shutil
+
+import gymnasium as gym
+import numpy as np
+import pytest
+import torch
+
+from helpers import DATA, slow_play, stored
+from othello_agents import OthelloDQN, prefill
+from othello_gym import Board, OthelloError, make_agent, match, positions
+
+SMALL = {"size": 4, "width": 8, "hidden": 8, "batch_size": 64, "buffer_size": 4096, "seed": 0}
+QUIET = {"rounds": 1, "progress": False}
+BOARD = Board(size=4).play("b1")
+
+
+def values(agent):
+    return agent.move_values(BOARD.to_array(), BOARD.mask())[BOARD.mask()].tolist()
+
+
+def trained(steps=40, **options):
+    return OthelloDQN("afterstate", **SMALL | options).learn_by_self_play(steps, **QUIET)
+
+
+def test_self_play_finds_the_value_of_4x4_and_fills_the_buffer_with_true_rows():
+    model = trained(1500, reward="margin", gamma=1, width=32, batch_size=512)
+    start = Board(size=4)
+    assert 16 * np.nanmax(model.as_agent().move_values(start.to_array(), start.mask())) < -7
+    buffer = model.replay_buffer
+    for row in np.ndindex(8, 20):
+        after = slow_play(buffer.observations[row], int(buffer.actions[row][0]))
+        assert np.array_equal(buffer.next_observations[row], after)
+        assert np.sign(buffer.rewards[row]) == buffer.dones[row] * np.sign(after.sum())
+
+
+@pytest.mark.parametrize(
+    "option",
+    [
+        {"batch_size": 32},
+        {"batch_size": 600},
+        {"max_grad_norm": 1e-4},
+        {"weight_decay": 5},
+        {"learning_rate": 0.01},
+        {"tau": 1},
+        {"target_update_interval": 3},
+        {"exploration_final_eps": 0.9},
+        {"seed": 1},
+    ],
+    ids=str,
+)
+def test_each_option_has_its_effect(option):
+    assert values(trained(**option).as_agent()) != values(trained().as_agent())
+
+
+def test_parameters_pass_from_one_model_to_another(tmp_path):
+    first = trained()
+    first.save(tmp_path / "first")
+    for source in (first.get_parameters(), tmp_path / "first"):
+        second = trained(seed=1)
+        second.set_parameters(source)
+        assert values(second.as_agent()) == values(first.as_agent())
+        assert np.array_equal(second.q_net.trainer.squares, first.q_net.trainer.squares)
+        assert np.array_equal(second.q_net.trainer.moments, first.q_net.trainer.moments)
+    with pytest.raises(OthelloError, match="do not fit"):
+        trained(width=9).set_parameters(tmp_path / "first")
+    with pytest.raises(OthelloError, match="optimiser of its own"):
+        trained(policy_kwargs={"optimizer_class": torch.optim.SGD})
+
+
+def test_a_copy_trains_on_by_itself_and_no_conversion_cuts_its_memory_loose():
+    model = trained()
+    twin, before = copy.deepcopy(model), values(model.as_agent())
+    twin.policy.double()
+    twin.learn_by_self_play(16, **QUIET)
+    assert values(model.as_agent()) == before != values(twin.as_agent())
+    assert values(model.learn_by_self_play(16, **QUIET).as_agent()) == values(twin.as_agent())
+    assert np.array_equal(twin.q_net.table, twin.q_net.compiled.table)
+
+
+def test_a_target_follows_rows_that_were_loaded_and_never_trained(tmp_path):
+    trained().as_agent().save(tmp_path)
+    model = OthelloDQN.load(tmp_path, tau=1, target_update_interval=1, buffer_size=512)
+    model.q_net_target.table.zero_()
+    model.learn_by_self_play(1, **QUIET)
+    assert torch.allclose(model.q_net_target.table, model.q_net.table, atol=1e-7)
+
+
+def test_the_compiled_opponent_plays_as_the_agent_does(games):
+    model = OthelloDQN("afterstate", buffer_size=30_000, seed=0)
+    prefill(model, games)
+    agent = model.learn_offline(40, **QUIET).as_agent()
+    rows = positions(games[:8])
+    for board, mask in zip(rows.observations, rows.masks, strict=True):
+        start = Board.from_array(board)
+        after = start.play(agent.act(board, mask))
+        if after.legal_moves and after.to_play != start.to_play:
+            env = gym.make_vec("Othello6x6-v0", 1, opponent=agent, color="white", starts=[start])
+            assert env._core._settings["policy"]
+            assert np.array_equal(env.reset()[0][0], after.to_array())
+
+
+def test_diverged_weights_are_refused():
+    model = trained()
+    model.q_net_target.dense[0, 0] = np.nan
+    with pytest.raises(OthelloError, match="diverged"):
+        match(model.as_agent(), "random", size=4, games=2, progress=False)
+
+
+def test_a_folder_of_the_first_network_goes_on_with_it(tmp_path):
+    folder = shutil.copytree(DATA / "dqn-v1/afterstate", tmp_path / "run")
+    model = OthelloDQN(
+        "afterstate", **SMALL | {"width": 2, "batch_size": 8, "buffer_size": 256, "seed": 3}
+    )
+    model.load_replay_buffer(DATA / "dqn-v1/buffer.npz")
+    model.learn_offline(2, out=folder, progress=False)
+    assert values(model.as_agent()) == pytest.approx(stored("dqn-v1/values.json")["afterstate"])
+    model.learn_by_self_play(20, out=tmp_path / "more", **QUIET)
+    assert json.loads((tmp_path / "more/model.json").read_text())["design"]["edition"] == 1
+    assert values(make_agent("dqn", path=tmp_path / "more")) == values(model.as_agent())
+    assert values(model.as_agent()) != values(make_agent("dqn", path=folder))
+
+
+def test_its_files_of_format_2():
+    expected = stored("dqn-v2/afterstate.json")
+    for name in ("afterstate", "afterstate-agent"):
+        agent = make_agent("dqn", path=DATA / f"dqn-v2/{name}.zip")
+        assert values(agent) == pytest.approx(expected[name], abs=1e-5)
+    model = OthelloDQN.load(DATA / "dqn-v2/afterstate.zip")
+    assert model.q_net.trainer.updates == 8
+    assert model.learn_by_self_play(1, **QUIET).history[-1]["updates"] == 9

@@ -34,7 +34,7 @@ def broken(obs, mask):
     raise RuntimeError("the weights are <b>gone</b>")
 """
 MARKUP = "<img src=x onerror=alert(1)>"
-EARLY = "e4e3f2e5d2"  # its moves take long to prove
+EARLY = "e4e3f2e5e6"  # its moves take long to prove
 
 
 @contextlib.contextmanager
@@ -313,4 +313,4 @@ def test_a_stopped_server_is_named_and_the_game_goes_on_after_a_restart(visit, t
     with serving(tmp_path, port=address.split(":")[2].strip("/")):
         expect(page.locator("#trouble")).to_be_hidden()
         expect(page.locator(".square.proven")).to_have_count(4)
-        expect_moves(page, "e4 e3 f2 e5 d2")
+        expect_moves(page, "e4 e3 f2 e5 e6")

@@ -12,6 +12,7 @@ from starlette.testclient import TestClient
 
 import othello_agents
 import othello_gym
+from othello_agents.search.perfect import book
 from othello_agents.training.weights import SHIPPED
 from othello_agents.web import analysis, contestants, errands, server
 from othello_agents.web.answers import Answers
@@ -273,8 +274,9 @@ def test_beyond_the_solver_values_are_marked_as_estimates(monkeypatch):
 @pytest.mark.parametrize("how", ["another position", "stop", "silence"])
 def test_a_long_proof_ends_when_it_is_no_longer_wanted(how, games, monkeypatch):
     monkeypatch.setattr(analysis, "DEPTHS", (1, 1))
+    monkeypatch.setattr(book, "shipped_book", dict)  # so the start takes minutes to prove
     page, other = Page(), game_from(games[0], 26)
-    for news in page.follow("analysis", start=6, moves=["e4", "e3", "f2", "e5", "d2"], at=5):
+    for news in page.follow("analysis", start=6, moves=[], at=0):
         if news.get("doing") == "Proving these moves…":
             break
     assert not any(rating["proven"] for rating in news["ratings"].values())
@@ -287,8 +289,8 @@ def test_a_long_proof_ends_when_it_is_no_longer_wanted(how, games, monkeypatch):
     else:
         monkeypatch.setattr(errands, "LEASE", 0)
     page.await_rest()
-    monkeypatch.undo()
-    news = next(page.follow("analysis", start=6, moves=["e4", "e3", "f2", "e5", "d2"], at=5))
+    monkeypatch.setattr(errands, "LEASE", 5)
+    news = next(page.follow("analysis", start=6, moves=[], at=0))
     assert not any(rating["proven"] for rating in news.get("ratings", {}).values())
     page.answers.close()
 

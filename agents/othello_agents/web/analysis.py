@@ -164,7 +164,6 @@ def _is_late(board: Board) -> bool:
     return empties(board) <= _QUICK_PROOFS[board.size] or not board.legal_moves
 
 
-@functools.lru_cache(4096)
 def _is_quick(board: Board) -> bool:
     if _is_late(board):
         return True

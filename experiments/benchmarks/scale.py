@@ -1,13 +1,12 @@
 """How storing, loading and pre-filling grow with the number of games."""
 
 import multiprocessing
-import re
 import tempfile
 from concurrent.futures import ProcessPoolExecutor
-from pathlib import Path
 
 import othello_agents
 from benchmarks import Section, timed
+from benchmarks.memory import peak_megabytes
 from othello_gym import Games, collect, load_games, save_games
 
 
@@ -20,13 +19,7 @@ def measure(games: Games) -> tuple[list[float], float, float]:
     model = othello_agents.OthelloDQN(buffer_size=othello_agents.buffer_size_for(loaded))
     _, filling = timed(othello_agents.prefill, model, loaded)
     buffer = sum(getattr(part, "nbytes", 0) for part in vars(model.replay_buffer).values())
-    status = Path("/proc/self/status")
-    peak = re.search(r"VmHWM:\s*(\d+)", status.read_text()) if status.exists() else None
-    return (
-        [storing, loading, filling],
-        buffer / 1e6,
-        int(peak[1]) * 1024 / 1e6 if peak else float("nan"),
-    )
+    return [storing, loading, filling], buffer / 1e6, peak_megabytes()
 
 
 def data_sets() -> Section:

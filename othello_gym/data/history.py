@@ -15,7 +15,7 @@ import numpy as np
 
 from othello_gym import storage
 from othello_gym.board import as_boards
-from othello_gym.data import sources, unpickling
+from othello_gym.data import pickling, sources, unpickling
 from othello_gym.data.games import UNKNOWN, Games
 from othello_gym.data.plies import NO_MOVE, after_plies, plies_of
 from othello_gym.data.sources import File
@@ -124,20 +124,27 @@ def _games_of(sides: list[Transitions], players: list[str]) -> Games:
 
 
 def _read_rows(file: File) -> Transitions:
-    with storage.reading(file.path), unpickling.without_collecting():
-        rows = unpickling.loads(file.read(MOST_FILE_BYTES))
-        if isinstance(rows, list) and len(rows) > MOST_ROWS:
-            raise OthelloError(f"it has more than the limit of {MOST_ROWS:,} rows")
-        states, actions, next_states, paid, dones = _columns(rows)
-        if not dones[-1]:
+    with storage.reading(file.path):
+        content = file.read(MOST_FILE_BYTES)
+        rows = pickling.read(content) or _unpickled(content)
+        if not rows.dones[-1]:
             raise OthelloError("its last game has no end")
-        return Transitions(
-            as_boards(unpickling.stack(states)),
-            np.array(actions, np.int64),
-            as_boards(unpickling.stack(next_states)),
-            np.array(paid, np.float64),
-            np.array(dones, np.bool_),
-        )
+        return rows._replace(states=as_boards(rows.states), next_states=as_boards(rows.next_states))
+
+
+@unpickling.without_collecting()
+def _unpickled(content: bytes) -> Transitions:
+    rows = unpickling.loads(content)
+    if isinstance(rows, list) and len(rows) > MOST_ROWS:
+        raise OthelloError(f"it has more than the limit of {MOST_ROWS:,} rows")
+    states, actions, next_states, paid, dones = _columns(rows)
+    return Transitions(
+        unpickling.stack(states),
+        np.array(actions, np.int64),
+        unpickling.stack(next_states),
+        np.array(paid, np.float64),
+        np.array(dones, np.bool_),
+    )
 
 
 def _columns(rows: Any) -> list[list[Any]]:

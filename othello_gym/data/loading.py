@@ -63,7 +63,9 @@ def load_games(
                 loose += one.history
             if has_records:
                 parts.append(
-                    records.to_games(entries, records.choose_size(entries, size), skip=skip)
+                    records.to_games(
+                        entries, records.choose_size(entries, size, likeliest=8), skip=skip
+                    )
                 )
         if loose:
             near = [file for one in found for file in one.near]

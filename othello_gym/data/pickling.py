@@ -1,20 +1,23 @@
-"""History rows as a plain pickle, written in bulk.
+"""History rows as a plain pickle, written and read back in bulk.
 
 `pickle.dumps` needs an object for every board and remembers each one: gigabytes for a large data
 set. Here every row has the same opcodes, so that rows are a table of bytes, filled in by columns.
 """
 
 import pickle
-from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
 from othello_gym.data.views import Transitions
+from othello_gym.engine.rules import SIZES
 
 END = pickle.STOP
 
 # What all rows share is stored once, in these slots of the unpickler's memo.
 _NEW_ARRAY, _EMPTY_ARRAY, _SHAPE, _INT8, _NEW_NUMBER, _FLOAT64 = range(6)
+_TRUE, _FALSE = pickle.NEWTRUE + pickle.NEWFALSE
+_ROWS_AT_A_TIME = 10_000
 
 
 def beginning(size: int) -> bytes:
@@ -33,31 +36,52 @@ def beginning(size: int) -> bytes:
 
 def rows(some: Transitions) -> bytes:
     """The bytes that add `(state, action, next_state, reward, done)` for each row to the list."""
-    count = len(some.dones)
-    flags = np.where(some.dones, pickle.NEWTRUE[0], pickle.NEWFALSE[0])
-    columns = [
-        pickle.MARK,
-        *_boards(some.states),
-        *(pickle.BININT1, some.actions.astype(np.uint8)),
-        *_boards(some.next_states),
-        _shared(_NEW_NUMBER) + _shared(_FLOAT64) + pickle.SHORT_BINBYTES + b"\x08",
-        *(some.rewards.astype("<f8"), pickle.TUPLE2 + pickle.REDUCE),
-        *(flags.astype(np.uint8), pickle.TUPLE + pickle.APPEND),
-    ]
-    return np.hstack([_as_bytes(column, count) for column in columns]).tobytes()
+    table = np.repeat(_blank_row(some.states.shape[1]), len(some.dones))
+    for name, column in some._asdict().items():
+        table[name] = np.where(column, _TRUE, _FALSE) if name == "dones" else column
+    return table.tobytes()
 
 
-def _boards(boards: np.ndarray) -> Sequence[bytes | np.ndarray]:
-    empty = _shared(_NEW_ARRAY) + _shared(_EMPTY_ARRAY) + pickle.REDUCE
+def read(content: bytes) -> Transitions | None:
+    """The rows of a pickle that is laid out as ours are; None for any other."""
+    size = next((size for size in SIZES if content.startswith(beginning(size))), None)
+    if size is None or not content.endswith(END):
+        return None
+    body, row = memoryview(content)[len(beginning(size)) : -len(END)], _blank_row(size).dtype
+    if not body or len(body) % row.itemsize:
+        return None
+    table = np.frombuffer(body, row)
+    found = Transitions(*(table[name].copy() for name in Transitions._fields))
+    found = found._replace(dones=found.dones == _TRUE)
+    for start in range(0, len(table), _ROWS_AT_A_TIME):
+        some = slice(start, start + _ROWS_AT_A_TIME)
+        if rows(Transitions(*(column[some] for column in found))) != table[some].tobytes():
+            return None
+    return found
+
+
+def _blank_row(size: int) -> np.ndarray:
+    """One record: fields for what rows differ in, and the opcodes between them."""
+    new_array = _shared(_NEW_ARRAY) + _shared(_EMPTY_ARRAY) + pickle.REDUCE
     layout = _small(1) + _shared(_SHAPE) + _shared(_INT8) + pickle.NEWFALSE
-    length = pickle.SHORT_BINBYTES + bytes([boards.shape[1] ** 2])
-    return empty + pickle.MARK + layout + length, boards, pickle.TUPLE + pickle.BUILD
-
-
-def _as_bytes(column: bytes | np.ndarray, count: int) -> np.ndarray:
-    if isinstance(column, bytes):
-        return np.broadcast_to(np.frombuffer(column, np.uint8), (count, len(column)))
-    return np.ascontiguousarray(column).view(np.uint8).reshape(count, -1)
+    board_begins = new_array + pickle.MARK + layout + pickle.SHORT_BINBYTES + bytes([size * size])
+    board_ends = pickle.TUPLE + pickle.BUILD
+    number_begins = _shared(_NEW_NUMBER) + _shared(_FLOAT64) + pickle.SHORT_BINBYTES + b"\x08"
+    pieces: list[Any] = [
+        pickle.MARK + board_begins,
+        ("states", "i1", (size, size)),
+        board_ends + pickle.BININT1,
+        ("actions", "u1"),
+        board_begins,
+        ("next_states", "i1", (size, size)),
+        board_ends + number_begins,
+        ("rewards", "<f8"),
+        pickle.TUPLE2 + pickle.REDUCE,
+        ("dones", "u1"),
+        pickle.TUPLE + pickle.APPEND,
+    ]
+    fields = [("", f"V{len(piece)}") if isinstance(piece, bytes) else piece for piece in pieces]
+    return np.array([tuple(piece if isinstance(piece, bytes) else 0 for piece in pieces)], fields)
 
 
 def _dtype(code: str, byte_order: str) -> bytes:

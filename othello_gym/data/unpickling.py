@@ -10,6 +10,7 @@ import itertools
 import math
 import operator
 import pickle
+import struct
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -18,7 +19,9 @@ import numpy as np
 from othello_gym.data import opcodes
 from othello_gym.errors import OthelloError
 
-_NUMBER_CODES = {"b1", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f2", "f4", "f8"}
+_NUMBER_CODES = dict(  # numpy's, with struct's
+    zip("b1 i1 i2 i4 i8 u1 u2 u4 u8 f2 f4 f8".split(), "?bhiqBHIQefd", strict=True)  # noqa: SIM905
+)
 _MOST_ELEMENTS = 64
 
 
@@ -26,19 +29,21 @@ class _Dtype:
     def __init__(self, code: str, *flags: Any) -> None:
         if code not in _NUMBER_CODES:
             raise OthelloError(f"it holds an array of {code!r}; only numbers are allowed")
-        self.dtype = np.dtype(code)
+        self._choose(np.dtype(code))
 
     def __setstate__(self, state: tuple[Any, ...]) -> None:
-        self.dtype = self.dtype.newbyteorder(state[1])
+        self._choose(self.dtype.newbyteorder(state[1]))
+
+    def _choose(self, dtype: np.dtype) -> None:
+        byte_order = ">" if dtype.str[0] == ">" else "<"
+        self.dtype = dtype
+        self.unpack = struct.Struct(byte_order + _NUMBER_CODES[dtype.str[1:]]).unpack
 
 
 class Array:
     """What a pickle says of a numpy array. `stack` makes many of them into one."""
 
     __slots__ = ("content", "dtype", "order", "shape")
-
-    def __init__(self, *ignored: Any) -> None:
-        pass
 
     def __setstate__(self, state: tuple[Any, ...]) -> None:
         _, self.shape, self.dtype, self.order, self.content = state
@@ -65,6 +70,10 @@ def _join(contents: list[bytes], shape: Any, dtype: _Dtype, order: Any) -> np.nd
     return cells.reshape(-1, *shape).transpose(0, *(1 + a for a in order or range(len(shape))))
 
 
+def _empty(*ignored: Any) -> Array:
+    return Array()
+
+
 def _from_buffer(content: bytes, dtype: _Dtype, shape: Any, order: Any, axes: Any = None) -> Array:
     array = Array()
     array.__setstate__((1, shape, dtype, axes or order == "F", content))
@@ -72,7 +81,7 @@ def _from_buffer(content: bytes, dtype: _Dtype, shape: Any, order: Any, axes: An
 
 
 def _scalar(dtype: _Dtype, content: bytes) -> Any:
-    return np.frombuffer(content, dtype.dtype).item()
+    return dtype.unpack(content)[0]
 
 
 def _latin_1(text: str, encoding: str) -> bytes:
@@ -81,13 +90,13 @@ def _latin_1(text: str, encoding: str) -> bytes:
 
 _ALLOWED: dict[tuple[str, str], Any] = {
     ("numpy", "dtype"): _Dtype,
-    ("numpy", "ndarray"): Array,
+    ("numpy", "ndarray"): _empty,
     ("_codecs", "encode"): _latin_1,
     **{
         (f"numpy.{core}.{module}", name): stand_in
         for core in ("core", "_core")  # numpy 1 and numpy 2
         for module, name, stand_in in [
-            ("multiarray", "_reconstruct", Array),
+            ("multiarray", "_reconstruct", _empty),
             ("multiarray", "scalar", _scalar),
             ("numeric", "_frombuffer", _from_buffer),
         ]

@@ -11,7 +11,7 @@ from othello_gym.errors import OthelloError
 
 # These look at normalized text. Their repeats give nothing back, which keeps long lines quick.
 _SQUARE = "[a-h][1-8]"
-_GAP = r"[\W\d]*+"
+_GAP = r"(?:\{[^{}]*+\}|[\W\d])*+"
 _FIRST_MOVE = "(?:c2|b3|e4|d5|d3|c4|f5|e6|b1|a2)"  # on any board size
 
 _PLAIN = re.compile(f"(?:{_SQUARE} ?+)++")
@@ -42,6 +42,7 @@ _NUMBERS = re.compile(
     re.VERBOSE,
 )
 _MARKS = re.compile("[-.*xo]{12,}")
+_MOST_SQUARES_IN_A_TITLE = 5
 
 
 def read(text: str, source: str) -> Iterator[Entry]:
@@ -87,6 +88,8 @@ def is_comment(text: str) -> bool:
 def may_be_game(text: str) -> bool:
     """Whether normalized text looks too much like a game or a position to be passed over."""
     if _RUN.search(text) or any("o" in marks.strip("o") for marks in _MARKS.findall(text)):
+        return True
+    if len(_NAMES_SQUARE.findall(text)) > _MOST_SQUARES_IN_A_TITLE:
         return True
     if not _NUMBERS.search(text):
         return False

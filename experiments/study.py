@@ -5,10 +5,13 @@ The arm of the stock DQN takes its settings from stock_dqn.py, which must lie be
 
 import contextlib
 import functools
+import importlib.util
 import inspect
 import math
 import tempfile
 import zlib
+from collections.abc import Callable, Iterator
+from concurrent.futures import Executor
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -155,7 +158,8 @@ def main(
         seeds: For each arm. Four times as many at least halve the intervals.
         quick: A thousandth of every budget, which only shows that an edited arm runs.
         workers: Arms that train at once; by default one for each core.
-        cluster: Train and play on the Dask scheduler at this address.
+        cluster: Train and play on the Dask scheduler at this address. Give each of its workers one
+            thread, or the arms disturb each other's random numbers.
     """
     for word in only:
         if not any(word.lower() in title.lower() for title in QUESTIONS):
@@ -170,20 +174,14 @@ def main(
     arms = {name: arm for some in questions.values() for name, arm in some.items()}
     steps = {network: max(2, count // 1000) if quick else count for network, count in STEPS.items()}
 
-    jobs = []
-    for arm in arms.values():
+    def job(arm: Arm, seed: int) -> Callable[[], Any]:
         arm = replace(arm, games=math.ceil(arm.games / 1000)) if quick else arm
         games = games_of(arm.teacher, arm.games, out) if arm.games else None
-        for seed in range(seeds):
-            job = arm, games, steps[arm.network], seed
-            jobs.append(functools.partial(trained, *job, folder_of(*job, out), quick))
+        plan = arm, games, steps[arm.network], seed
+        return functools.partial(trained, *plan, folder_of(*plan, out), quick)
 
-    with contextlib.ExitStack() as stack:
-        executor = None
-        if cluster:
-            from distributed import Client
-
-            executor = stack.enter_context(Client(cluster)).get_executor(pure=False)
+    with connected(cluster) as executor:
+        jobs = [job(arm, seed) for arm in arms.values() for seed in range(seeds)]
         agents = iter(side_by_side(*jobs, workers=workers, executor=executor))
         report = compare(
             {name: [next(agents) for _ in range(seeds)] for name in arms},
@@ -199,9 +197,24 @@ def main(
     print(str(report).partition("## How each was made")[0] + f"Report: {out / 'report.md'}")
 
 
+@contextlib.contextmanager
+def connected(address: str | None) -> Iterator[Executor | None]:
+    if address is None:
+        yield None
+        return
+    if not importlib.util.find_spec("distributed"):
+        raise OthelloError("a cluster needs Dask: install the extra [cluster]")
+    from distributed import Client
+
+    with Client(address, timeout=10) as client:
+        yield client.get_executor(pure=False)
+
+
 def notes(arms: dict[str, Arm], stock_steps: int) -> list[str]:
     shared = (
-        "An arm's seeds share their stored games, so the intervals leave out the luck of those."
+        "An arm that is named after its network alone learns only from the pre-filled grid; the"
+        " others change one thing of that."
+        " An arm's seeds share their stored games, so the intervals leave out the luck of those."
         " In the matches the plain network sees a board in one orientation, since averaging over"
         " all 8 would hide what augmentation does. The points of the curves do average."
     )

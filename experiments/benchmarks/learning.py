@@ -16,7 +16,7 @@ from othello_agents import OthelloDQN, side_by_side
 from othello_agents.sb3 import SB3Agent, SB3VecEnv
 from othello_gym import match
 
-SECONDS, GAMES = 60.0, 480
+SECONDS, GAMES = 60.0, 360
 OPPONENTS = ("mcts:100", "mcts:1000")
 ROUNDS, SHOWN = 12, (1, 4, 12)
 
@@ -74,7 +74,7 @@ def curve(learn: Learn, seconds: float) -> list[tuple[float, Any]]:
     while True:
         trial = snapshots(learn, steps)
         taken = (trial[-1][0] - trial[0][0]) * ROUNDS / (ROUNDS - 1)  # without compiling
-        if taken > seconds / 50:
+        if taken > seconds / 25:
             return snapshots(learn, ROUNDS * max(1, round(steps * seconds / taken / ROUNDS)))
         steps *= 3
 

@@ -37,7 +37,7 @@ def parts(results: Results) -> Parts:
     yield f"# {escape(results.title)}"
     if not results.questions:
         yield verdict(results)
-    command = f" Command: {code(results.command)}" if results.command else ""
+    command = f" Measured by {code(results.command)}." if results.command else ""
     yield f"The board is {results.size}x{results.size}.{command}"
     yield from results.notes
     yield from _matches(results)
@@ -48,7 +48,7 @@ def parts(results: Results) -> Parts:
     yield from _grades(results)
     yield "## How each was made"
     for name, arm in results.arms.items():
-        yield from telling.paragraphs(name, arm)
+        yield from telling.paragraphs(name, arm, results.command)
 
 
 def verdict(results: Results) -> str:

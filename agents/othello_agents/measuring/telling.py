@@ -18,8 +18,11 @@ def subject(arm: Sequence[Entry]) -> str:
     return f"the {kind}" if len(kinds) == 1 and (kind := kinds.pop()) else "it"
 
 
-def paragraphs(name: str, arm: Sequence[Entry]) -> Iterator[str]:
-    """How an arm's members were made. Those that differ only by their seed share a paragraph."""
+def paragraphs(name: str, arm: Sequence[Entry], command: str | None) -> Iterator[str]:
+    """How an arm's members were made. Those that differ only by their seed share a paragraph.
+
+    `command` is the one that the page has already named.
+    """
     alike: dict[str, list[Entry]] = {}
     for entry in arm:
         alike.setdefault(_recipe(entry), []).append(entry)
@@ -35,7 +38,7 @@ def paragraphs(name: str, arm: Sequence[Entry]) -> Iterator[str]:
             "" if first.stages else f" It is untrained.{_terms(first)}"
         )
         stages = zip(*(story.stages for story in stories), strict=True)
-        told = zip(_plans(first), map(_work, stages), strict=True)
+        told = zip(_plans(first), (_work(each, command) for each in stages), strict=True)
         if first.stages:
             yield "\n".join(f"{n}. {plan}{work}" for n, (plan, work) in enumerate(told, 1))
 
@@ -89,12 +92,12 @@ def _source(source: Source) -> str:
     )
 
 
-def _work(stages: Sequence[Stage]) -> str:
+def _work(stages: Sequence[Stage], named: str | None) -> str:
     """What came of a stage, as the mean over seeds."""
     figures = {
         "moves of its own": [stage.own_moves for stage in stages],
         "games of its own": [stage.own_games for stage in stages],
-        "CPU seconds": [stage.cpu_seconds for stage in stages],
+        "s of CPU time": [stage.cpu_seconds for stage in stages],
     }
     means = {
         unit: mean(count or 0 for count in counts)
@@ -102,7 +105,8 @@ def _work(stages: Sequence[Stage]) -> str:
         if None not in counts
     }
     took = ", ".join(f"{count:,.0f} {unit}" for unit, count in means.items() if round(count))
-    commands = ", ".join(map(code, dict.fromkeys(s.command for s in stages if s.command)))
-    return (f" It took {took}{' a seed' * (len(stages) > 1)}." if took else "") + (
-        f" Command: {commands}" if commands else ""
-    )
+    work = f" It took {took}{' a seed' * (len(stages) > 1)}." if took else ""
+    commands = list(dict.fromkeys(stage.command for stage in stages if stage.command))
+    if commands == [named]:
+        return f"{work} By the same command."
+    return f"{work} By {', '.join(map(code, commands))}." if commands else work

@@ -16,9 +16,9 @@ from othello_gym import collect
 from othello_gym.cli import run_script
 
 SIZE = 6
-REWARD = "margin"
+REWARD = "shaped"
 TEACHER, GAMES = "mcts:300", 3000
-OPPONENT = "mcts:30"
+OPPONENT = "mcts:10"
 
 
 class ResNet(nn.Module):
@@ -33,14 +33,15 @@ class ResNet(nn.Module):
             )
             for _ in range(blocks)
         )
-        self.moves = nn.Conv2d(channels, 1, 1)  # what sets each move apart
-        self.position = nn.Linear(channels, 1)  # what all moves share
+        self.moves = nn.Conv2d(channels, 1, 1)  # what is the same on every square
+        self.squares = nn.Linear(channels * SIZE**2, SIZE**2)  # what depends on where things are
 
     def forward(self, boards: torch.Tensor) -> torch.Tensor:
-        cells = self.first(torch.stack([boards == 1, boards == -1, boards == 0], 1).float()).relu()
+        planes = torch.stack([boards == 1, boards == -1, boards == 0], dim=-1).float()
+        cells = self.first(planes.movedim(-1, 1)).relu()  # channels last in memory: faster on a CPU
         for block in self.blocks:
             cells = (cells + block(cells)).relu()
-        return self.moves(cells).flatten(1) + self.position(cells.mean(dim=(2, 3)))
+        return self.moves(cells).flatten(1) + self.squares(cells.flatten(1))
 
 
 def convolution(inputs: int, outputs: int) -> nn.Module:
@@ -49,7 +50,7 @@ def convolution(inputs: int, outputs: int) -> nn.Module:
 
 
 def main(
-    *, out: Path = Path("runs/own-network"), steps: int = 1500, seeds: int = 3, games: int = 600
+    *, out: Path = Path("runs/own-network"), steps: int = 1200, seeds: int = 3, games: int = 600
 ) -> None:
     """Train the ResNet with and without stored games, and compare the two.
 
@@ -63,7 +64,7 @@ def main(
 
     def trained(arm: str, seed: int) -> Any:
         env = gym.make_vec(f"Othello{SIZE}x{SIZE}-v0", 64, opponent=None, reward=REWARD)
-        model = OthelloDQN(ResNet, env, batch_size=128, learning_rate=5e-3, seed=seed)
+        model = OthelloDQN(ResNet, env, batch_size=128, learning_rate=5e-3, tau=0.8, seed=seed)
         folder, curve = out / f"{arm}-{seed}", score_against(OPPONENT, games=games // 5)
         offline = steps // 2 if arm == "pre-filled" else 0
         if offline:

@@ -66,9 +66,9 @@ def _decode(content: bytes, path: PurePath, encoding: str | None) -> tuple[str, 
             raise OthelloError(f"unknown encoding {encoding!r}; valid: such as cp1252") from None
         except UnicodeError:
             raise DataError(f"{path} is not {encoding} text; give another --encoding") from None
-    best = charset_normalizer.from_bytes(
-        content, cp_isolation=_ENCODINGS, threshold=_ANY_MESS
-    ).best()
+    readings = charset_normalizer.from_bytes(content, cp_isolation=_ENCODINGS, threshold=_ANY_MESS)
+    # They come best first, but bytes are not valid UTF-8 by chance, however odd the names look.
+    best = min(readings, key=lambda reading: reading.encoding != "utf_8", default=None)
     if best is None or "\0" in str(best):
         raise DataError(
             f"{path} is damaged, or is not text in UTF-8, UTF-16 with a byte order mark, cp1252 or"

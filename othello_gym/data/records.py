@@ -106,7 +106,7 @@ def _is_usual(entry: Entry, start: Board) -> bool:
 
 def _checked(entries: Sequence[Entry], size: int) -> tuple[np.ndarray, np.ndarray]:
     moves, verdicts = referee([entry.moves for entry in entries], size)
-    for index in np.flatnonzero(verdicts == ILLEGAL):
+    for index in np.flatnonzero(verdicts == ILLEGAL).tolist():
         try:
             notation.parse_moves(entries[index].moves, size)  # which says what is wrong
         except OthelloError as error:

@@ -36,7 +36,7 @@ class File(NamedTuple):
 def on_disk(path: Path) -> File:
     """A file that must exist."""
     with storage.reading(path):
-        return File(path, path.stat().st_size, functools.partial(path.open, "rb"))
+        return File(path, path.stat().st_size, lambda: path.open("rb"))
 
 
 def beside(path: Path) -> list[File]:

@@ -6,7 +6,7 @@ import io
 import itertools
 import re
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from othello_gym import notation
 from othello_gym.data.readers import lines
@@ -99,7 +99,7 @@ def _layout(sample: str, delimiter: str, source: str) -> Layout | None:
     return Layout(delimiter, len(header or rows[first]), moves, header)
 
 
-def _rows(text: str, delimiter: str) -> "csv.Reader":
+def _rows(text: str, delimiter: str) -> Any:
     return csv.reader(io.StringIO(text, newline=None), delimiter=delimiter, skipinitialspace=True)
 
 

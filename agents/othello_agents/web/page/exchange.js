@@ -3,7 +3,7 @@
 import { address } from "./address.js";
 import { $, html, write } from "./dom.js";
 import { isTyping } from "./keys.js";
-import { ask, sleep } from "./server.js";
+import { ask } from "./server.js";
 import { complain, grow, labelOf, show, size, state } from "./state.js";
 
 const FORMS = {
@@ -13,33 +13,29 @@ const FORMS = {
   Link: address,
 };
 
-const fields = Object.entries(FORMS).map(([name, text], index) => {
+const rows = Object.entries(FORMS).map(([name, text], index) => {
   const id = `copy-${index}`;
   const field = html("input", { id, readonly: "", tabindex: -1, onfocus: () => field.select() });
-  const onclick = async () => {
-    await navigator.clipboard.writeText(text()).catch((error) => {
-      field.select();
-      throw error;
-    });
-    write(button, "Copied");
-    await sleep(1200);
-    write(button, "Copy");
-  };
-  const label = `Copy ${name}`;
-  const button = html(
-    "button",
-    { "aria-label": label, onclick: () => onclick().catch(complain) },
-    "Copy",
-  );
+  const onclick = () => copy(text(), button).catch(complain);
+  const button = html("button", { "aria-label": `Copy ${name}`, onclick }, "Copy");
   $("copies").append(
     html("label", { for: id, class: "dim" }, name),
     html("div", { class: "row" }, field, button),
   );
-  return { field, text };
+  return { field, button, text };
 });
 
 export function drawCopies() {
-  for (const { field, text } of fields) if (field.value !== text()) field.value = text();
+  for (const { field, button, text } of rows) {
+    if (field.value === text()) continue;
+    field.value = text();
+    write(button, "Copy");
+  }
+}
+
+async function copy(text, pressed) {
+  await navigator.clipboard.writeText(text);
+  for (const { button } of rows) write(button, button === pressed ? "Copied" : "Copy");
 }
 
 /** Moves from another start would mean nothing without it. */

@@ -46,7 +46,7 @@ class EngineAgent(BaseAgent):
         program, *arguments = self._split(command)
         words = (self._find(program, home), *arguments)
         seconds = finite("timeout", timeout, 0.001)
-        self._pool = Pool(Launch(words, home and str(home), seconds))
+        self._pool = Pool(Launch(words, str(home) if home else None, seconds))
         self._game: LiveGame | None = None
 
     @abstractmethod

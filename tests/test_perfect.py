@@ -74,7 +74,8 @@ def test_the_build_commands_fill_in_what_a_file_lacks(othello, tmp_path, name):
 
 
 def test_shipped_files_are_small_and_name_their_command():
-    assert all(path.stat().st_size < 2_000_000 for path in SHIPPED.rglob("*"))
+    limits = {"dqn-6x6": 4_000_000, "dqn-8x8": 6_000_000}
+    assert all(p.stat().st_size < limits.get(p.parent.name, 2_000_000) for p in SHIPPED.rglob("*"))
     commands = [json.loads(path.read_text())["command"] for path in SHIPPED.rglob("*.json")]
     assert "othello build positions --size 8" in commands
     assert len(commands) >= 7

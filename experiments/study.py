@@ -94,7 +94,7 @@ def games_of(teacher: str, count: int, out: Path) -> Games:
 
 def folder_of(arm: Arm, games: Games | None, steps: int, seed: int, out: Path) -> Path:
     """Named after all that this script decides, so that an edited arm is trained anew."""
-    recipe = [arm, games and zlib.crc32(games.moves.tobytes()), steps, OPPONENT]
+    recipe: list[Any] = [arm, games and zlib.crc32(games.moves.tobytes()), steps, OPPONENT]
     recipe.append(inspect.getsource(train_stock if arm.network == "stock" else train))
     if arm.network == "stock":
         recipe += [ENVIRONMENT, SETTINGS | {"learning_rate": SETTINGS["learning_rate"](0.5)}]
@@ -132,7 +132,8 @@ def train(arm: Arm, games: Games | None, steps: int, seed: int, quick: bool) -> 
 
 
 def train_stock(arm: Arm, games: Games | None, steps: int, seed: int) -> DQN:
-    env = gym.make(**ENVIRONMENT | {"reward": arm.reward})
+    options: dict[str, Any] = ENVIRONMENT | {"reward": arm.reward}
+    env = gym.make(**options)
     model = DQN(
         env=env, buffer_size=ROWS_PER_GAME * len(games or ()) + steps, seed=seed, **SETTINGS
     )

@@ -66,6 +66,7 @@ def grade(
     review.check_count(count)
     chosen = np.linspace(0, len(found), count, endpoint=False).astype(int).tolist()
     together = together and len(found) > 1
+    groups: list[dict[int | None, Any]]
     groups = [{i: found[i] for i in chosen}] if together else [{None: found[i]} for i in chosen]
     works = review.prepare(groups, player=player, first=first, estimates=not exact)
     for work in works:

@@ -96,6 +96,7 @@ def _matches(results: Results) -> Parts:
     if any(len(arm) == 1 and arm[0].story for arm in results.arms.values()):
         method += " That of one trained player covers the luck of the games, not of its training."
     yield method
+    rows: list[list[object]]
     if len(opponents) >= len(found):
         rows = [[o, games[o], *(row.get(o, "") for row in found.values())] for o in opponents]
         yield table(["Opponent", "Games", *found], rows)

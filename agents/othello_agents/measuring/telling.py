@@ -94,7 +94,7 @@ def _source(source: Source) -> str:
 
 def _work(stages: Sequence[Stage], named: str | None) -> str:
     """What came of a stage, as the mean over seeds."""
-    figures = {
+    figures: dict[str, list[float | None]] = {
         "moves of its own": [stage.own_moves for stage in stages],
         "games of its own": [stage.own_games for stage in stages],
         "s of CPU time": [stage.cpu_seconds for stage in stages],

@@ -94,9 +94,9 @@ def test_play_to_the_end_through_a_pass(othello, monkeypatch):
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
-        ("frobnicate", "valid: agents, build, check"),
+        ("frobnicate", "valid: agents, board, build, check"),
         ("match random", "OPPONENT"),
-        ("match random mtcs", "unknown agent 'mtcs'; valid: alphazero"),
+        ("match random mtcs", "unknown agent 'mtcs'; valid: alphabeta, alphazero"),
         ("match random random --gmaes 3", "--games"),
         ("match random random --games 0", "games must be a whole number from 1"),
         ("match random random --games ten", "ten"),

@@ -241,10 +241,7 @@ def test_an_encoding_settles_a_doubt(load):
     assert load(text.replace("Юлия", "高梨 悠介").encode("cp932"))[0].black == "高梨 悠介"
     assert load(text.replace("Юлия", "Daë Mîvî-Daçdätü"))[0].black == "Daë Mîvî-Daçdätü"
     passing = PERFECT_GAME[:90] + "パス " + PERFECT_GAME[90:]
-    try:
-        assert load(passing.encode("cp932"))[0].transcript == PERFECT_GAME
-    except OthelloError as error:  # two characters leave a doubt
-        assert "give --encoding" in str(error)
+    assert load(passing.encode("cp932"))[0].transcript == PERFECT_GAME
     assert load(passing.encode("cp932"), encoding="shift_jis")[0].transcript == PERFECT_GAME
     for encoding, message in (("utf-8", "is not utf-8"), ("klingon", "unknown encoding")):
         with pytest.raises(OthelloError, match=message):

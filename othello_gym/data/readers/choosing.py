@@ -67,8 +67,9 @@ def _decode(content: bytes, path: PurePath, encoding: str | None) -> tuple[str, 
         except UnicodeError:
             raise DataError(f"{path} is not {encoding} text; give another --encoding") from None
     readings = charset_normalizer.from_bytes(content, cp_isolation=_ENCODINGS, threshold=_ANY_MESS)
-    # They come best first, but bytes are not valid UTF-8 by chance, however odd the names look.
-    best = min(readings, key=lambda reading: reading.encoding != "utf_8", default=None)
+    # They come best first, but bytes are not valid UTF-8 by chance, however odd the names look,
+    # and do not spell the Japanese for a pass by chance either.
+    best = min(readings, key=lambda r: (r.encoding != "utf_8", "パス" not in str(r)), default=None)
     if best is None or "\0" in str(best):
         raise DataError(
             f"{path} is damaged, or is not text in UTF-8, UTF-16 with a byte order mark, cp1252 or"

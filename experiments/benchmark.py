@@ -3,37 +3,65 @@
 Run it on a quiet machine. Each figure is taken after a warm-up, so compiling is left out.
 """
 
+import functools
 import os
 import platform
 import re
+from collections.abc import Callable
 from importlib.metadata import version
 from pathlib import Path
 
-from benchmarks import environments, scale, search, solver
+from benchmarks import (
+    Section,
+    board,
+    endgames,
+    environments,
+    files,
+    learning,
+    scale,
+    search,
+    solver,
+)
 
 from othello_gym import OthelloError
 from othello_gym.cli import run_script
 
-SECTIONS = {
+SECTIONS: dict[str, Callable[[], Section]] = {
     "search": search.against_peers,
     "grid": search.grid,
     "vector": environments.vector,
     "single": environments.single,
+    "board": board.random_games,
     "scale": scale.data_sets,
+    "files": files.files,
+    "learning": learning.speed,
     "solver": solver.solve_times,
 }
 PACKAGES = ("numba", "gymnasium", "rust-reversi", "open-spiel", "pgx", "jax")
 
 
-def main(*sections: str, out: Path = Path("runs/benchmark.md")) -> None:
+def main(
+    *sections: str,
+    out: Path = Path("runs/benchmark.md"),
+    zebra: Path | None = None,
+    positions: Path | None = None,
+) -> None:
     """Measure, and write the tables.
 
     Args:
-        sections: Some of search, grid, vector, single, scale and solver; all by default.
+        sections: Some of search, grid, vector, single, board, scale, files, learning, solver and
+            zebra; by default all that can run.
         out: The Markdown file to write.
+        zebra: Zebra's program scrzebra, for the section of that name.
+        positions: For that section, an OBF file of 8x8 endgames, such as FFO's from number 40 on.
     """
-    if unknown := set(sections) - set(SECTIONS):
-        raise OthelloError(f"unknown section {min(unknown)!r}; valid: {', '.join(SECTIONS)}")
+    known = dict(SECTIONS)
+    if zebra or positions or "zebra" in sections:
+        if not (zebra and positions and zebra.is_file() and positions.is_file()):
+            raise OthelloError("the section zebra needs two files: --zebra and --positions")
+        known["zebra"] = functools.partial(endgames.against_zebra, zebra, positions)
+    if unknown := set(sections) - set(known):
+        raise OthelloError(f"unknown section {min(unknown)!r}; valid: {', '.join(known)}")
     try:
         versions = ", ".join(f"{name} {version(name)}" for name in PACKAGES)
     except ImportError as error:
@@ -44,8 +72,8 @@ def main(*sections: str, out: Path = Path("runs/benchmark.md")) -> None:
         f"From `python experiments/benchmark.py` on {processor()}, {os.cpu_count()} cores;"
         f" Python {platform.python_version()}, {versions}.",
     ]
-    for name in sections or SECTIONS:
-        title, method, header, rows = SECTIONS[name]()
+    for name in sections or known:
+        title, method, header, rows = known[name]()
         lines = [header, ["---", *["---:"] * (len(header) - 1)], *rows]
         parts += [f"## {title}", method, "\n".join(f"| {' | '.join(line)} |" for line in lines)]
         print("\n\n".join(parts[-3:]), end="\n\n", flush=True)

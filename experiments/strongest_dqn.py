@@ -19,7 +19,7 @@ class Recipe(NamedTuple):
 # On 6x6 the network is measured without one, against MCTS, which errs: so the win counts too, and
 # more exploration visits the lopsided positions to which errors lead.
 RECIPES = {
-    6: Recipe(steps=240_000, width=48, reward=Reward(win=0.25, margin=1), exploration=0.125),
+    6: Recipe(steps=200_000, width=48, reward=Reward(win=0.25, margin=1), exploration=0.125),
     8: Recipe(steps=440_000, width=32, reward=Reward(margin=1), exploration=0.07),
 }
 

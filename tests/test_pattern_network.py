@@ -106,7 +106,8 @@ def test_an_update_follows_autograds_gradient(design):
 def test_the_dense_layers_take_torchs_adam_steps(monkeypatch):
     monkeypatch.setattr(optimizer, "ROW_RATE", 0)
     network, own, other = noisy(6, 8, 8, 2)
-    ours, targets, close = PatternOptimizer(network), np.zeros(len(own)), optimizer.CLOSE
+    ours, targets = PatternOptimizer(network), np.zeros(len(own))
+    close = ours.close
     weights = {name: torch.tensor(layer).double() for name, layer in network.layers().items()}
     adam = torch.optim.Adam(weights.values(), lr=0.01)
     for _ in range(3):

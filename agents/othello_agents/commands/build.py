@@ -5,9 +5,10 @@ from pathlib import Path
 from cyclopts import App
 
 from othello_agents.measuring.positions import build_positions, recipe_for
+from othello_agents.search.alphabeta.openings import DEFAULT_COUNT, build_openings
 from othello_agents.search.perfect.book import DEFAULT_PLIES, build_book
 
-app = App(help="Compute one of the shipped files of exact values again.")
+app = App(help="Compute one of the shipped files of positions again.")
 
 
 @app.command
@@ -37,4 +38,16 @@ def positions(*, out: Path | None = None, size: int = 6, workers: int | None = N
     """
     out = out or Path("runs", recipe_for(size).file)
     build_positions(out, size=size, workers=workers)
+    print(f"Wrote {out}")
+
+
+@app.command
+def openings(*, out: Path = Path("runs/balanced-8x8.txt"), count: int = DEFAULT_COUNT) -> None:
+    """Find the balanced openings of 8x8.
+
+    Args:
+        out: The file, which --openings also takes.
+        count: How many. More of them begin with the same ones.
+    """
+    build_openings(out, count=count)
     print(f"Wrote {out}")

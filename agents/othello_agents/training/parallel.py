@@ -6,7 +6,7 @@ import os
 import signal
 import threading
 from collections.abc import Callable, Iterator
-from concurrent.futures import BrokenExecutor, Executor, Future, ProcessPoolExecutor
+from concurrent.futures import BrokenExecutor, Executor, Future, ProcessPoolExecutor, wait
 from typing import Any, TypeVar
 
 import cloudpickle
@@ -17,6 +17,8 @@ from othello_gym.play.scheduling import count_workers
 from othello_gym.progress import say, track
 
 T = TypeVar("T")
+
+_SECONDS_AWAKE = 0.2  # on Windows, Ctrl-C cannot break a wait without a timeout
 
 
 def side_by_side(
@@ -99,6 +101,8 @@ def _run_packed(job: bytes, command: str | None) -> bytes:
 
 
 def _result(future: Future) -> Any:
+    while not wait([future], _SECONDS_AWAKE).done:
+        pass
     try:
         return cloudpickle.loads(future.result())
     except BrokenExecutor as error:

@@ -10,8 +10,9 @@ ROW_RATE = 30
 """The rows' learning rate, as a multiple of the dense layers'."""
 CALM = 0.5
 """Added to a row's sum of squares, which bounds the step of a row that is seldom reached."""
-CLOSE = 1 / 3
-"""Errors count less beyond this value, where they no longer decide the game."""
+CLOSE, CLOSE_IF_SHAPED = 1 / 3, 1.5
+"""Errors count less beyond this value, where they no longer decide the game. Under shaping the
+rewards on the way decide too, so a value of zero is no such border."""
 HALF_LIFE = 8_000_000
 """In samples, of the rows' sums of squares: fading lets much-used rows go on learning."""
 
@@ -30,7 +31,9 @@ class PatternOptimizer:
     """
 
     def __init__(self, network: PatternNetwork) -> None:
-        self.network = network
+        self.network, reward = network, network.reward
+        is_shaped = reward.flips or reward.discs or reward.border or reward.potential
+        self.close = CLOSE_IF_SHAPED if is_shaped else CLOSE
         self.squares = np.zeros(len(network.table), np.float32)
         self.moments = np.zeros((2, *network.dense.shape), np.float32)
         self.updates = np.zeros(1, np.int64)
@@ -47,7 +50,7 @@ class PatternOptimizer:
     ) -> float:
         """One update of the values of positions; returns the mean squared error."""
         network, count = self.network, max(len(own), 1)
-        step = np.array([(ROW_RATE * rate, CALM, CLOSE, most_norm)], backward.STEP)
+        step = np.array([(ROW_RATE * rate, CALM, self.close, most_norm)], backward.STEP)
         gradient = np.zeros(network.dense.size, np.float32)
         positions = arrays.words(own), arrays.words(other)
         loss = backward.fit(network.address, *positions, targets, step, self.squares, gradient)

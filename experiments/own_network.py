@@ -50,7 +50,7 @@ def convolution(inputs: int, outputs: int) -> nn.Module:
 
 
 def main(
-    *, out: Path = Path("runs/own-network"), steps: int = 1200, seeds: int = 3, games: int = 600
+    *, out: Path = Path("runs/own-network"), steps: int = 1000, seeds: int = 3, games: int = 600
 ) -> None:
     """Train the ResNet with and without stored games, and compare the two.
 

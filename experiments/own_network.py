@@ -16,7 +16,7 @@ from othello_gym import collect
 from othello_gym.cli import run_script
 
 SIZE = 6
-REWARD = "shaped"
+REWARD = "margin"  # near 1, as the outputs of new weights are
 TEACHER, GAMES = "mcts:300", 3000
 OPPONENT = "mcts:10"
 
@@ -50,7 +50,7 @@ def convolution(inputs: int, outputs: int) -> nn.Module:
 
 
 def main(
-    *, out: Path = Path("runs/own-network"), steps: int = 1000, seeds: int = 3, games: int = 600
+    *, out: Path = Path("runs/own-network"), steps: int = 1500, seeds: int = 3, games: int = 600
 ) -> None:
     """Train the ResNet with and without stored games, and compare the two.
 
@@ -64,7 +64,7 @@ def main(
 
     def trained(arm: str, seed: int) -> Any:
         env = gym.make_vec(f"Othello{SIZE}x{SIZE}-v0", 64, opponent=None, reward=REWARD)
-        model = OthelloDQN(ResNet, env, batch_size=128, learning_rate=5e-3, tau=0.8, seed=seed)
+        model = OthelloDQN(ResNet, env, batch_size=128, learning_rate=5e-3, tau=0.3, seed=seed)
         folder, curve = out / f"{arm}-{seed}", score_against(OPPONENT, games=games // 5)
         offline = steps // 2 if arm == "pre-filled" else 0
         if offline:

@@ -231,3 +231,9 @@ def test_damaged_checkpoints(tmp_path):
 def test_refusals(options, message):
     with pytest.raises(OthelloError, match=message):
         OthelloDQN(**options)
+
+
+def test_a_script_may_replace_the_history(games):
+    model = filled(games).learn_offline(2, progress=False).learn_offline(2, progress=False)
+    model.history = model.history[-1:]
+    assert [point["updates"] for point in model.history] == [4]

@@ -101,8 +101,8 @@ class AfterstateNetwork(QNetwork):
         for name, array in stored.to_arrays(self.compiled).items():
             destination[prefix + name] = torch.from_numpy(array)
 
-    def _load_from_state_dict(self, state: Any, prefix: str, _: Any, strict: bool, *lists: Any):  # type: ignore[no-untyped-def,override]
-        missing, _, errors = lists
+    def _load_from_state_dict(self, state: Any, prefix: str, *more: Any) -> None:  # type: ignore[override]
+        *_, missing, _, errors = more
         given = {k.removeprefix(prefix): v.cpu().numpy() for k, v in state.items() if prefix in k}
         try:
             stored.fill(self.compiled, given)

@@ -120,9 +120,9 @@ class DQNAgent(ValueAgent, CompiledAgent):
         assert isinstance(network, PatternNetwork)
         return network.policy()
 
-    def _compiled_policy(self, size: int) -> Policy | None:
+    def compiled_policy(self, size: int) -> Policy | None:
         is_compiled = self._design["network"] == "afterstate"
-        return super()._compiled_policy(size) if is_compiled else None
+        return super().compiled_policy(size) if is_compiled else None
 
 
 def playing_values(rater: Rater, boards: np.ndarray, *, symmetric: bool) -> np.ndarray:

@@ -20,7 +20,7 @@ from othello_agents.dqn.policy import MaskedPolicy
 from othello_agents.dqn.probes import random_actions
 from othello_agents.dqn.settings import BUILT_IN, LABEL, Design, labelled
 from othello_agents.training import isolation, states
-from othello_agents.training.story import SELF_PLAY, Point
+from othello_agents.training.story import SELF_PLAY, Point, Stage
 from othello_gym import rewards
 from othello_gym.data.views import RECORDED, Transitions
 from othello_gym.engine import arrays
@@ -59,6 +59,12 @@ class MaskedDQN(DQN):
     def history(self) -> list[Point]:
         """One entry for each round of training: updates so far, loss, and evaluation."""
         return self.story.history
+
+    @history.setter
+    def history(self, points: list[Point]) -> None:
+        *earlier, last = self.story.stages or [Stage.unrecorded()]
+        stages = *(replace(s, history=()) for s in earlier), replace(last, history=tuple(points))
+        self.story = replace(self.story, stages=stages)
 
     @property
     def logger(self) -> Logger:
@@ -140,7 +146,7 @@ class MaskedDQN(DQN):
         self._reseed(seed)
         if self.design.network not in BUILT_IN:
             count = sum(weights.numel() for weights in self.q_net.parameters())
-            self.story = replace(self.story, network=f"{self.story.network}, {count:,} weights")
+            self.story = replace(self.story, network=f"{count:,}-weight {self.story.network}")
         self._first_weights = self._weights_digest()
         self._tell_settings()
 
@@ -252,7 +258,7 @@ class MaskedDQN(DQN):
         self._last_obs = shown
         return rows
 
-    def _store_transition(  # type: ignore[override]
+    def _store_transition(
         self, replay_buffer: Any, actions: Any, shown: Any, paid: Any, dones: Any, infos: Any
     ) -> None:
         buffers.add(replay_buffer, self._rows(actions, shown, paid, dones, infos), infos)

@@ -55,8 +55,8 @@ def announce(buffer: ReplayBuffer, places: Sequence[int]) -> None:
     for place in places:
         buffer.pos = place
         infos = [{"TimeLimit.truncated": bool(cut)} for cut in buffer.timeouts[place]]
-        row: Any = [_row(getattr(buffer, name), place) for name in _COLUMNS]
-        buffer.add(*row, infos=infos)
+        row: Any = [*(_row(getattr(buffer, name), place) for name in _COLUMNS), infos]
+        buffer.add(*row)
     buffer.pos, buffer.full = after
 
 

@@ -62,7 +62,8 @@ class QNetwork(BoardNetwork, ABC):
         """The options have `lr`. Each update's learning rate is written into `param_groups`."""
         if optimizer_class is not None:
             return optimizer_class(self.parameters(), **options)
-        return torch.optim.AdamW(self.parameters(), **{"weight_decay": 0, "fused": True} | options)
+        options = {"weight_decay": 0, "fused": True, **options}
+        return torch.optim.AdamW(self.parameters(), **options)
 
     def update(
         self,

@@ -13,12 +13,11 @@ import cloudpickle
 
 from othello_agents.training.story import commanded_by, running_command
 from othello_gym.errors import OthelloError, describe
+from othello_gym.machine import LONGEST_WAIT
 from othello_gym.play.scheduling import count_workers
 from othello_gym.progress import say, track
 
 T = TypeVar("T")
-
-_SECONDS_AWAKE = 0.2  # on Windows, Ctrl-C cannot break a wait without a timeout
 
 
 def side_by_side(
@@ -101,7 +100,7 @@ def _run_packed(job: bytes, command: str | None) -> bytes:
 
 
 def _result(future: Future) -> Any:
-    while not wait([future], _SECONDS_AWAKE).done:
+    while not wait([future], LONGEST_WAIT).done:
         pass
     try:
         return cloudpickle.loads(future.result())

@@ -106,7 +106,7 @@ def fit(
         error = np.float32(_squashed(said, step.close) - _squashed(targets[i], step.close))
         _dense_gradient(net, start, error, (summed, active, hidden), gradient, pull)
         _move_rows(net, step, rows, pull, squares)
-        loss += error * error
+        loss += float(error) ** 2
     return loss
 
 

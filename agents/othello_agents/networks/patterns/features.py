@@ -30,7 +30,7 @@ class Features(NamedTuple):
     codes: np.ndarray
     """uint16 `[bitboard, rank, its bits, pattern]`"""
     first_rows: np.ndarray
-    """Each pattern's first table row. Its code counts on from there, unless it is mirrored."""
+    """Each pattern's first table row. Its code, or that code's fold, counts on from there."""
     first_folds: np.ndarray
     """Where in `folds` each mirrored pattern begins. Those patterns come first."""
     folds: np.ndarray
@@ -69,7 +69,7 @@ def features(size: int, edition: int) -> Features:
     codes[..., : len(powers)] = bits @ np.stack(powers, -1).reshape(BITBOARDS, size, size, -1)
     return Features(
         codes,
-        np.resize(np.uint32(first_rows), MOST_PATTERNS),
+        np.resize(np.array(first_rows, np.uint32), MOST_PATTERNS),
         np.array(first_folds, np.uint32),
         np.concatenate(folds).astype(np.uint16),
         len(powers),

@@ -100,7 +100,7 @@ def sum_rows(net: Any, rows: np.ndarray, summed: np.ndarray, active: np.ndarray)
 def phase_start(net: Any, own: int, other: int) -> int:
     """Where the dense weights for a position begin."""
     played, moves = max(count(own | other) - 4, 0), net.size * net.size - 3
-    return np.uint32(played * net.phases) // np.uint32(moves) * net.per_phase  # type: ignore[return-value]
+    return np.uint32(played * net.phases) // np.uint32(moves) * net.per_phase
 
 
 @inline

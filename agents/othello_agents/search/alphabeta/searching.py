@@ -78,8 +78,8 @@ class SearchingAgent(CompiledAgent, RatingAgent):
         self._check_size(size)
         return _Plan(self, size)
 
-    def _compiled_policy(self, size: int) -> Policy | None:
-        return super()._compiled_policy(size) if self._quick else None
+    def compiled_policy(self, size: int) -> Policy | None:
+        return super().compiled_policy(size) if self._quick else None
 
     def _plan(self, size: int) -> _Plan:
         plan = self._policy(size)

@@ -25,7 +25,7 @@ from othello_gym.cli import run_script
 
 BOARDS, MOVES_PER_ROUND, BUFFER = 64, 2048, 40_000
 BATCH, UPDATES_PER_MOVE = 1024, 12 / MOVES_PER_ROUND  # a batch is split between the colours
-LEARNING_RATE, EPSILON, HORIZON = 2e-3, 0.15, 4
+LEARNING_RATE, EPSILON, HORIZON = 2e-3, 0.15, 12
 
 
 class Network(nn.Module):
@@ -66,7 +66,7 @@ def make_env() -> PettingZooEnv:
     return PettingZooEnv(pettingzoo.env(reward="margin"))
 
 
-def main(*, rounds: int = 100, stock: bool = False, seed: int = 0) -> None:
+def main(*, rounds: int = 40, stock: bool = False, seed: int = 0) -> None:
     """Train one network for both colours, and play.
 
     Args:

@@ -60,7 +60,7 @@ def paint(
         circle(action, 0.41, _DISCS[int(cells.flat[action] < 0)])
     for action in set(legal) - set(values):
         circle(action, 0.09, _DISCS[to_play])
-    if mark in values:
+    if mark is not None and mark in values:
         circle(mark, 0.47, None, _MARK)
     elif mark is not None:
         circle(mark, 0.09, _MARK)

@@ -30,7 +30,8 @@ class SB3VecEnv(VecEnv):
                 "SB3VecEnv takes gym.make_vec('Othello6x6-v0', n) in its default autoreset mode,"
                 " without wrappers but ours; put Stable-Baselines3's wrappers around the adapter"
             )
-        self.env, self._inner = env, inner
+        self.env: Any = env  # ours takes a seed for each board, which the base class does not
+        self._inner = inner
         self._actions = np.zeros(env.num_envs, np.int64)
         super().__init__(env.num_envs, env.single_observation_space, env.single_action_space)
         self.metadata = dict(env.metadata)
@@ -53,7 +54,7 @@ class SB3VecEnv(VecEnv):
         if dones.any():
             last = observations
             observations, batch = self.env.reset(options={"reset_mask": dones})
-            for index in np.flatnonzero(dones):
+            for index in np.flatnonzero(dones).tolist():
                 infos[index]["terminal_observation"] = _row(last, index)
                 infos[index]["TimeLimit.truncated"] = not terminated[index]
                 self.reset_infos[index] = {key: batch[key][index] for key in _INFO_KEYS}

@@ -1,4 +1,6 @@
 import os
+import signal
+import threading
 
 # Two test processes share the cores, and threads that spin while they wait would fight over them.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
@@ -9,6 +11,10 @@ from hypothesis import settings
 
 import othello_gym
 from othello_gym import cli
+
+# A test run in the background inherits an ignored SIGINT, and would hand that to its children.
+if threading.current_thread() is threading.main_thread():
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 settings.register_profile("seeded", deadline=None, derandomize=True, database=None, max_examples=60)
 settings.load_profile("seeded")

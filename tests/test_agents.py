@@ -145,7 +145,7 @@ def test_specs(spec, options):
 @pytest.mark.parametrize(
     ("spec", "keywords", "message"),
     [
-        ("mtcs", {}, "valid: alphazero, dqn, greedy, mcts"),
+        ("mtcs", {}, "valid: alphabeta, alphazero, dqn, greedy, gtp, mcts"),
         ("mcts:10,k=1", {}, "no option 'k'; valid: simulations, c"),
         ("mcts", {"k": 1}, "no option 'k'"),
         ("mcts:ten", {}, "whole number"),

@@ -22,8 +22,6 @@ def test_the_tutorial_runs_draws_and_learns(tmp_path):
     nbclient, nbformat = pytest.importorskip("nbclient"), pytest.importorskip("nbformat")
     notebook = nbformat.read(TUTORIAL, as_version=4)
     cells = [cell for cell in notebook.cells if cell.cell_type == "code"]
-    for cell in cells:
-        cell.source = re.sub(r"\bsteps=\d+", "steps=600", cell.source)
     check = "assert othello_gym.match(agent, 'random', games=240).interval[0] > 0.7"
     notebook.cells.append(nbformat.v4.new_code_cell(check))
     as_a_user_has_it = {name: text for name, text in os.environ.items() if name != "MPLBACKEND"}

@@ -18,6 +18,7 @@ from othello_gym.engine import arrays
 from othello_gym.engine.policy import REQUEST, Policy
 
 _MOST_TABLE_BITS = 21  # 64 MB
+_DEPTH_IN_A_SECOND = 14
 _QUICK_UP_TO = 8  # deeper searches run where Ctrl-C can stop them
 
 
@@ -26,9 +27,11 @@ class _Plan(Policy):
 
     def __init__(self, agent: "SearchingAgent", size: int) -> None:
         self._endings = [agent.ending(depth, size) for depth in range(SQUARES + 1)]
-        self._space = Workspace(size, self._endings[agent.depth]) if agent.SOLVES else None
+        # Touching a large table for the first time would itself use up a short time limit.
+        reach = int(np.clip(_DEPTH_IN_A_SECOND + math.log2(agent.seconds), 1, agent.depth))
+        self._space = Workspace(size, self._endings[reach]) if agent.SOLVES else None
         self.stop = self._space.stop if self._space else np.zeros(1, np.int64)
-        bits = min(2 * agent.depth, agent.depth + 8, _MOST_TABLE_BITS)
+        bits = min(2 * reach, reach + 8, _MOST_TABLE_BITS)
         self._searcher = Searcher(size, agent.evaluation(size), self.stop, bits, agent.pruning)
         solver = (address_of(exact.best_action), *self._space.addresses) if self._space else (0, 0)
         self._record = np.array(

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from helpers import DATA, fields, stored
-from othello_agents import DQNRun, OthelloDQN, grade, train_ntuple
+from othello_agents import DQNRun, OthelloDQN, compare, grade, train_ntuple
 from othello_agents.alphazero.network import AlphaZeroNetwork
 from othello_agents.measuring.positions import load_positions
 from othello_agents.search.perfect import book
@@ -90,3 +90,11 @@ def test_results_keep_their_fields(name, result):
 def test_a_review_keeps_its_fields(othello):
     review = json.loads(othello("grade", "b1", "--size", "4", "--json"))
     assert fields(stored("results-v1/review.json")) <= fields(review)
+
+
+def test_a_comparison_keeps_its_fields(tmp_path):
+    model = OthelloDQN(size=4, width=2, hidden=2, batch_size=8, buffer_size=64, seed=0)
+    arms = {"mine": model.learn_by_self_play(2, rounds=1, progress=False)}
+    compare(arms, ["random"], games=2, out=tmp_path, progress=False)
+    found = json.loads((tmp_path / "results.json").read_text())
+    assert fields(stored("results-v1/comparison.json")) <= fields(found)

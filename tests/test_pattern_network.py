@@ -1,4 +1,5 @@
 import pickle
+import weakref
 
 import numpy as np
 import pytest
@@ -157,3 +158,10 @@ def test_weights_come_back_whole_or_to_a_byte():
     assert np.abs(other_network.table - network.table).max() < np.abs(network.table).max() / 200
     with pytest.raises(ValueError, match="the matrix are"):
         stored.fill(noisy(6, 40, 16, 2)[0], stored.to_arrays(network))
+
+
+def test_a_network_keeps_alive_what_its_kernels_point_to():
+    network = PatternNetwork(4, REWARD, 0.9, 8, 8)
+    folds = weakref.ref(features(4, network.edition).folds)
+    features.cache_clear()
+    assert folds() is not None

@@ -100,7 +100,8 @@ class PatternNetwork:
         return list(itertools.accumulate([width * hidden, hidden, hidden, width, FLOATS]))
 
     def _describe(self) -> None:
-        seen = features(self.size, self.edition)
+        # The record has only addresses, and of two threads' features the cache keeps just one.
+        self._features = seen = features(self.size, self.edition)
         held = seen._asdict() | {"table": self.table, "dense": self.dense}
         parts = ("biases", "outputs", "linear", "offset", "per_phase")
         fields: dict[str, Any] = {

@@ -1,6 +1,5 @@
 """The afterstate network of a DQN's folder, without torch."""
 
-import functools
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -17,6 +16,8 @@ from othello_gym.rewards import Reward
 from othello_gym.storage import PathLike
 
 SHIPPED_SIZES = (6, 8)
+
+_LOADED: dict[int, PatternNetwork] = {}
 
 
 def new_network(design: Design) -> PatternNetwork:
@@ -59,6 +60,6 @@ def shipped_names() -> list[str]:
     return [FORMAT.read(manifest)["weights"] for manifest in manifests]
 
 
-@functools.cache
 def shipped_network(size: int) -> PatternNetwork:
-    return load_network(shipped_folder(size))
+    """It lives as long as the process, even if threads ask at once: policies hold its address."""
+    return _LOADED.get(size) or _LOADED.setdefault(size, load_network(shipped_folder(size)))

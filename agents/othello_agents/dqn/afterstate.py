@@ -101,7 +101,7 @@ class AfterstateNetwork(QNetwork):
         for name, array in stored.to_arrays(self.compiled).items():
             destination[prefix + name] = torch.from_numpy(array)
 
-    def _load_from_state_dict(self, state: Any, prefix: str, *more: Any) -> None:  # type: ignore[override]
+    def _load_from_state_dict(self, state: Any, prefix: str, *more: Any) -> None:
         *_, missing, _, errors = more
         given = {k.removeprefix(prefix): v.cpu().numpy() for k, v in state.items() if prefix in k}
         try:

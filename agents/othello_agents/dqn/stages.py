@@ -142,7 +142,12 @@ class StagedDQN(SavedDQN):
         if stage["self-play"] and not self._default_env:
             assert self.env is not None
             code["environment"], self._last_obs = environment.fingerprint(self.env), None
-        implied = {**self._defaults(), "self-play": False, "policy_kwargs": {}, "name": None}
+        implied: dict[str, Any] = {
+            **self._defaults(),
+            "self-play": False,
+            "policy_kwargs": {},
+            "name": None,
+        }
         implied |= {"edition": design.edition and 1}
         implied |= {name: None for name, found in code.items() if found is None}
         if options["replay_buffer_class"] or options["replay_buffer_kwargs"]:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from othello_agents.dqn.probes import random_actions
 from othello_agents.networks.patterns.network import PatternNetwork
 from othello_gym import rewards
 from othello_gym.data.views import Transitions
@@ -55,8 +56,7 @@ class FreshPlay:
         opening = 1 - (self._played + 1) / (2 * self._size - 4)
         strays = np.flatnonzero(self._rng.random(len(actions)) < np.maximum(rate, opening))
         moves = arrays.legal_moves(self._own[strays], self._other[strays], self._size)
-        masks = arrays.to_masks(moves, self._size)
-        actions[strays] = np.where(masks, self._rng.random(masks.shape, np.float32), -1).argmax(1)
+        actions[strays] = random_actions(arrays.to_masks(moves, self._size), self._rng)
 
     def _restart(self, dones: np.ndarray) -> None:
         """Each board also drops its first game once, so that a step holds all phases of play."""

@@ -2,13 +2,13 @@
 
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from othello_agents.ntuple import files, patterns
 from othello_agents.ntuple.agent import NTupleAgent
 from othello_agents.ntuple.patterns import SIZE, UNIT, WEIGHTS
-from othello_agents.ntuple.search import best_at_a_glance
 from othello_agents.training import loop
 from othello_agents.training.folder import RunFolder
 from othello_agents.training.learner import Learner, State, Update
@@ -101,6 +101,21 @@ def _squashed(value: float) -> float:
     return value / np.sqrt(1 + (value / _CLOSE) ** 2)
 
 
+@inline
+def _best_at_a_glance(weights: np.ndarray, own: int, other: int, moves: int) -> tuple[int, Any]:
+    """The one-bit move with the highest `value_after`, and that value."""
+    best_move = moves & -moves
+    best = patterns.value_after(weights, own, other, best_move)
+    moves ^= best_move
+    while moves:
+        move = moves & -moves
+        moves ^= move
+        value = patterns.value_after(weights, own, other, move)
+        if value > best:
+            best_move, best = move, value
+    return best_move, best
+
+
 @kernel
 def _self_play(weights: np.ndarray, games: int, step: float, state: int, turns: np.ndarray) -> int:
     """Watkins's Q(lambda): each position learns the value of its best move, played or not.
@@ -114,7 +129,7 @@ def _self_play(weights: np.ndarray, games: int, step: float, state: int, turns: 
         while moves:
             turn = turns[length]
             turn.own, turn.other, turn.moves = own, other, moves
-            best, turn.target = best_at_a_glance(weights, own, other, moves)
+            best, turn.target = _best_at_a_glance(weights, own, other, moves)
             state, luck = next_random(state)
             state, choice = next_random(state)
             strays = length < game % _RANDOM_OPENING or below(_RANDOM_ONE_IN, luck) == 0

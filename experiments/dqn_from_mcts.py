@@ -15,7 +15,7 @@ TEACHERS = published_grid()  # 100 pairs of Black and White, from mcts:100 to mc
 GAMES = 100  # of each pair
 REWARD: Any = "shaped"  # or "outcome", "margin", "potential", Reward(win=1, flips=0.1), a function
 AUGMENT = "rotations"  # or "symmetries", "start-symmetries", "none"
-STEPS = {"plain": 20_000, "afterstate": 10_000, "self-play": 30_000}
+STEPS = {"plain": 15_000, "afterstate": 10_000, "self-play": 60_000}
 OPPONENTS = ["random", *(f"mcts:{n}" for n in (10, 30, 100, 300, 1000, 3000, 10_000))]
 
 

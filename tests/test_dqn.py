@@ -8,7 +8,8 @@ import torch
 import othello_gym
 from helpers import slow_moves, slow_play
 from othello_agents import OthelloDQN, prefill
-from othello_agents.networks.layers import RowSum
+from othello_agents.networks import geometry
+from othello_agents.networks.layers import Patterns, RowSum
 from othello_gym import Board, DataError, OthelloError, make_agent, transitions
 from othello_gym.engine import arrays
 
@@ -58,6 +59,20 @@ def test_the_tables_own_gradient_is_torchs(columns):
     assert torch.allclose(
         *(torch.autograd.grad(x.square().sum(), table.rows)[0] for x in (ours, torchs))
     )
+
+
+@pytest.mark.parametrize("size", [4, 6, 8])
+def test_marked_patterns_have_a_row_for_each_content(size):
+    layer = Patterns(size, 1, spread=0, gain=1, marked=True)
+    layer.rows.data = torch.randint(1000, layer.rows.shape, generator=torch.Generator()).float()
+    digits = np.random.default_rng(0).integers(4, size=(20, size * size))
+    planes = np.concatenate([digits == digit for digit in (2, 0, 3)], axis=1)
+    expected, start = torch.zeros(20, 1), 0
+    for squares in geometry.patterns(size):
+        expected += layer.rows[start + digits[:, squares] @ 4 ** np.arange(len(squares))]
+        start += 4 ** len(squares)
+    assert start == len(layer.rows)
+    assert torch.equal(layer(torch.tensor(planes).float()), expected)
 
 
 @pytest.mark.parametrize(("network", "device"), [("plain", "meta"), ("afterstate", "cpu")])

@@ -28,6 +28,20 @@ def test_dqn_checkpoints_and_buffers(network):
     assert model.learn_offline(1, progress=False).history[-1]["updates"] == 3
 
 
+def test_a_plain_network_without_patterns_replaces_a_models_own_and_learns_some():
+    model = OthelloDQN.load(DATA / "dqn-v1/plain")
+    model.load_replay_buffer(DATA / "dqn-v1/buffer.npz")
+    before = model.as_agent().move_values(*POSITION)
+    assert model.learn_offline(8, progress=False).q_net_target.patterns[0].rows.any()
+    model.set_parameters(DATA / "dqn-v1/plain")
+    assert np.array_equal(model.as_agent().move_values(*POSITION), before, equal_nan=True)
+
+
+def test_a_plain_network_with_patterns():
+    values = make_agent("dqn", path=DATA / "dqn-v2/plain-agent.zip").move_values(*POSITION)
+    assert values[BOARD.mask()] == pytest.approx(stored("dqn-v2/plain.json"), abs=1e-5)
+
+
 def test_a_dqn_run_keeps_its_folder(tmp_path):
     shutil.copy(DATA / "dqn-v1/run.json", tmp_path)
     assert DQNRun(tmp_path, steps=2, self_play_steps=1).steps == {"plain": 2, "afterstate": 2}

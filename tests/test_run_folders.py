@@ -195,6 +195,7 @@ def test_a_dqn_that_was_stopped_before_there_were_stories_goes_on(tmp_path, caps
         model = OthelloDQN(
             size=4, learning_starts=7, exploration_initial_eps=0.5, **SMALL | {"seed": seed}
         )
+        model.q_net.patterns.requires_grad_(False)  # which leaves the network that was stopped
         prefill(model, collect([("random", "random")], games=3, size=4, progress=False))
         model.learn_offline(2, rounds=1, out=first, progress=False)
         return model.learn_by_self_play(4, out=second, **QUIET)

@@ -1,5 +1,7 @@
 """The plain Q-network."""
 
+from typing import Any
+
 import numpy as np
 import torch
 from torch import nn
@@ -7,9 +9,11 @@ from torch import nn
 from othello_agents.dqn.network import QNetwork
 from othello_agents.networks import geometry
 from othello_agents.networks.geometry import OFF_BOARD
-from othello_agents.networks.layers import RowSum
+from othello_agents.networks.layers import Patterns, RowSum
 from othello_gym.engine import arrays
 from othello_gym.engine.compiler import kernel
+
+_PATTERN_NUMBERS = 8
 
 
 class PlainNetwork(QNetwork):
@@ -17,6 +21,10 @@ class PlainNetwork(QNetwork):
 
     Each square on one of the eight rays from that square gets a few learned numbers, looked up
     by what lies on its ray. All rays share the table. A multi-layer perceptron does the rest.
+
+    Its second layer and its output also get learned numbers for what lies on each line and block,
+    with the square in question marked. No two of those share a table, so the network knows nothing
+    of the board's symmetries beyond what its rows show it.
     """
 
     def __init__(self, size: int, scale: float, width: int, hidden: int) -> None:
@@ -31,12 +39,28 @@ class PlainNetwork(QNetwork):
             nn.ReLU(True),
             nn.Linear(hidden, 1),
         )
+        self.patterns = nn.Sequential(
+            Patterns(size, _PATTERN_NUMBERS, spread=0, gain=2, marked=True),
+            nn.Linear(_PATTERN_NUMBERS, hidden + 1, bias=False),
+        )
 
     def of_actions(self, own: np.ndarray, other: np.ndarray, actions: np.ndarray) -> torch.Tensor:
         codes = np.empty((len(own), self.size**2), np.int64)
         _ray_codes(arrays.words(own), arrays.words(other), arrays.words(actions), self._rays, codes)
         seen = self.table(self.tensor(codes).view(-1, 1)).view(*codes.shape, 2).flatten(1)
-        return self.layers(torch.cat([seen, self.planes(own, other)], dim=1))[:, 0]
+        planes = self.planes(own, other, np.left_shift(1, actions, dtype=np.int64))
+        added, discs = self.patterns(planes), planes[:, : 2 * self.size**2]
+        first, _, second, _, last = self.layers
+        hidden = second(first(torch.cat([seen, discs], dim=1)).relu_()) + added[:, 1:]
+        return last(hidden.relu_())[:, 0] + added[:, 0]
+
+    def _load_from_state_dict(self, state: Any, prefix: str, *more: Any) -> None:
+        """Format 1 has no patterns. With a table of zeros it plays the same, and can learn some."""
+        ours = self.patterns.state_dict(prefix=f"{prefix}patterns.")
+        if state.keys().isdisjoint(ours):
+            table = f"{prefix}patterns.0.rows"
+            state |= ours | {table: torch.zeros_like(ours[table])}
+        super()._load_from_state_dict(state, prefix, *more)
 
 
 @kernel

@@ -26,7 +26,7 @@ from othello_gym.rewards import RewardLike
 from othello_gym.storage import PathLike
 
 RESULTS = storage.Format("dqn-results", 1)
-STEPS = {"plain": 20_000, "afterstate": 10_000, "self-play": 30_000}
+STEPS = {"plain": 15_000, "afterstate": 10_000, "self-play": 60_000}
 QUICK_SHARE = 30  # a quick run makes one in this many of the updates
 OPPONENTS = ("random", *(f"mcts:{n}" for n in (10, 30, 100, 300, 1000, 3000, 10_000)))
 

@@ -51,17 +51,20 @@ class RowSum(nn.Module):
 class Patterns(RowSum):
     """Sums a learned vector for what lies on each line and each small block of squares.
 
-    Its input is planes, of which the first two are the discs of the two sides.
+    Its input is planes, of which the first two are the discs of the two sides. If `marked`, the
+    third singles out some empty squares.
     """
 
-    def __init__(self, size: int, width: int, *, spread: float, gain: float) -> None:
-        groups = geometry.patterns(size)
-        powers = torch.zeros(size * size, len(groups))
+    def __init__(
+        self, size: int, width: int, *, spread: float, gain: float, marked: bool = False
+    ) -> None:
+        groups, digits = geometry.patterns(size), (1, -1, 2) if marked else (1, -1)
+        base, powers = len(digits) + 1, torch.zeros(size * size, len(groups))
         for index, squares in enumerate(groups):
-            powers[squares, index] = 3.0 ** torch.arange(len(squares))
-        *starts, rows = itertools.accumulate((3 ** len(group) for group in groups), initial=0)
+            powers[squares, index] = float(base) ** torch.arange(len(squares))
+        *starts, rows = itertools.accumulate((base ** len(group) for group in groups), initial=0)
         super().__init__(rows, width, spread=spread, gain=gain)
-        self.powers = nn.Buffer(torch.cat([powers, -powers]), persistent=False)
+        self.powers = nn.Buffer(torch.cat([digit * powers for digit in digits]), persistent=False)
         self.middles = nn.Buffer(torch.tensor(starts) + powers.sum(dim=0).long(), persistent=False)
 
     def forward(self, planes: torch.Tensor) -> torch.Tensor:

@@ -11,6 +11,7 @@ from othello_gym.cli import run_script
 class Recipe(NamedTuple):
     steps: int
     width: int
+    hidden: int
     reward: Reward
     exploration: float
 
@@ -19,8 +20,10 @@ class Recipe(NamedTuple):
 # On 6x6 the network is measured without one, against MCTS, which errs: so the win counts too, and
 # more exploration visits the lopsided positions to which errors lead.
 RECIPES = {
-    6: Recipe(steps=200_000, width=48, reward=Reward(win=0.25, margin=1), exploration=0.125),
-    8: Recipe(steps=440_000, width=32, reward=Reward(margin=1), exploration=0.07),
+    6: Recipe(
+        steps=600_000, width=56, hidden=64, reward=Reward(win=0.25, margin=1), exploration=0.125
+    ),
+    8: Recipe(steps=440_000, width=32, hidden=32, reward=Reward(margin=1), exploration=0.07),
 }
 
 
@@ -43,6 +46,7 @@ def main(
         reward=recipe.reward,
         gamma=1.0,
         width=recipe.width,
+        hidden=recipe.hidden,
         target_update_interval=32,
         exploration_initial_eps=recipe.exploration,
         exploration_final_eps=recipe.exploration,

@@ -33,7 +33,7 @@ from othello_gym import Games, OthelloError, collect, make_agent, published_grid
 from othello_gym.cli import run_script
 
 OPPONENT = "mcts:1000"
-STEPS = {"plain": 2000, "afterstate": 2000, "stock": STOCK_STEPS}
+STEPS = {"plain": 4000, "afterstate": 4000, "stock": STOCK_STEPS}
 
 
 @dataclass(frozen=True)
@@ -64,7 +64,8 @@ def questions_about(network: str) -> dict[str, dict[str, Arm]]:
             f"{network}, games of {t}": other(teacher=t)
             for t in ("random", "mcts:100", "mcts:1000")
         },
-        f"Games, {network}": {network: usual, f"{network}, 1,000 games": other(games=1000)},
+        f"Games, {network}": {network: usual}
+        | {f"{network}, {n:,} games": other(games=n) for n in (1000, 100_000)},
     }
 
 
@@ -145,7 +146,7 @@ def train_stock(arm: Arm, games: Games | None, steps: int, seed: int) -> DQN:
 def main(
     *only: str,
     out: Path = Path("runs/study"),
-    seeds: int = 3,
+    seeds: int = 5,
     quick: bool = False,
     workers: int | None = None,
     cluster: str | None = None,

@@ -11,7 +11,7 @@ import torch
 
 from helpers import DATA, slow_play, stored
 from othello_agents import OthelloDQN, prefill
-from othello_gym import Board, OthelloError, make_agent, match, positions
+from othello_gym import Board, OthelloError, collect, make_agent, match, positions
 
 SMALL = {"size": 4, "width": 8, "hidden": 8, "batch_size": 64, "buffer_size": 4096, "seed": 0}
 QUIET = {"rounds": 1, "progress": False}
@@ -69,6 +69,26 @@ def test_parameters_pass_from_one_model_to_another(tmp_path):
         trained(width=9).set_parameters(tmp_path / "first")
     with pytest.raises(OthelloError, match="optimiser of its own"):
         trained(policy_kwargs={"optimizer_class": torch.optim.SGD})
+
+
+@pytest.mark.parametrize(("steps", "samples"), [(11, True), (12, False)])
+def test_only_rounds_shorter_than_a_game_learn_from_stored_rows(steps, samples):
+    def after(seed):
+        model = OthelloDQN("afterstate", **SMALL | {"buffer_size": 20_000})
+        games = collect([("random", "random")], games=50, size=4, seed=seed, progress=False)
+        prefill(model, games)
+        return values(model.learn_by_self_play(steps, **QUIET).as_agent())
+
+    assert (after(1) != after(2)) == samples
+
+
+def test_the_seed_matters_in_rounds_of_one_step(tmp_path):
+    OthelloDQN("afterstate", **SMALL | {"size": 6}).save(tmp_path)
+    first, second = (
+        OthelloDQN.load(tmp_path, seed=seed).learn_by_self_play(8, progress=False).q_net.table
+        for seed in (1, 2)
+    )
+    assert not torch.equal(first, second)
 
 
 def test_a_copy_trains_on_by_itself_and_no_conversion_cuts_its_memory_loose():

@@ -147,8 +147,10 @@ def test_a_stopped_run_ends_as_an_unbroken_one(games, network, tmp_path):
         filled(games[1:], network).learn_offline(**options)
 
 
-@pytest.mark.parametrize("prefilled", [True, False])
-def test_stopped_self_play_goes_on_with_its_buffer_and_exploration(games, prefilled, tmp_path):
+@pytest.mark.parametrize(("prefilled", "steps"), [(True, 80), (False, 80), (False, 160)])
+def test_stopped_self_play_goes_on_with_its_buffer_and_exploration(
+    games, prefilled, steps, tmp_path
+):
     def run(out, stop_at=None):
         def evaluate(model):
             if model.num_timesteps == stop_at:
@@ -161,15 +163,15 @@ def test_stopped_self_play_goes_on_with_its_buffer_and_exploration(games, prefil
         else:
             model = OthelloDQN(**SMALL | options)
         stop_at = stop_at and stop_at * model.n_envs
-        return model.learn_by_self_play(80, rounds=4, out=out, evaluate=evaluate, progress=False)
+        return model.learn_by_self_play(steps, rounds=4, out=out, evaluate=evaluate, progress=False)
 
     with pytest.raises(KeyboardInterrupt):
-        run(tmp_path / "stopped", stop_at=60)
+        run(tmp_path / "stopped", stop_at=steps * 3 // 4)
     resumed, whole = run(tmp_path / "stopped"), run(tmp_path / "whole")
     assert same_weights(resumed, whole)
     assert resumed.history == whole.history
     assert np.array_equal(resumed.replay_buffer.observations, whole.replay_buffer.observations)
-    assert resumed.num_timesteps == 80 * resumed.n_envs
+    assert resumed.num_timesteps == steps * resumed.n_envs
     assert len(list((tmp_path / "stopped").glob("buffer-*"))) == 1
 
 

@@ -128,10 +128,12 @@ class OthelloDQN(StagedDQN):
     ) -> Self:
         """As `learn_offline`, but before each update every board of the environment makes a move.
 
-        The checkpoints hold the buffer too. Exploration follows Stable-Baselines3's schedule over
-        these steps. With the default environment and buffer, the afterstate network learns from the
-        newest row of each board, and samples only what is left of `batch_size`. Otherwise a new row
-        enters the buffer in a random one of its 8 orientations, and whole batches are sampled.
+        Each round begins new games, so it needs a step for each move of a game to see any end. The
+        checkpoints hold the buffer too. Exploration follows Stable-Baselines3's schedule over these
+        steps. With such rounds and the default environment and buffer, the afterstate network takes
+        its batch from the boards' newest rows, and samples only what is left of `batch_size`.
+        Otherwise whole batches are sampled. Other networks and environments store a new row in a
+        random one of its 8 orientations.
         """
         self._check_own_games()
         self._run_stage(SELF_PLAY, steps, rounds, out, evaluate, progress)

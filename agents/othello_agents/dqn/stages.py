@@ -11,7 +11,7 @@ import numpy as np
 from othello_agents.base import digest
 from othello_agents.dqn import buffers, environment, kinds, probes
 from othello_agents.dqn.arguments import SampledSchedule
-from othello_agents.dqn.fresh_play import FreshPlay
+from othello_agents.dqn.fresh_play import FreshPlay, Lesson
 from othello_agents.dqn.saving import SavedDQN
 from othello_agents.dqn.settings import FORMAT, Design
 from othello_agents.training import loop, weights
@@ -181,8 +181,7 @@ class _Stage(Learner):
         games, moves = self._play(model.exploration_schedule(left)) if self._plays else (0, 0)
         for group in model.policy.optimizer.param_groups:
             group["lr"] = rate_share(step, steps) * model.lr_schedule(left)
-        newest = self._games.lesson if isinstance(self._games, FreshPlay) else None
-        return Update({"loss": model._update(model.batch_size, newest)}, games, moves)
+        return Update({"loss": model._update(model.batch_size, self._newest())}, games, moves)
 
     def round_ended(self, point: Point) -> None:
         self._games, logger = None, self._model.logger  # no game outlasts a round, or a checkpoint
@@ -232,6 +231,11 @@ class _Stage(Learner):
         moves = self._plays * updates * self._model.n_envs
         known = {"updates": updates, "own_games": games, "own_moves": moves, "history": history}
         return self.story.stages[-1].found(**known)
+
+    def _newest(self) -> Lesson | None:
+        """In rounds shorter than a game these are all openings, so the buffer is used instead."""
+        whole_games = self._ends[0] >= self._model.design.size**2 - 4
+        return self._games.lesson if isinstance(self._games, FreshPlay) and whole_games else None
 
     def _play(self, exploration_rate: float) -> tuple[int, int]:
         """Move on every board; returns how many games ended, and how many moves were made."""

@@ -11,7 +11,7 @@ from othello_gym import drawing, notation
 from othello_gym.board import Board
 from othello_gym.data import summaries
 from othello_gym.data.plies import NO_MOVE, final_discs
-from othello_gym.engine.rules import SIZES
+from othello_gym.engine.rules import SIZES, longest_game
 from othello_gym.errors import IllegalMoveError, OthelloError, one_of
 from othello_gym.hypertext import html_table
 
@@ -163,7 +163,7 @@ def _opening_plies(given: Any, moves: np.ndarray) -> np.ndarray:
 
 
 def _padded(moves: Sequence[Sequence[int]] | np.ndarray, size: int) -> np.ndarray:
-    longest = size * size - 4
+    longest = longest_game(size)
     if not isinstance(moves, np.ndarray):
         if any(len(game) > longest for game in moves):
             raise OthelloError(f"a {size}x{size} game has at most {longest} moves")

@@ -21,7 +21,7 @@ from othello_gym.data.plies import NO_MOVE, after_plies, plies_of
 from othello_gym.data.sources import File
 from othello_gym.data.views import Transitions
 from othello_gym.engine import arrays
-from othello_gym.engine.rules import BLACK, WHITE
+from othello_gym.engine.rules import BLACK, WHITE, longest_game
 from othello_gym.errors import DataError, OthelloError
 from othello_gym.progress import track
 
@@ -106,7 +106,7 @@ def _games_of(sides: list[Transitions], players: list[str]) -> Games:
     if counts[BLACK] != counts[WHITE] or len({side.states.shape[1] for side in sides}) > 1:
         raise OthelloError("they hold {} and {} games, or boards of two sizes".format(*counts))
     size = sides[BLACK].states.shape[1]
-    moves = np.full((counts[BLACK], size * size - 4), NO_MOVE)
+    moves = np.full((counts[BLACK], longest_game(size)), NO_MOVE)
     paid = np.zeros(moves.shape)
     for side in sides:
         game = np.cumsum(side.dones) - side.dones

@@ -24,7 +24,7 @@ def referee(games: Sequence[str], size: int) -> tuple[np.ndarray, np.ndarray]:
     letters = np.frombuffer("".join(games).encode(), np.uint8).reshape(-1, 2)
     bounds = np.cumsum([0, *map(len, games)], dtype=np.int64) // 2
     shifts = np.array([notation.is_shifted(game[:2], size) for game in games], np.int64)
-    moves = np.full((len(games), size * size - 4), NO_MOVE, np.int8)
+    moves = np.full((len(games), rules.longest_game(size)), NO_MOVE, np.int8)
     verdicts = np.empty(len(games), np.int8)
     _follow_all(letters, bounds, shifts, size, moves, verdicts)
     return moves, verdicts

@@ -18,6 +18,11 @@ NOBODY = -1
 AXES = 4
 
 
+def longest_game(size: int) -> int:
+    """The most moves that a game can have: one for each square that starts empty."""
+    return size * size - 4
+
+
 def squares(chosen: Callable[[int, int, int], bool]) -> np.ndarray:
     """For each size, as the index, the bitboard of the squares `chosen(row, column, size)`."""
     boards = [

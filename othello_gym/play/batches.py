@@ -41,7 +41,7 @@ class Batch:
 
     def play(self, stop: threading.Event | None = None) -> np.ndarray:
         """The games' moves. Setting `stop` abandons them after the current move."""
-        moves = np.full((len(self), self.size**2 - 4), NO_MOVE, np.int8)
+        moves = np.full((len(self), rules.longest_game(self.size)), NO_MOVE, np.int8)
         moves[:, : self.openings.shape[1]] = self.openings
         with contextlib.ExitStack() as stack:
             if not self.runs_in_parallel:

@@ -60,7 +60,7 @@ class FreshPlay:
 
     def _restart(self, dones: np.ndarray) -> None:
         """Each board also drops its first game once, so that a step holds all phases of play."""
-        longest = self._size**2 - 4
+        longest = rules.longest_game(self._size)
         anew = dones | (np.arange(len(dones)) % longest == self._steps)
         self._own[anew], self._other[anew] = self._start
         self._played = np.where(anew, 0, self._played + 1)

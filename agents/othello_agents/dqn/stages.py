@@ -21,7 +21,7 @@ from othello_agents.training.schedules import rate_share, round_ends
 from othello_agents.training.story import SELF_PLAY, Point, Stage, Story
 from othello_gym import rewards, storage
 from othello_gym.data.views import Transitions
-from othello_gym.engine import symmetry
+from othello_gym.engine import rules, symmetry
 from othello_gym.errors import DataError
 from othello_gym.storage import PathLike
 
@@ -234,7 +234,7 @@ class _Stage(Learner):
 
     def _newest(self) -> Lesson | None:
         """In rounds shorter than a game these are all openings, so the buffer is used instead."""
-        whole_games = self._ends[0] >= self._model.design.size**2 - 4
+        whole_games = self._ends[0] >= rules.longest_game(self._model.design.size)
         return self._games.lesson if isinstance(self._games, FreshPlay) and whole_games else None
 
     def _play(self, exploration_rate: float) -> tuple[int, int]:

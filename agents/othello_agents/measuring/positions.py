@@ -11,6 +11,7 @@ from othello_agents.search.solver.solver import Solver
 from othello_agents.training.weights import SHIPPED
 from othello_gym import storage
 from othello_gym.board import Board
+from othello_gym.engine import rules
 from othello_gym.errors import DataError, one_of
 from othello_gym.play.collection import collect
 from othello_gym.storage import PathLike
@@ -108,7 +109,7 @@ def build_positions(
     if out.exists() and FORMAT.read(out).get("command") != recipe.command:
         raise DataError(f"{out} holds the positions of another board size; choose another file")
     positions = ledger.Ledger(FORMAT, out, {"command": recipe.command, "edition": recipe.edition})
-    solver = Solver(size, size * size - 4 - min(recipe.quotas), workers=workers)
+    solver = Solver(size, rules.longest_game(size) - min(recipe.quotas), workers=workers)
 
     def values(board: Board) -> str:
         return " ".join(f"{board.square(a)}={v}" for a, v in solver.move_values(board).items())

@@ -14,7 +14,7 @@ _MOST_RANDOM_MOVES = 8
 
 def play(model: Model, size: int, count: int, simulations: int, rng: np.random.Generator) -> Rows:
     """The rows of `count` games. Each opens with some random moves, which are searched too."""
-    moves = np.full((count, size * size - 4), NO_MOVE, np.int8)
+    moves = np.full((count, rules.longest_game(size)), NO_MOVE, np.int8)
     searches = Searches(
         np.zeros((*moves.shape, size * size), np.float32), *np.zeros((2, *moves.shape))
     )

@@ -55,7 +55,7 @@ def make_policy(simulations: int, c: float, size: int) -> Policy:
     """The search with all the memory that it will ever need."""
     # A simulation makes room for one node's children at most. Pages that the search does not
     # reach are never touched, and cost nothing.
-    capacity = 1 + simulations * (size * size - 4)
+    capacity = 1 + simulations * rules.longest_game(size)
     lanes = min(LANES, max(1, _MOST_NODES // capacity))
     nodes = np.empty(lanes * capacity, NODE)
     mean, rarity = np.zeros((2, lanes * capacity + FLOAT_LANES), np.float32)

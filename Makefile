@@ -26,6 +26,7 @@ test-libraries: $(LAYER)/.installed
 lint: .venv/.installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
+	$(BIN)/lint-imports --no-cache
 	$(BIN)/mypy
 
 benchmark: .venv/.installed-peers

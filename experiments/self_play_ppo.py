@@ -23,7 +23,7 @@ WIDTH = 256
 BATCH, EPOCHS = 1024, 1
 LEARNING_RATE = 2e-3  # falls to 0 in a straight line
 GAE_LAMBDA, CLIP = 0.8, 0.2
-VALUE_WEIGHT, ENTROPY_WEIGHT, MOST_GRADIENT = 1.0, 0.06, 0.5
+VALUE_WEIGHT, ENTROPY_WEIGHT, MAX_GRADIENT = 1.0, 0.06, 0.5
 OPPONENTS = ("random", "mcts:100")
 
 
@@ -123,7 +123,7 @@ def main(*, out: Path = Path("runs/self_play_ppo"), steps: int = 5_000_000, seed
                 value_loss = nn.functional.mse_loss(value, target)
                 optimizer.zero_grad()
                 (VALUE_WEIGHT * value_loss - gain.mean() - ENTROPY_WEIGHT * entropy).backward()
-                nn.utils.clip_grad_norm_(network.parameters(), MOST_GRADIENT)
+                nn.utils.clip_grad_norm_(network.parameters(), MAX_GRADIENT)
                 optimizer.step()
 
         if (rollout + 1) % 25 == 0:

@@ -1,6 +1,6 @@
 """Othello for reinforcement learning. Importing this registers the Gymnasium environments."""
 
-from othello_gym import startup  # noqa: F401  (first, so that it covers the other imports)
+from othello_gym.system import startup  # noqa: F401  (first, so that it covers the other imports)
 
 # isort: split
 from importlib.metadata import version
@@ -21,7 +21,7 @@ from othello_gym.data.transcripts import write_transcripts
 from othello_gym.data.views import Positions, Transitions, positions, transitions
 from othello_gym.engine.rules import BLACK, SIZES, WHITE
 from othello_gym.errors import AgentError, DataError, IllegalMoveError, OthelloError
-from othello_gym.notation import parse_moves, replay
+from othello_gym.game.notation import parse_moves, replay
 from othello_gym.play.arena import match
 from othello_gym.play.collection import collect, published_grid
 from othello_gym.play.results import MatchResult

@@ -10,7 +10,7 @@ import numpy as np
 from othello_gym.board import as_boards
 from othello_gym.engine import arrays, symmetry
 from othello_gym.engine.rules import SIZES
-from othello_gym.errors import IllegalMoveError, OthelloError, one_of
+from othello_gym.errors import IllegalMoveError, OthelloError, check_choice
 
 __all__ = ["Played", "legal_masks", "play", "symmetries"]
 
@@ -62,9 +62,9 @@ def symmetries(values: Any, size: int | None = None) -> np.ndarray:
     if values.ndim == 1:
         if size is None:
             raise OthelloError("actions do not show their board's size; give size=")
-        size = one_of("board size", size, SIZES)
+        size = check_choice("board size", size, SIZES)
         return symmetry.destinations(size)[:, _as_actions(values, size)]
-    for n in SIZES if size is None else [one_of("board size", size, SIZES)]:
+    for n in SIZES if size is None else [check_choice("board size", size, SIZES)]:
         if values.shape[1:] in ((n, n), (n * n,)):
             boards = values.reshape(-1, n, n)
             images = np.stack([symmetry.transform_boards(boards, k) for k in symmetry.ALL])

@@ -10,10 +10,10 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from othello_gym import diagrams, picture
+from othello_gym.display import diagrams, picture
 from othello_gym.engine import arrays, position, rules, symmetry
 from othello_gym.engine.rules import BLACK, SIZES, WHITE
-from othello_gym.errors import IllegalMoveError, OthelloError, one_of, whole
+from othello_gym.errors import IllegalMoveError, OthelloError, check_choice, check_int
 
 COLOR_NAMES = ("Black", "White")
 COLUMNS = "abcdefgh"
@@ -53,9 +53,9 @@ class Board:
     def __init__(
         self, text: str | None = None, *, size: int = 6, to_play: int | None = None
     ) -> None:
-        to_play = one_of("to_play", to_play, (BLACK, WHITE, None))
+        to_play = check_choice("to_play", to_play, (BLACK, WHITE, None))
         if text is None:
-            size, stated = one_of("board size", size, SIZES), None
+            size, stated = check_choice("board size", size, SIZES), None
             discs = int(rules.BLACK_START[size]), int(rules.WHITE_START[size])
         else:
             cells, stated = diagrams.read(text)
@@ -74,13 +74,13 @@ class Board:
     @classmethod
     def from_bitboards(cls, own: int, other: int, *, size: int, to_play: int = BLACK) -> Self:
         """The position with these `bitboards`, of which `own` has the discs of `to_play`."""
-        size = one_of("board size", size, SIZES)
+        size = check_choice("board size", size, SIZES)
         limits = (-(2**63), 2**63 - 1) if size == 8 else (0, 2 ** (size * size) - 1)
-        own, other = whole("a bitboard", own, *limits), whole("a bitboard", other, *limits)
+        own, other = check_int("a bitboard", own, *limits), check_int("a bitboard", other, *limits)
         if own & other:
             raise OthelloError("these bitboards give a square to both sides")
         board = cls.__new__(cls)
-        board._settle(size, one_of("to_play", to_play, (BLACK, WHITE)), own, other)
+        board._settle(size, check_choice("to_play", to_play, (BLACK, WHITE)), own, other)
         return board
 
     def _settle(self, size: int, to_play: int, own: int, other: int) -> None:
@@ -145,7 +145,7 @@ class Board:
     def action(self, move: int | str) -> int:
         """The action of a square's name; an action is checked and returned."""
         if not isinstance(move, str):
-            return whole("an action", move, 0, self.size**2 - 1)
+            return check_int("an action", move, 0, self.size**2 - 1)
         name = unicodedata.normalize("NFKC", move).strip().lower()
         if not re.fullmatch(f"[{COLUMNS[: self.size]}][1-{self.size}]", name):
             last = self.square(self.size**2 - 1)
@@ -154,14 +154,16 @@ class Board:
 
     def square(self, action: int) -> str:
         """The name of an action's square; a1 is the top left."""
-        row, column = divmod(whole("an action", action, 0, self.size**2 - 1), self.size)
+        row, column = divmod(check_int("an action", action, 0, self.size**2 - 1), self.size)
         return f"{COLUMNS[column]}{row + 1}"
 
     def to_array(self, view: int | None = None) -> np.ndarray:
         """The observation, int8 `(size, size)`: +1 marks `view`, by default the player to act."""
         cells = arrays.to_boards([self._own], [self._other], self.size)[0]
         return (
-            cells if one_of("view", view, (BLACK, WHITE, None)) in (None, self.to_play) else -cells
+            cells
+            if check_choice("view", view, (BLACK, WHITE, None)) in (None, self.to_play)
+            else -cells
         )
 
     def mask(self) -> np.ndarray:

@@ -24,7 +24,7 @@ class AgentError(OthelloError):
     """An agent that cannot be loaded, raises, or plays an illegal move."""
 
 
-def one_of(name: str, value: Any, valid: Iterable[T]) -> T:
+def check_choice(name: str, value: Any, valid: Iterable[T]) -> T:
     """The member of `valid` that equals `value`."""
     choices = list(valid)
     for choice in choices:
@@ -33,7 +33,7 @@ def one_of(name: str, value: Any, valid: Iterable[T]) -> T:
     raise OthelloError(f"unknown {name} {value!r}; valid: {', '.join(map(str, choices))}")
 
 
-def whole(name: str, value: Any, least: int = 1, most: int | None = None) -> int:
+def check_int(name: str, value: Any, least: int = 1, most: int | None = None) -> int:
     """`value`, if it is a whole number within the limits."""
     is_whole = isinstance(value, numbers.Integral) and not isinstance(value, bool)
     if is_whole and value >= least and (most is None or value <= most):
@@ -42,7 +42,7 @@ def whole(name: str, value: Any, least: int = 1, most: int | None = None) -> int
     raise OthelloError(f"{name} must be a whole number {limits}, not {value!r}")
 
 
-def finite(name: str, value: Any, least: float = -math.inf, most: float = math.inf) -> float:
+def check_float(name: str, value: Any, least: float = -math.inf, most: float = math.inf) -> float:
     """`value`, if it is a finite number within the limits."""
     if isinstance(value, numbers.Real) and math.isfinite(value) and least <= float(value) <= most:
         return float(value)

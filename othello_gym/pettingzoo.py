@@ -10,7 +10,7 @@ from othello_gym.board import Board
 from othello_gym.envs.observations import planes
 from othello_gym.envs.single import RENDER_FPS, RENDER_MODES, OthelloEnv
 from othello_gym.envs.starts import RESET_OPTIONS, StartLike
-from othello_gym.errors import OthelloError, one_of
+from othello_gym.errors import OthelloError, check_choice
 
 try:
     from pettingzoo import AECEnv
@@ -60,8 +60,8 @@ class raw_env(AECEnv):
         self._game = OthelloEnv(
             size=size,
             opponent=None,
-            reward=one_of("reward", reward, ["outcome", "margin"]),
-            illegal=one_of("illegal", illegal, ["forfeit", "raise"]),
+            reward=check_choice("reward", reward, ["outcome", "margin"]),
+            illegal=check_choice("illegal", illegal, ["forfeit", "raise"]),
             illegal_reward=-1,
             starts=starts,
             dtype=dtype,
@@ -106,7 +106,7 @@ class raw_env(AECEnv):
 
     def observe(self, agent: str) -> dict[str, np.ndarray]:
         acts = (
-            one_of("agent", agent, self.possible_agents)
+            check_choice("agent", agent, self.possible_agents)
             == self.possible_agents[self._info["to_play"]]
         )
         seen = planes(self._cells if acts else -self._cells)

@@ -9,7 +9,7 @@ import numpy as np
 from othello_gym.engine import arrays, rules
 from othello_gym.engine.bits import count
 from othello_gym.engine.compiler import inline, kernel
-from othello_gym.errors import OthelloError, finite, one_of
+from othello_gym.errors import OthelloError, check_choice, check_float
 
 DEFAULT_GAMMA = 0.99
 
@@ -37,7 +37,7 @@ class Reward:
     def __post_init__(self) -> None:
         for name, weight in asdict(self).items():
             limits = (0, 1) if name == "gamma" else ()
-            vars(self)[name] = finite(f"the reward's {name}", weight, *limits)
+            vars(self)[name] = check_float(f"the reward's {name}", weight, *limits)
 
 
 class Turn(NamedTuple):
@@ -66,11 +66,13 @@ WEIGHTS = np.dtype([(field.name, np.float64) for field in fields(Reward)])
 
 def resolve(reward: RewardLike, gamma: float = DEFAULT_GAMMA) -> Reward | RewardFunction:
     """The weights or the function that a user means. Equal rewards compare equal."""
-    gamma = finite("gamma", gamma, 0, 1)
+    gamma = check_float("gamma", gamma, 0, 1)
     if isinstance(reward, str):
-        reward = asdict(BUILT_IN[one_of("reward", reward, BUILT_IN)]) | {"gamma": gamma}
+        reward = asdict(BUILT_IN[check_choice("reward", reward, BUILT_IN)]) | {"gamma": gamma}
     if isinstance(reward, Mapping):
-        weights = {one_of("reward weight", k, WEIGHTS.names or ()): v for k, v in reward.items()}
+        weights = {
+            check_choice("reward weight", k, WEIGHTS.names or ()): v for k, v in reward.items()
+        }
         reward = Reward(**{"gamma": gamma} | weights)
     if isinstance(reward, Reward):
         return reward if reward.potential else Reward(**asdict(reward) | {"gamma": DEFAULT_GAMMA})
@@ -161,7 +163,7 @@ def pay(reward: Reward | RewardFunction, steps: Steps, size: int) -> np.ndarray:
         steps.dones.astype(bool).tolist(),
         strict=True,
     )
-    return np.array([finite("a reward function's result", reward(Turn(*t))) for t in turns])
+    return np.array([check_float("a reward function's result", reward(Turn(*t))) for t in turns])
 
 
 @kernel

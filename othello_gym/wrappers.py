@@ -14,7 +14,7 @@ from othello_gym.agent_api.player import Player
 from othello_gym.engine.rules import SIZES
 from othello_gym.envs.observations import planes
 from othello_gym.envs.single import spaces_of
-from othello_gym.errors import OthelloError, whole
+from othello_gym.errors import OthelloError, check_int
 
 __all__ = ["MaskInObservation", "OpponentPool", "Planes", "VectorMaskInObservation", "VectorPlanes"]
 
@@ -123,7 +123,7 @@ class OpponentPool(gym.Wrapper, gym.utils.RecordConstructorArgs):
         super().__init__(env)
         if not members:
             raise OthelloError("an opponent pool starts with at least one member")
-        self._pool = deque(map(Player, members), whole("capacity", capacity, len(members)))
+        self._pool = deque(map(Player, members), check_int("capacity", capacity, len(members)))
         self._rng = np.random.default_rng()
 
     def add_opponent(self, opponent: AgentLike) -> None:

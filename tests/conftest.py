@@ -11,6 +11,7 @@ from hypothesis import settings
 
 import othello_gym
 from othello_gym import cli
+from othello_gym.system.log import logger
 
 # A test run in the background inherits an ignored SIGINT, and would hand that to its children.
 if threading.current_thread() is threading.main_thread():
@@ -18,6 +19,12 @@ if threading.current_thread() is threading.main_thread():
 
 settings.register_profile("seeded", deadline=None, derandomize=True, database=None, max_examples=60)
 settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def notices_on_stderr(monkeypatch):
+    """Pytest configures logging, which would otherwise take notices away from standard error."""
+    monkeypatch.setattr(logger.handlers[0], "is_needed", lambda: True)
 
 
 @pytest.fixture(scope="session")

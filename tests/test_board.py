@@ -12,7 +12,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from helpers import PERFECT_GAME
-from othello_gym import BLACK, WHITE, Board, OthelloError, diagrams, drawing, picture, replay
+from othello_gym import BLACK, WHITE, Board, OthelloError, replay
+from othello_gym.display import diagrams, picture
+from othello_gym.game import drawing
 
 SQUARES = "-----OX--XO-----"
 # `Board(size=8).play("c4")`, pickled by version 0.1.0.

@@ -10,7 +10,7 @@ from distributed import Client, LocalCluster
 
 from helpers import OTHELLO, run, started, wait_until
 from othello_gym import OthelloError, collect, load_games, match
-from othello_gym.play import cluster, parcels
+from othello_gym.play import cluster, serialization
 
 DASK = [sys.executable, "-m", "dask"]
 LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
@@ -93,7 +93,7 @@ def test_waiting_for_workers_and_then_for_a_dead_scheduler(monkeypatch):
 def test_a_worker_of_another_version_is_refused(monkeypatch):
     with ProcessPoolExecutor(1, multiprocessing.get_context("fork")) as pool:
         pool.submit(int).result()
-        monkeypatch.setattr(parcels, "_versions", lambda: "Python 3.2 with othello-gym 0")
+        monkeypatch.setattr(serialization, "_versions", lambda: "Python 3.2 with othello-gym 0")
         with pytest.raises(OthelloError, match=r"the job has Python 3\.2 .*install the same"):
             match("random", "random", games=2, executor=pool)
 

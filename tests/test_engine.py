@@ -57,6 +57,24 @@ def test_the_disk_cache_notices_an_edit_in_another_file(tmp_path):
     assert printed == ["1 0", "1 1", "22 0"]
 
 
+def test_the_disk_cache_notices_an_edit_to_an_imported_constant(tmp_path):
+    (tmp_path / "outer.py").write_text(
+        "from othello_gym.engine.compiler import kernel\n"
+        "from othello_agents.inner import LIMIT, TABLE\n"
+        "@kernel\ndef f(): return LIMIT + TABLE[1]"
+    )
+    code = (
+        f"import othello_agents; othello_agents.__path__.append({str(tmp_path)!r})\n"
+        "from othello_agents.outer import f; print(f(), len(f.stats.cache_hits))"
+    )
+    printed = []
+    for limit, entry in ((1, 2), (1, 2), (10, 2), (10, 200)):
+        constants = f"import numpy\nLIMIT, TABLE = {limit}, numpy.array([0, {entry}])"
+        (tmp_path / "inner.py").write_text(constants)
+        printed.append(python(code).strip())
+    assert printed == ["3 0", "3 1", "12 0", "210 0"]
+
+
 def test_the_environment_imports_no_torch_and_the_package_no_agents():
     python(
         "import sys, othello_gym, gymnasium\n"

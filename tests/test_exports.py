@@ -67,8 +67,8 @@ def test_what_could_not_be_read_is_not_written(tmp_path, games, monkeypatch):
     widest = collect([("random", "random")], games=2, size=8, progress=False)
     black, _ = write_history(widest, tmp_path / "fits/run")
     bytes_per_row = black.stat().st_size / len(pickle.loads(black.read_bytes()))
-    assert bytes_per_row * history.MOST_ROWS < history.MOST_FILE_BYTES
-    monkeypatch.setattr(history, "MOST_ROWS", 100)
+    assert bytes_per_row * history.MAX_ROWS < history.MAX_FILE_BYTES
+    monkeypatch.setattr(history, "MAX_ROWS", 100)
     with pytest.raises(OthelloError, match="at most 100 moves"):
         write_history(games, tmp_path / "run")
     assert names(tmp_path) == ["fits"]

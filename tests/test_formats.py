@@ -11,7 +11,7 @@ from othello_agents import DQNRun, OthelloDQN, compare, grade, train_ntuple
 from othello_agents.alphazero.network import AlphaZeroNetwork
 from othello_agents.measuring.positions import load_positions
 from othello_agents.search.perfect import book
-from othello_agents.search.solver import ledger
+from othello_agents.search.solver import solved_cache
 from othello_agents.zero.training import Plan, Trainer
 from othello_gym import Board, make_agent, match, tournament
 
@@ -83,7 +83,7 @@ def test_ntuple_weights_and_their_run(tmp_path):
 
 
 def test_books_and_position_sets():
-    entries = ledger.read_complete(book.FORMAT, DATA / "book-v1.json")["positions"]
+    entries = solved_cache.read_complete(book.FORMAT, DATA / "book-v1.json")["positions"]
     assert book.recall(entries, Board()).value == -4
     values = load_positions(DATA / "positions-v1.json").values
     assert values[~np.isnan(values)].tolist() == [26, 26, -18, -20]

@@ -112,7 +112,7 @@ def test_damage_is_named(files, damage, message):
 
 
 def test_sizes_are_capped(files, monkeypatch):
-    monkeypatch.setattr(history, "MOST_FILE_BYTES", 1000)
+    monkeypatch.setattr(history, "MAX_FILE_BYTES", 1000)
     with pytest.raises(DataError, match="limit of 1,000 bytes"):
         load_games(*files)
 

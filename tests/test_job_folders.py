@@ -20,9 +20,9 @@ from othello_gym import (
     load_games,
     make_agent,
     match,
-    storage,
     tournament,
 )
+from othello_gym.system import storage
 
 OPENINGS = ["e4 c5 b4", "E4E3", [8]]
 PAIR = [("greedy", "random")]

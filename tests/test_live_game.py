@@ -6,8 +6,8 @@ import pytest
 
 from helpers import PERFECT_GAME, first_legal
 from othello_gym import BLACK, WHITE, Board, IllegalMoveError, make_agent, match, replay, tournament
+from othello_gym.agent_api.live_game import LiveGame
 from othello_gym.agent_api.player import Player
-from othello_gym.live_game import LiveGame
 
 
 def test_passes_undo_and_hints():

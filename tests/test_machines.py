@@ -11,7 +11,8 @@ import pytest
 from numba.core import caching
 
 from helpers import OTHELLO, python
-from othello_gym import OthelloError, cli, collect, match, progress
+from othello_gym import OthelloError, cli, collect, match
+from othello_gym.display import progress
 from othello_gym.engine import compiler
 
 
@@ -27,7 +28,7 @@ def double(number):
 @pytest.fixture
 def cold(monkeypatch, tmp_path):
     monkeypatch.setattr(caching.config, "CACHE_DIR", str(tmp_path))
-    compiler._say_uncached.cache_clear(), compiler._say_compiling.cache_clear()
+    compiler._warn_uncached.cache_clear(), compiler._announce_compiling.cache_clear()
 
 
 def test_without_a_cache_folder_it_runs_and_says_so_once(cold, monkeypatch, caplog):
@@ -35,6 +36,13 @@ def test_without_a_cache_folder_it_runs_and_says_so_once(cold, monkeypatch, capl
     monkeypatch.setattr(sys, "stderr", Terminal())
     assert [compiler.kernel(double)(n) for n in (1, 2)] == [2, 4]
     assert caplog.text.count("NUMBA_CACHE_DIR") == sys.stderr.getvalue().count("Compiling") == 1
+
+
+def test_nothing_is_cached_if_numbas_cache_has_changed(cold, monkeypatch, caplog, tmp_path):
+    monkeypatch.delattr(caching.Cache, "_index_key")
+    assert compiler.kernel(double)(1) == 2
+    assert "does not fit numba" in caplog.text
+    assert not list(tmp_path.rglob("*.nbc"))
 
 
 def test_a_full_disk_stops_nothing_and_leaves_no_wrong_code(cold, monkeypatch, caplog, tmp_path):

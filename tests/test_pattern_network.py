@@ -6,7 +6,7 @@ import pytest
 import torch
 
 from othello_agents.networks.patterns import backward, forward, optimizer, stored
-from othello_agents.networks.patterns.features import MOST_PATTERNS, features
+from othello_agents.networks.patterns.features import MAX_PATTERNS, features
 from othello_agents.networks.patterns.network import PatternNetwork
 from othello_agents.networks.patterns.optimizer import PatternOptimizer
 from othello_gym import Reward, collect, positions, transitions
@@ -26,7 +26,7 @@ def find_rows(address, own, other, rows):
 
 
 def rows_of(network, own, other):
-    rows = np.zeros((len(own), MOST_PATTERNS), np.uint32)
+    rows = np.zeros((len(own), MAX_PATTERNS), np.uint32)
     find_rows(network.address, own, other, rows)
     return rows[:, : features(network.size, network.edition).patterns].astype(int)
 

@@ -7,10 +7,10 @@ from PIL import Image
 from helpers import PERFECT_GAME
 from othello_agents import grade, review, solve
 from othello_agents.measuring import positions
+from othello_agents.networks.weights import SHIPPED
 from othello_agents.search.perfect import book
 from othello_agents.search.perfect.oracle import Oracle
-from othello_agents.search.solver import ledger
-from othello_agents.training.weights import SHIPPED
+from othello_agents.search.solver import solved_cache
 from othello_gym import Board, DataError, collect, replay
 from othello_gym.play.openings import standard_openings
 
@@ -30,7 +30,7 @@ def test_the_book_agrees_with_itself_in_every_orientation():
             value, best = book.recall(entries, board)
             assert best in board.legal_moves
             for action in board.legal_moves:
-                if known := entries.get(ledger.canonical(board.play(action))[0].to_text()):
+                if known := entries.get(solved_cache.canonical(board.play(action))[0].to_text()):
                     assert -known[0] == value if action == best else -known[0] <= value
                     checked += 1
     assert checked > 300
@@ -42,7 +42,7 @@ def test_as_white_it_wins_by_four_or_more():
 
 
 def test_a_ledger_goes_on_where_it_stopped(tmp_path, monkeypatch):
-    monkeypatch.setattr(ledger, "_SECONDS_BETWEEN_WRITES", -1)
+    monkeypatch.setattr(solved_cache, "_SECONDS_BETWEEN_WRITES", -1)
     boards, asked, path = replay(PERFECT_GAME)[:4], [], tmp_path / "book.json"
 
     def work(board):
@@ -50,10 +50,10 @@ def test_a_ledger_goes_on_where_it_stopped(tmp_path, monkeypatch):
         return 1 / (len(asked) - 3)
 
     with pytest.raises(ZeroDivisionError):
-        ledger.Ledger(book.FORMAT, path, {}).fill("", boards, work, progress=False)
+        solved_cache.Ledger(book.FORMAT, path, {}).fill("", boards, work, progress=False)
     with pytest.raises(DataError, match="unfinished"):
-        ledger.read_complete(book.FORMAT, path)
-    ledger.Ledger(book.FORMAT, path, {}).fill("", boards, work, progress=False)
+        solved_cache.read_complete(book.FORMAT, path)
+    solved_cache.Ledger(book.FORMAT, path, {}).fill("", boards, work, progress=False)
     assert asked == [*boards[:3], *boards[2:]]
 
 

@@ -12,10 +12,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from helpers import PERFECT_GAME
-from othello_gym import Board, DataError, OthelloError, collect, load_games, notation, replay
+from othello_gym import Board, DataError, OthelloError, collect, load_games, replay
 from othello_gym.data import loading, referee
 from othello_gym.data.loading import load_openings, load_records, parse_records
 from othello_gym.data.readers import choosing, wthor
+from othello_gym.game import notation
 
 GAMES = collect([("random", "random")], games=6, size=8, seed=3, progress=False)
 LINES = [game.transcript for game in GAMES]
@@ -250,10 +251,10 @@ def test_an_encoding_settles_a_doubt(load):
 
 @pytest.mark.parametrize("name", FILES)
 def test_sizes_are_capped(load, monkeypatch, name):
-    monkeypatch.setattr(loading, "MOST_GAMES", 5)
+    monkeypatch.setattr(loading, "MAX_GAMES", 5)
     with pytest.raises(DataError, match="limit of 5 games"):
         load(FILES[name], name)
-    monkeypatch.setattr(choosing, "MOST_BYTES", 100)
+    monkeypatch.setattr(choosing, "MAX_BYTES", 100)
     with pytest.raises(DataError, match="limit of 100 bytes"):
         load(FILES[name], name)
 

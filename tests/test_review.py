@@ -7,7 +7,7 @@ import pytest
 from othello_agents import grade, review, solve
 from othello_agents.measuring import display, positions
 from othello_agents.measuring.review import Review
-from othello_agents.training.weights import SHIPPED
+from othello_agents.networks.weights import SHIPPED
 from othello_gym import Board, DataError, OthelloError, collect, make_agent, match
 
 

@@ -12,11 +12,13 @@ import pytest
 
 from helpers import DATA
 from othello_agents import OthelloDQN, prefill, train_ntuple
+from othello_agents.networks.ntuple import load_weights
 from othello_agents.ntuple import files, training
 from othello_agents.training import loop, story
 from othello_agents.training.folder import RunFolder
 from othello_agents.training.learner import Learner, State, Update
-from othello_gym import DataError, collect, make_agent, storage
+from othello_gym import DataError, collect, make_agent
+from othello_gym.system import storage
 
 SMALL = {"width": 4, "hidden": 4, "batch_size": 8, "buffer_size": 1024, "seed": 0}
 QUIET = {"rounds": 2, "progress": False}
@@ -220,5 +222,5 @@ def test_so_does_an_ntuple(tmp_path, monkeypatch):
     (folder / "run.json").write_text(json.dumps(job))
     for out in (folder, tmp_path / "whole"):
         train_ntuple(out, games=20, progress=False)
-    assert np.array_equal(files.load_weights(folder), files.load_weights(tmp_path / "whole"))
+    assert np.array_equal(load_weights(folder), load_weights(tmp_path / "whole"))
     assert files.load_story(folder).history == [{"updates": 10}, {"updates": 20}]

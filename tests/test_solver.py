@@ -57,9 +57,7 @@ def test_8x8_endgames_against_brute_force():
 def test_deep_values_agree_with_their_children_whatever_the_table_and_threads(size):
     for game in random_games(size, 6):
         board = game.boards()[size * size - 4 - 16]
-        values = Solver(size, most_empties=0, workers=3).move_values(
-            board
-        )  # a table of 256 entries
+        values = Solver(size, max_empties=0, workers=3).move_values(board)  # a table of 256 entries
         for action, value in values.items():
             after = board.play(action)
             assert solve(after, workers=1).value == (

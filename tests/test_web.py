@@ -12,8 +12,8 @@ from starlette.testclient import TestClient
 
 import othello_agents
 import othello_gym
+from othello_agents.networks.weights import SHIPPED
 from othello_agents.search.perfect import book
-from othello_agents.training.weights import SHIPPED
 from othello_agents.web import analysis, contestants, errands, server
 from othello_agents.web.answers import Answers
 from othello_agents.web.shelf import DataSet, Shelf, id_of
@@ -311,9 +311,9 @@ def test_a_slow_agent_holds_up_nothing_else_and_is_closed(own):
 
 
 def test_work_is_limited_and_a_late_request_revives_nothing(monkeypatch):
-    monkeypatch.setattr(errands, "MOST_AT_ONCE", 3)
+    monkeypatch.setattr(errands, "MAX_BATCH", 3)
     jobs, released = errands.Errands(), threading.Event()
-    for tab in range(errands.MOST_AT_ONCE):
+    for tab in range(errands.MAX_BATCH):
         jobs.follow(str(tab), "move", 2, lambda errand: released.wait(30))
     with pytest.raises(OthelloError, match="busy with 3 jobs"):
         jobs.follow("one more", "move", 1, print)

@@ -11,7 +11,7 @@ from helpers import OTHELLO, fields, slow_moves, slow_play, started, stored, wai
 from othello_agents import train_alphazero, train_muzero
 from othello_agents.alphazero.network import AlphaZeroNetwork
 from othello_agents.muzero.network import MuZeroNetwork
-from othello_agents.training import weights
+from othello_agents.networks import weights
 from othello_agents.zero import experience
 from othello_gym import OthelloError, check_agent, make_agent, transitions
 from othello_gym.engine import arrays

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from othello_agents.measuring.review import review
     from othello_agents.muzero.training import train_muzero
     from othello_agents.ntuple.training import train_ntuple
-    from othello_agents.search.solver.many import solve_batch
+    from othello_agents.search.solver.batch import solve_batch
     from othello_agents.search.solver.solver import Solution, solve
     from othello_agents.training.parallel import side_by_side
 
@@ -54,7 +54,7 @@ _HOMES = {
     "score_against": "measuring.curves",
     "side_by_side": "training.parallel",
     "solve": "search.solver.solver",
-    "solve_batch": "search.solver.many",
+    "solve_batch": "search.solver.batch",
     "train_alphazero": "alphazero.training",
     "train_muzero": "muzero.training",
     "train_ntuple": "ntuple.training",

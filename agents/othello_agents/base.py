@@ -12,9 +12,9 @@ import numpy as np
 from othello_gym.board import as_boards
 from othello_gym.engine import arrays
 from othello_gym.engine.policy import REQUEST, Policy
-from othello_gym.errors import OthelloError, whole
+from othello_gym.errors import OthelloError, check_int
 
-_MOST_AT_ONCE = 4096  # positions to rate, which bounds a network's memory
+_MAX_BATCH = 4096  # positions to rate, which bounds a network's memory
 
 
 def digest(*parts: Any) -> str:
@@ -67,7 +67,7 @@ class BaseAgent(ABC):
 
     def reseed(self, seed: int | None) -> None:
         """Restart the agent's randomness."""
-        self._rng = np.random.default_rng(None if seed is None else whole("seed", seed, 0))
+        self._rng = np.random.default_rng(None if seed is None else check_int("seed", seed, 0))
 
     def fork(self, seed: int) -> Self:
         """An independent agent that shares this one's weights."""
@@ -126,7 +126,7 @@ class RatingAgent(BaseAgent):
     def move_values_batch(self, observations: Any, masks: Any) -> np.ndarray:
         """The `move_values` of many positions, `(n, size * size)`."""
         boards, legal = self._checked(observations, masks)
-        parts = (slice(at, at + _MOST_AT_ONCE) for at in range(0, len(boards), _MOST_AT_ONCE))
+        parts = (slice(at, at + _MAX_BATCH) for at in range(0, len(boards), _MAX_BATCH))
         values = [self._values(boards[part], legal[part]) for part in parts]
         return np.where(legal, np.concatenate(values) if values else 0.0, np.nan)
 

@@ -1,13 +1,12 @@
 """The two players that need no thought."""
 
-from typing import Any
-
 import numpy as np
 
 from othello_agents.base import CompiledAgent, RatingAgent, digest
 from othello_gym.engine import arrays, rules
 from othello_gym.engine.bits import count, lowest, random_bit
-from othello_gym.engine.policy import REQUEST, Policy, array_at
+from othello_gym.engine.pointers import array_at
+from othello_gym.engine.policy import REQUEST, Policy
 
 
 class RandomAgent(CompiledAgent):
@@ -49,13 +48,13 @@ class GreedyAgent(CompiledAgent, RatingAgent):
         return values
 
 
-def _any_move(address: int, length: int, size: int, arguments: Any) -> None:
+def _any_move(address: int, length: int, size: int, arguments: int) -> None:
     for request in array_at(address, length, REQUEST):
         moves = rules.legal_moves(request.own, request.other, size)
         request.action = lowest(random_bit(moves, request.seed))
 
 
-def _most_flips(address: int, length: int, size: int, arguments: Any) -> None:
+def _most_flips(address: int, length: int, size: int, arguments: int) -> None:
     for request in array_at(address, length, REQUEST):
         moves = rules.legal_moves(request.own, request.other, size)
         most = best_moves = 0

@@ -7,20 +7,20 @@ from collections.abc import Callable
 import numpy as np
 
 from othello_gym.agent_api.interface import AgentLike
+from othello_gym.agent_api.live_game import LiveGame
 from othello_gym.agent_api.player import GameSoFar, Player
 from othello_gym.board import Board
 from othello_gym.engine import arrays
 from othello_gym.engine.rules import SIZES
-from othello_gym.errors import AgentError, one_of
-from othello_gym.live_game import LiveGame
+from othello_gym.errors import AgentError, check_choice
 
-_MOST_EMPTIES = 18  # after the start, so that slow exact players finish too
+_MAX_EMPTIES = 18  # after the start, so that slow exact players finish too
 _GAMES = 4
 
 
 def check_agent(agent: AgentLike, *, size: int = 6) -> list[str]:
     """Run the contract suite: return what was checked, or raise `AgentError` at a fault."""
-    boards = list(_positions(one_of("board size", size, SIZES)))
+    boards = list(_positions(check_choice("board size", size, SIZES)))
     checks: list[tuple[str, str, Callable[[Player, list[Board]], None]]] = [
         ("act", "plays legal moves, also forced ones and after a pass", _acts),
         ("act", "leaves the observation and the mask unchanged", _keeps_input),
@@ -56,7 +56,7 @@ def _positions(size: int) -> dict[Board, GameSoFar]:
         board: (start, game.moves[:ply])
         for game in games
         for ply, board in enumerate(game.boards[:-1])
-        if size * size - sum(board.discs) <= _MOST_EMPTIES
+        if size * size - sum(board.discs) <= _MAX_EMPTIES
     }
     return {start: (start, ()), **late} if size < 8 else late
 

@@ -10,7 +10,7 @@ from typing import Any
 
 from othello_gym.agent_api import plugins
 from othello_gym.agent_api.interface import Agent, as_agent
-from othello_gym.errors import AgentError, OthelloError, describe, whole
+from othello_gym.errors import AgentError, OthelloError, check_int, describe
 
 _SPEC = re.compile(r"([^:,]*)(?::|(?=,)|$)(.*)", re.DOTALL)
 _LAST_OPTION = re.compile(r"(.*),\s*(\w+)\s*=(.*)", re.DOTALL)
@@ -57,7 +57,7 @@ class Recipe:
             for key in options.keys() - known.keys():
                 raise _unknown_option(self.name, key, known)
         if seed is not None and self.takes_seed:
-            options["seed"] = whole("seed", seed, 0)
+            options["seed"] = check_int("seed", seed, 0)
         for key, parameter in known.items():
             if parameter.default is parameter.empty and key not in options:
                 raise AgentError(f"{self.name} needs its {key}: write {self.name},{key}=...")

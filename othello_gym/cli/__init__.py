@@ -6,11 +6,11 @@ from collections.abc import Callable
 from cyclopts import App
 
 import othello_gym
-from othello_gym import startup
 from othello_gym.agent_api import plugins
 from othello_gym.cli import agents, arena, data, terminal
 from othello_gym.cli.running import DEFAULTS, launch, one_line_errors
-from othello_gym.errors import OthelloError, describe, one_of
+from othello_gym.errors import OthelloError, check_choice, describe
+from othello_gym.system import startup
 
 __all__ = ["run_script"]
 
@@ -56,7 +56,7 @@ def _application(asked: str) -> App:
         app.command(command, name=name)
     points = {k: v for k, v in plugins.installed(plugins.COMMANDS).items() if k not in _BUILT_IN}
     if not asked.startswith("-"):
-        one_of("command", asked, sorted(_BUILT_IN | points))
+        check_choice("command", asked, sorted(_BUILT_IN | points))
     for name, point in points.items():
         try:
             if asked in (name, "--help", "-h"):

@@ -5,7 +5,7 @@ import inspect
 from othello_gym.agent_api import plugins, specs
 from othello_gym.agent_api.contract import check_agent
 from othello_gym.errors import AgentError
-from othello_gym.markdown import printable
+from othello_gym.system.log import printable
 
 
 def agents() -> None:

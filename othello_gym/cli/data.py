@@ -8,14 +8,16 @@ import numpy as np
 from cyclopts import Parameter
 
 import othello_gym
-from othello_gym import drawing, storage
 from othello_gym.data import summaries
 from othello_gym.data.games import UNKNOWN, Games
-from othello_gym.errors import OthelloError, whole
-from othello_gym.markdown import printable, table
+from othello_gym.display.markdown import table
+from othello_gym.errors import OthelloError, check_int
+from othello_gym.game import drawing
 from othello_gym.play.cluster import connect
+from othello_gym.system import storage
+from othello_gym.system.log import printable
 
-_MOST_PAIRS_OF_FILES = 100
+_MAX_PAIRS_OF_FILES = 100
 
 
 def collect(
@@ -97,7 +99,7 @@ def inspect(
     if game is None and gif is None:
         print(_summary(games))
         return
-    chosen = games[whole("--game", game or 0, 0, len(games) - 1)]
+    chosen = games[check_int("--game", game or 0, 0, len(games) - 1)]
     boards = chosen.boards()
     if gif is None:
         for number, (board, action) in enumerate(zip(boards[1:], chosen.moves, strict=True), 1):
@@ -167,7 +169,7 @@ def _load(
 def _write_history(games: Games, prefix: str, reward: str | None = None) -> None:
     """One pair of files for each pairing; several are named as the published bulk run's."""
     pairings = summaries.by_pairing(games.players)
-    if len(pairings) > _MOST_PAIRS_OF_FILES and not any(map(_budgets, pairings)):  # an archive
+    if len(pairings) > _MAX_PAIRS_OF_FILES and not any(map(_budgets, pairings)):  # an archive
         pairings = {(UNKNOWN, UNKNOWN): list(range(len(games)))}
     for number, (labels, indices) in enumerate(pairings.items()):
         name = f"{prefix}{_budgets(labels)}_x{len(indices)}_{number:010d}_History"

@@ -9,8 +9,8 @@ from collections.abc import Iterator
 from cyclopts import App, CycloptsError, Parameter, UnknownOptionError
 
 from othello_gym.errors import OthelloError
-from othello_gym.markdown import printable
-from othello_gym.startup import INTERRUPTED
+from othello_gym.system.log import printable
+from othello_gym.system.startup import INTERRUPTED
 
 DEFAULTS = Parameter(negative=())
 

@@ -7,14 +7,14 @@ from cyclopts import Parameter
 from rich.console import Console
 from rich.text import Text
 
-from othello_gym import notation
+from othello_gym.agent_api.live_game import LiveGame
 from othello_gym.agent_api.player import Player
 from othello_gym.board import COLOR_NAMES, COLUMNS, Board, status
-from othello_gym.diagrams import is_diagram
+from othello_gym.display.diagrams import is_diagram
 from othello_gym.engine.rules import BLACK
-from othello_gym.errors import AgentError, IllegalMoveError, OthelloError, one_of, whole
-from othello_gym.live_game import LiveGame
-from othello_gym.markdown import printable
+from othello_gym.errors import AgentError, IllegalMoveError, OthelloError, check_choice, check_int
+from othello_gym.game import notation
+from othello_gym.system.log import printable
 
 _Text = Annotated[str, Parameter(allow_leading_hyphen=True)]  # a position begins with "-"
 
@@ -44,8 +44,8 @@ def play(
         seed: For the agent's randomness.
     """
     colors = [name.lower() for name in COLOR_NAMES]
-    human = colors.index(one_of("color", color.lower(), colors))
-    seed = secrets.randbits(32) if seed is None else whole("seed", seed, 0)
+    human = colors.index(check_choice("color", color.lower(), colors))
+    seed = secrets.randbits(32) if seed is None else check_int("seed", seed, 0)
     if not position and is_diagram(moves):
         position, moves = moves, ""
     with Player(spec) as entrant, entrant.seated(seed) as player:

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from othello_gym import storage
 from othello_gym.data.games import Games
 from othello_gym.errors import DataError
-from othello_gym.storage import PathLike
+from othello_gym.system import storage
+from othello_gym.system.storage import PathLike
 
 FORMAT = storage.Format("games", 1)
 MANIFEST = "games.json"

@@ -7,13 +7,13 @@ from typing import Any, overload
 
 import numpy as np
 
-from othello_gym import drawing, notation
 from othello_gym.board import Board
 from othello_gym.data import summaries
 from othello_gym.data.plies import NO_MOVE, final_discs
+from othello_gym.display.hypertext import html_table
 from othello_gym.engine.rules import SIZES, longest_game
-from othello_gym.errors import IllegalMoveError, OthelloError, one_of
-from othello_gym.hypertext import html_table
+from othello_gym.errors import IllegalMoveError, OthelloError, check_choice
+from othello_gym.game import drawing, notation
 
 UNKNOWN = "unknown"
 
@@ -77,7 +77,7 @@ class Games:
         opening_plies: Any = 0,
         recorded_rewards: np.ndarray | None = None,
     ) -> None:
-        self.size = one_of("board size", size, SIZES)
+        self.size = check_choice("board size", size, SIZES)
         self.moves = _padded(moves, self.size)
         self.players = np.broadcast_to(np.asarray(players, object), (len(self), 2))
         self.seeds = np.broadcast_to(np.asarray(seeds, np.int64), len(self))

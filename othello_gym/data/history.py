@@ -13,23 +13,23 @@ from typing import Any
 
 import numpy as np
 
-from othello_gym import storage
 from othello_gym.board import as_boards
 from othello_gym.data import pickling, sources, unpickling
 from othello_gym.data.games import UNKNOWN, Games
 from othello_gym.data.plies import NO_MOVE, after_plies, plies_of
 from othello_gym.data.sources import File
 from othello_gym.data.views import Transitions
+from othello_gym.display.progress import track
 from othello_gym.engine import arrays
 from othello_gym.engine.rules import BLACK, WHITE, longest_game
 from othello_gym.errors import DataError, OthelloError
-from othello_gym.progress import track
+from othello_gym.system import storage
 
 SUFFIX = ".pth"
 WAITING = ".waiting"
 """Ends a file's name until its pair is written. White's counts as soon as Black's is in place."""
-MOST_FILE_BYTES = 2**30
-MOST_ROWS = 5_000_000  # in a file; a pickle can repeat a row in two bytes
+MAX_FILE_BYTES = 2**30
+MAX_ROWS = 5_000_000  # in a file; a pickle can repeat a row in two bytes
 
 _NAME = re.compile(r"(?:(.*)_)?P([12])(?:_(.*))?\.pth(\.waiting)?", re.IGNORECASE)
 _BUDGETS = re.compile(r"MCTS_(\d+)_vs_(\d+)")
@@ -125,7 +125,7 @@ def _games_of(sides: list[Transitions], players: list[str]) -> Games:
 
 def _read_rows(file: File) -> Transitions:
     with storage.reading(file.path):
-        content = file.read(MOST_FILE_BYTES)
+        content = file.read(MAX_FILE_BYTES)
         rows = pickling.read(content) or _unpickled(content)
         if not rows.dones[-1]:
             raise OthelloError("its last game has no end")
@@ -135,8 +135,8 @@ def _read_rows(file: File) -> Transitions:
 @unpickling.without_collecting()
 def _unpickled(content: bytes) -> Transitions:
     rows = unpickling.loads(content)
-    if isinstance(rows, list) and len(rows) > MOST_ROWS:
-        raise OthelloError(f"it has more than the limit of {MOST_ROWS:,} rows")
+    if isinstance(rows, list) and len(rows) > MAX_ROWS:
+        raise OthelloError(f"it has more than the limit of {MAX_ROWS:,} rows")
     states, actions, next_states, paid, dones = _columns(rows)
     return Transitions(
         unpickling.stack(states),

@@ -11,16 +11,16 @@ from pathlib import Path
 import filelock
 import numpy as np
 
-from othello_gym import storage
 from othello_gym.data import history, pickling
 from othello_gym.data.games import Games
 from othello_gym.data.views import RECORDED, Transitions, transitions
+from othello_gym.display.progress import track
 from othello_gym.engine import arrays
 from othello_gym.engine.rules import BLACK, WHITE
 from othello_gym.errors import OthelloError
-from othello_gym.progress import track
 from othello_gym.rewards import RewardLike
-from othello_gym.storage import PathLike
+from othello_gym.system import storage
+from othello_gym.system.storage import PathLike
 
 _GAMES_AT_A_TIME = 2000
 _DRAFT = history.SUFFIX + history.WAITING
@@ -103,9 +103,9 @@ def _write(games: Games, reward: RewardLike, paths: tuple[Path, Path], progress:
                 files[color].write(pickling.rows(rows))
                 counts[color] += len(rows.dones)
             advance(len(some))
-            if max(counts) > history.MOST_ROWS:  # which also keeps it within the limit of bytes
+            if max(counts) > history.MAX_ROWS:  # which also keeps it within the limit of bytes
                 raise OthelloError(
-                    f"a history file holds at most {history.MOST_ROWS:,} moves; write up to"
+                    f"a history file holds at most {history.MAX_ROWS:,} moves; write up to"
                     f" {start:,} of these games under one prefix"
                 )
         for file in files:

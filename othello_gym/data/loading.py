@@ -2,12 +2,10 @@
 
 import contextlib
 import itertools
-import sys
 import zipfile
 from dataclasses import dataclass, field
 from pathlib import Path, PurePath
 
-from othello_gym import notation, storage
 from othello_gym.board import Board
 from othello_gym.data import folder, history, records, sources
 from othello_gym.data.games import Games
@@ -15,13 +13,15 @@ from othello_gym.data.readers import choosing, wthor
 from othello_gym.data.readers.entry import Entry
 from othello_gym.data.records import GameRecord
 from othello_gym.data.sources import File
+from othello_gym.display.progress import track
 from othello_gym.engine.rules import SIZES
-from othello_gym.errors import DataError, OthelloError, one_of
-from othello_gym.markdown import printable
-from othello_gym.progress import track
-from othello_gym.storage import PathLike
+from othello_gym.errors import DataError, OthelloError, check_choice
+from othello_gym.game import notation
+from othello_gym.system import storage
+from othello_gym.system.log import logger
+from othello_gym.system.storage import PathLike
 
-MOST_GAMES = 5_000_000
+MAX_GAMES = 5_000_000
 """That one call reads from files of records."""
 
 _GAMES_PER_ADVANCE = 2000
@@ -49,7 +49,7 @@ def load_games(
         unfinished: "refuse" or "skip" games that stop early, or have another start or size.
         encoding: of text files, such as "cp1252"; by default it is guessed.
     """
-    size, skip = _size(size), one_of("unfinished", unfinished, ("refuse", "skip")) == "skip"
+    size, skip = _size(size), check_choice("unfinished", unfinished, ("refuse", "skip")) == "skip"
     parts, loose = [], []
     with contextlib.ExitStack() as archives:
         found = [_find(Path(source), archives) for source in (path, *more)]
@@ -59,7 +59,7 @@ def load_games(
             neighbours, entries = list(group), list[Entry]()
             for one in neighbours:
                 parts += [folder.read_folder(place, partial=partial) for place in one.data_sets]
-                entries += _entries(one, encoding, progress, MOST_GAMES - len(entries))
+                entries += _entries(one, encoding, progress, MAX_GAMES - len(entries))
                 loose += one.history
             if has_records:
                 parts.append(
@@ -96,9 +96,9 @@ def parse_records(text: str, size: int = 6) -> list[GameRecord]:
     Args:
         size: the board size, where neither the text nor its moves decide it.
     """
-    size = one_of("board size", size, SIZES)
-    if len(text) > choosing.MOST_BYTES:
-        raise OthelloError(f"the text is longer than the limit of {choosing.MOST_BYTES:,}")
+    size = check_choice("board size", size, SIZES)
+    if len(text) > choosing.MAX_BYTES:
+        raise OthelloError(f"the text is longer than the limit of {choosing.MAX_BYTES:,}")
     moves, rest = notation.scan(notation.normalize(text))
     if moves and not rest:  # perhaps one game, over several lines
         with contextlib.suppress(OthelloError):
@@ -160,7 +160,7 @@ def _sort_out(path: Path, files: list[File], data_sets: list[PurePath]) -> _Foun
     read = {file.path for file in (*found.history, *found.records)}
     if left := [f.path for f in files if f.path not in read and f.suffix not in _COMPANIONS]:
         others = f" and {len(left) - 1:,} more" * (len(left) > 1)
-        print(printable(f"Not read, as of another kind: {left[0]}{others}"), file=sys.stderr)
+        logger.warning(f"Not read, as of another kind: {left[0]}{others}")
     return found
 
 
@@ -170,7 +170,7 @@ def _entries_at(path: Path, encoding: str | None) -> list[Entry]:
         if found.history or found.data_sets:
             raise DataError(f"{path} is a data set or history, and no file of records; {_VALID}")
         sources.check_total(found.records)
-        return _entries(found, encoding, False, MOST_GAMES)
+        return _entries(found, encoding, False, MAX_GAMES)
 
 
 def _entries(found: _Found, encoding: str | None, progress: bool, room: int) -> list[Entry]:
@@ -180,9 +180,7 @@ def _entries(found: _Found, encoding: str | None, progress: bool, room: int) -> 
         while some := list(itertools.islice(coming, _GAMES_PER_ADVANCE)):
             entries += some
             if len(entries) > room:
-                raise DataError(
-                    f"there are more than the limit of {MOST_GAMES:,} games; load fewer"
-                )
+                raise DataError(f"there are more than the limit of {MAX_GAMES:,} games; load fewer")
             advance(len(some))
     if not entries and not found.data_sets and not found.history:
         raise DataError(f"{found.path} holds no game; {_VALID}")
@@ -190,4 +188,4 @@ def _entries(found: _Found, encoding: str | None, progress: bool, room: int) -> 
 
 
 def _size(size: int | None) -> int | None:
-    return None if size is None else one_of("board size", size, SIZES)
+    return None if size is None else check_choice("board size", size, SIZES)

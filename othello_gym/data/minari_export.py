@@ -10,12 +10,13 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
-from othello_gym import rewards, storage
+from othello_gym import rewards
 from othello_gym.data.games import Games
 from othello_gym.data.views import RECORDED, transitions
+from othello_gym.display.progress import track
 from othello_gym.engine import arrays
-from othello_gym.errors import DataError, OthelloError, one_of
-from othello_gym.progress import track
+from othello_gym.errors import DataError, OthelloError, check_choice
+from othello_gym.system import storage
 
 _GAMES_AT_A_TIME = 200
 
@@ -41,7 +42,7 @@ def export_minari(
         raise OthelloError("this needs Minari: install the extra [minari]") from None
     if not re.fullmatch(r"([-\w]{2,}/)*[-\w]+-v\d+", dataset_id):
         raise OthelloError(f"{dataset_id!r} is not a Minari id; valid: a form like othello/grid-v0")
-    one_of("reward", reward, [*rewards.BUILT_IN, RECORDED])
+    check_choice("reward", reward, [*rewards.BUILT_IN, RECORDED])
     if not len(games):
         raise OthelloError("there are no games to export")
     with storage.writing(Path(dataset_id)):
@@ -53,7 +54,7 @@ def export_minari(
         )
     namespace = dataset_id.rpartition("/")[0]
     with storage.writing(folder):
-        with storage.holding(draft.parent):
+        with storage.locked(draft.parent):
             try:
                 shutil.rmtree(draft, ignore_errors=True)
                 _write(games, dataset_id, reward, draft, progress)

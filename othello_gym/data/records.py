@@ -1,18 +1,18 @@
 """What readers found, checked against the rules."""
 
-import sys
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from othello_gym import notation
 from othello_gym.board import Board
 from othello_gym.data.games import Games
 from othello_gym.data.readers.entry import Entry
 from othello_gym.data.referee import FINISHED, ILLEGAL, referee
 from othello_gym.errors import DataError, OthelloError
+from othello_gym.game import notation
+from othello_gym.system.log import logger
 
 _LIKELY_SIZES = (6, 8, 4)
 _FOR_A_GUESS = 1000  # games
@@ -79,7 +79,7 @@ def to_games(entries: Sequence[Entry], size: int, *, skip: bool) -> Games:
             raise DataError(
                 f"a data set cannot hold {share}: {counts}; {way if kept.any() else 'none is left'}"
             )
-        print(f"Skipped {share}: {counts}", file=sys.stderr)
+        logger.warning(f"Skipped {share}: {counts}")
     players = np.array([(entry.black, entry.white) for entry in usual], object).reshape(-1, 2)
     return Games(moves[kept], size=size, players=players[kept])
 

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from othello_gym import notation
 from othello_gym.data.plies import NO_MOVE
 from othello_gym.engine import rules
 from othello_gym.engine.compiler import inline, kernel
+from othello_gym.game import notation
 
 FINISHED, UNFINISHED, ILLEGAL = range(3)
 

@@ -6,10 +6,10 @@ from collections.abc import Callable
 from pathlib import Path, PurePath
 from typing import IO, NamedTuple
 
-from othello_gym import storage
 from othello_gym.errors import DataError
+from othello_gym.system import storage
 
-MOST_TOTAL_BYTES = 2**32
+MAX_TOTAL_BYTES = 2**32
 
 
 class File(NamedTuple):
@@ -23,14 +23,14 @@ class File(NamedTuple):
     def suffix(self) -> str:
         return self.path.suffix.lower()
 
-    def read(self, most_bytes: int) -> bytes:
+    def read(self, max_bytes: int) -> bytes:
         """The content, which may not be longer than the limit."""
-        if self.size <= most_bytes:
+        if self.size <= max_bytes:
             with storage.reading(self.path), self.open() as stream:
-                content = stream.read((self.size or most_bytes) + 1)  # a pipe states no size
-            if len(content) <= most_bytes:
+                content = stream.read((self.size or max_bytes) + 1)  # a pipe states no size
+            if len(content) <= max_bytes:
                 return content
-        raise DataError(f"{self.path} is larger than the limit of {most_bytes:,} bytes")
+        raise DataError(f"{self.path} is larger than the limit of {max_bytes:,} bytes")
 
 
 def on_disk(path: Path) -> File:
@@ -63,8 +63,8 @@ def in_zip(path: Path, archive: zipfile.ZipFile) -> list[File]:
 
 def check_total(files: list[File]) -> None:
     """Refuse more than one call may read."""
-    if sum(file.size for file in files) > MOST_TOTAL_BYTES:
-        raise DataError(f"these files exceed the limit of {MOST_TOTAL_BYTES:,} bytes; load fewer")
+    if sum(file.size for file in files) > MAX_TOTAL_BYTES:
+        raise DataError(f"these files exceed the limit of {MAX_TOTAL_BYTES:,} bytes; load fewer")
 
 
 def _shows(*names: str) -> bool:

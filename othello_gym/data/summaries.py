@@ -6,7 +6,7 @@ import numpy as np
 
 HEADER = ("Black", "White", "Games", "Black won", "Drawn", "White won")
 
-_MOST_PAIRINGS_SHOWN = 12
+_MAX_PAIRINGS_SHOWN = 12
 
 
 def by_pairing(players: np.ndarray) -> dict[tuple[str, str], list[int]]:
@@ -25,7 +25,7 @@ def results(players: np.ndarray, discs: np.ndarray) -> list[list[object]]:
         return [black, white, len(some), *((some == sign).sum() for sign in (1, 0, -1))]
 
     pairings = sorted(by_pairing(players).items(), key=lambda item: -len(item[1]))
-    rows = [row(*labels, signs[indices]) for labels, indices in pairings[:_MOST_PAIRINGS_SHOWN]]
+    rows = [row(*labels, signs[indices]) for labels, indices in pairings[:_MAX_PAIRINGS_SHOWN]]
     if len(pairings) > len(rows):
         rows.append([f"({len(pairings) - len(rows)} more)", *[""] * 5])
     if len(pairings) > 1:

@@ -2,21 +2,21 @@
 
 from pathlib import Path
 
-from othello_gym import storage
 from othello_gym.board import Board
 from othello_gym.data.games import Games
-from othello_gym.data.loading import MOST_GAMES
+from othello_gym.data.loading import MAX_GAMES
 from othello_gym.data.plies import NO_MOVE
-from othello_gym.data.readers.choosing import MOST_BYTES
+from othello_gym.data.readers.choosing import MAX_BYTES
 from othello_gym.errors import OthelloError
-from othello_gym.storage import PathLike
+from othello_gym.system import storage
+from othello_gym.system.storage import PathLike
 
 
 def write_transcripts(games: Games, path: PathLike) -> None:
     """Write one game a line."""
-    if 3 * games.move_count > MOST_BYTES or len(games) > MOST_GAMES:
+    if 3 * games.move_count > MAX_BYTES or len(games) > MAX_GAMES:
         raise OthelloError(
-            f"a file of transcripts holds at most {MOST_GAMES:,} games and {MOST_BYTES:,} bytes;"
+            f"a file of transcripts holds at most {MAX_GAMES:,} games and {MAX_BYTES:,} bytes;"
             " write fewer at a time"
         )
     names = list(map(Board(size=games.size).square, range(games.size**2)))

@@ -22,7 +22,7 @@ from othello_gym.errors import OthelloError
 _NUMBER_CODES = dict(  # numpy's, with struct's
     zip("b1 i1 i2 i4 i8 u1 u2 u4 u8 f2 f4 f8".split(), "?bhiqBHIQefd", strict=True)  # noqa: SIM905
 )
-_MOST_ELEMENTS = 64
+_MAX_ELEMENTS = 64
 
 
 class _Dtype:
@@ -60,7 +60,7 @@ def stack(arrays: Sequence[Array]) -> np.ndarray:
 
 def _join(contents: list[bytes], shape: Any, dtype: _Dtype, order: Any) -> np.ndarray:
     """`order` is whether the arrays are in Fortran's, or the axes that turn them upright."""
-    if not all(type(n) is int for n in shape) or math.prod(shape) > _MOST_ELEMENTS:
+    if not all(type(n) is int for n in shape) or math.prod(shape) > _MAX_ELEMENTS:
         raise OthelloError("it holds an array that is larger than a board")
     if set(map(len, contents)) != {math.prod(shape) * dtype.dtype.itemsize}:
         raise ValueError("an array's length is not that of its shape")

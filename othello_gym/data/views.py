@@ -4,12 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from othello_gym import machine, rewards
+from othello_gym import rewards
 from othello_gym.data.games import Games
 from othello_gym.data.plies import NO_MOVE, after_plies, plies_of
 from othello_gym.engine import arrays, symmetry
-from othello_gym.errors import OthelloError, one_of
+from othello_gym.errors import OthelloError, check_choice
 from othello_gym.rewards import DEFAULT_GAMMA, RewardLike, Steps
+from othello_gym.system import machine
 
 VIEWS = ("after-step", "next-turn")
 AUGMENTATIONS = {
@@ -119,7 +120,7 @@ def transitions(
 
 def symmetries_of(augment: str) -> tuple[int, ...]:
     """The symmetries that an augmentation stands for."""
-    return AUGMENTATIONS[one_of("augmentation", augment, AUGMENTATIONS)]
+    return AUGMENTATIONS[check_choice("augmentation", augment, AUGMENTATIONS)]
 
 
 def steps_of(games: Games, view: str) -> tuple[Steps, np.ndarray]:
@@ -127,7 +128,7 @@ def steps_of(games: Games, view: str) -> tuple[Steps, np.ndarray]:
     plies = plies_of(games.moves, games.size)
     moved, waiting = after_plies(plies, games.size)
     ends_game = _last_of_run(plies.games)
-    if one_of("view", view, VIEWS) == "after-step":
+    if check_choice("view", view, VIEWS) == "after-step":
         steps = Steps(plies.own, plies.other, plies.actions, moved, waiting, ends_game)
         return steps, np.arange(len(moved))
     episodes = 2 * plies.games + plies.colors

@@ -4,7 +4,6 @@ import contextlib
 import functools
 import hashlib
 import inspect
-import logging
 import pickle
 import sys
 from collections.abc import Callable
@@ -12,15 +11,22 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 from numba.core.caching import FunctionCache, IndexDataCacheFile, NullCache
 from numba.core.ccallback import CFunc
+
+from othello_gym.system.log import logger
 
 F = TypeVar("F", bound=Callable[..., Any])
 
 # Kernels never allocate, so they run without numba's reference counting, whose atomic operations
 # would cost more than a move does.
 _OPTIONS = {"_nrt": False, "error_model": "numpy"}
+_NO_ROOM = "set NUMBA_CACHE_DIR to a writable folder with some room"
 _PACKAGES = ("othello_gym.", "othello_agents.")
+
+if numba.config.DISABLE_JIT:
+    raise SystemExit("error: othello-gym's kernels only run compiled; unset NUMBA_DISABLE_JIT")
 
 
 def kernel(function: F) -> F:
@@ -46,16 +52,25 @@ def callback(function: Callable[..., None], signature: Any) -> Any:
 
 
 def _cache_for(function: Callable[..., Any]) -> Any:
+    """Our cache extends private parts of numba, which is why pyproject.toml bounds its version.
+
+    Should they be missing all the same, compiling again is safe, and using stale code is not.
+    """
     try:
         return _SourceAwareCache(function)
     except (RuntimeError, OSError):  # numba found no folder that it may write to
-        return _NoCache()
+        return _NoCache(_NO_ROOM)
+    except (AttributeError, TypeError):
+        return _NoCache(f"its cache does not fit numba {numba.__version__}; install an older one")
 
 
 class _NoCache(NullCache):
+    def __init__(self, advice: str) -> None:
+        self._advice = advice
+
     def load_overload(self, signature: Any, context: Any) -> None:
-        _say_uncached()
-        _say_compiling()
+        _warn_uncached(self._advice)
+        _announce_compiling()
 
 
 class _SourceAwareCache(FunctionCache):
@@ -63,6 +78,8 @@ class _SourceAwareCache(FunctionCache):
 
     def __init__(self, function: Callable[..., Any]) -> None:
         super().__init__(function)
+        if not (hasattr(FunctionCache, "_index_key") and hasattr(self, "_cache_file")):
+            raise AttributeError("numba would not use the parts that we replace")
         stamp = self._impl.locator.get_source_stamp()
         self._cache_file = _CheckedFiles(self.cache_path, self._impl.filename_base, stamp)
 
@@ -73,14 +90,14 @@ class _SourceAwareCache(FunctionCache):
         except (OSError, EOFError, pickle.UnpicklingError):  # unreadable or cut off
             with contextlib.suppress(OSError):
                 self.flush()
-        _say_compiling()
+        _announce_compiling()
         return None
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
         try:
             super().save_overload(signature, compiled)
         except (OSError, EOFError, pickle.UnpicklingError):
-            _say_uncached()
+            _warn_uncached(_NO_ROOM)
 
     def _index_key(self, signature: Any, codegen: Any) -> Any:
         return super()._index_key(signature, codegen), _digest(self._py_func.__module__)
@@ -102,28 +119,41 @@ class _CheckedFiles(IndexDataCacheFile):
 
 
 @functools.cache  # once is enough
-def _say_compiling() -> None:
+def _announce_compiling() -> None:
     if sys.stderr is not None and sys.stderr.isatty():
-        print("Compiling for this processor, which takes some seconds...", file=sys.stderr)
+        logger.info("Compiling for this processor, which takes some seconds...")
 
 
 @functools.cache
-def _say_uncached() -> None:
-    logging.getLogger(__name__).warning(
-        "othello-gym cannot store its compiled code, so every start compiles it again;"
-        " set NUMBA_CACHE_DIR to a writable folder with some room"
+def _warn_uncached(advice: str) -> None:
+    logger.warning(
+        "othello-gym cannot store its compiled code, so every start compiles it again; %s", advice
     )
 
 
 @functools.cache
 def _digest(module_name: str) -> str:
-    """A hash of a module's source and that of the modules of ours that it draws on."""
-    found, pending = {module_name}, [module_name]
+    """A hash of the source and the constants of a module, and of those of ours that it uses."""
+    names, pending, constants = {module_name}, [module_name], {}
     while pending:
-        for value in list(vars(sys.modules[pending.pop()]).values()):
+        module = sys.modules[pending.pop()]
+        for key, value in list(vars(module).items()):
             name = value.__name__ if inspect.ismodule(value) else getattr(value, "__module__", "")
-            if isinstance(name, str) and name.startswith(_PACKAGES) and name not in found:
-                found.add(name)
+            if isinstance(name, str) and name.startswith(_PACKAGES) and name not in names:
+                names.add(name)
                 pending.append(name)
-    sources = (Path(inspect.getfile(sys.modules[name])).read_bytes() for name in sorted(found))
-    return hashlib.sha256(b"".join(sources)).hexdigest()
+            if key.isupper():  # an imported constant does not say which file it came from
+                constants[module.__name__, key] = _constant_bytes(value)
+    sources = [Path(inspect.getfile(sys.modules[name])).read_bytes() for name in sorted(names)]
+    return hashlib.sha256(
+        b"".join([*sources, *map(constants.__getitem__, sorted(constants))])
+    ).hexdigest()
+
+
+def _constant_bytes(value: Any) -> bytes:
+    """The content of a value that numba would compile into a kernel; empty for any other."""
+    if isinstance(value, tuple):
+        return b"(%b)" % b",".join(map(_constant_bytes, value))
+    if isinstance(value, np.ndarray):
+        return repr((value.dtype, value.shape)).encode() + value.tobytes()
+    return repr(value).encode() if isinstance(value, int | float | np.generic | np.dtype) else b""

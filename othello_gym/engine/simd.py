@@ -1,7 +1,9 @@
-"""Vectors of 64-bit words for kernels, in LLVM's portable vector operations.
+"""SIMD vectors for kernels, in LLVM's portable vector operations.
 
-`& | ^ + - * << >>` work lane by lane, also between a vector and an integer; `>>` fills with zeros.
-LLVM maps them to whatever the processor has: AVX-512, AVX2, NEON or plain words.
+A vector holds int64 words, float32 numbers or uint16 codes. The operators `+ - *`, and for integers
+also `& | ^ << >>`, work lane by lane, on two vectors or on a vector and a number. `>>` fills with
+zeros. LLVM maps them to whatever the processor has: AVX-512, AVX2, NEON or scalar instructions.
+Code written this way runs several times as fast as loops that the compiler is left to vectorise.
 """
 
 import functools
@@ -16,22 +18,28 @@ from numba.extending import intrinsic, lower_builtin, models, register_model, ty
 Vector = Any
 """A vector in annotations. It exists only inside kernels."""
 
+FLOATS = 16
+"""The float32 numbers in a vector that fills one cache line."""
+CODES = 32
+"""The uint16 codes in such a vector."""
 FLOAT_LANES = 8
-"""How many scores `best_score` weighs at once, and so how far past its end it may read."""
+"""How many scores `best_score` compares at once, and so how far past its end it may read."""
 
 _WORD, _INDEX, _FLOAT = ir.IntType(64), ir.IntType(32), ir.FloatType()
+_CACHE_LINE_BITS = 512
 
 
 class _VectorType(types.Type):
-    def __init__(self, lanes: int) -> None:
-        self.lanes = lanes
-        super().__init__(name=f"int64x{lanes}")
+    def __init__(self, dtype: Any, lanes: int | None = None) -> None:
+        self.dtype, self.lanes = dtype, lanes or _CACHE_LINE_BITS // dtype.bitwidth
+        super().__init__(name=f"{dtype}x{self.lanes}")
 
 
 @register_model(_VectorType)
 class _VectorModel(models.PrimitiveModel):
-    def __init__(self, manager: Any, vector_type: _VectorType) -> None:
-        super().__init__(manager, vector_type, ir.VectorType(_WORD, vector_type.lanes))
+    def __init__(self, manager: Any, kind: _VectorType) -> None:
+        element = manager.lookup(kind.dtype).get_value_type()
+        super().__init__(manager, kind, ir.VectorType(element, kind.lanes))
 
 
 def _broadcast(builder: Any, value: Any, lanes: int) -> Any:
@@ -51,16 +59,18 @@ def _define_operator(function: Any, instruction: str) -> None:
         return lambda a, b: next((t for t in (a, b) if isinstance(t, _VectorType)), None)
 
     @lower_builtin(function, _VectorType, _VectorType)
-    @lower_builtin(function, _VectorType, types.Integer)
-    @lower_builtin(function, types.Integer, _VectorType)
+    @lower_builtin(function, _VectorType, types.Number)
+    @lower_builtin(function, types.Number, _VectorType)
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        lanes = signature.return_type.lanes
+        result = signature.return_type
         operands = [
             value
             if isinstance(kind, _VectorType)
-            else _broadcast(builder, context.cast(builder, value, kind, types.int64), lanes)
+            else _broadcast(builder, context.cast(builder, value, kind, result.dtype), result.lanes)
             for value, kind in zip(args, signature.args, strict=True)
         ]
+        if isinstance(result.dtype, types.Float):  # "contract" allows a fused multiply-add
+            return getattr(builder, f"f{instruction}")(*operands, flags=["contract"])
         return getattr(builder, instruction)(*operands)
 
 
@@ -88,18 +98,65 @@ def vector(typing: Any, words: Any) -> Any:
             result = builder.insert_element(result, word, _INDEX(index))
         return result
 
-    return _VectorType(len(words))(types.UniTuple(types.int64, len(words))), generate
+    return _VectorType(types.int64, len(words))(types.UniTuple(types.int64, len(words))), generate
+
+
+def _address(context: Any, builder: Any, array: Any, args: Any) -> Any:
+    data = context.make_array(array)(context, builder, args[0]).data
+    vector = context.get_value_type(_VectorType(array.dtype))
+    return builder.bitcast(builder.gep(data, [args[1]]), vector.as_pointer())
 
 
 @intrinsic
-def load8(typing: Any, words: Any, start: Any) -> Any:
-    """A vector of eight consecutive words of an int64 array."""
+def load(typing: Any, array: Any, start: Any) -> Any:
+    """One cache line of an array as a vector, beginning at the element `start`."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        address = builder.gep(context.make_array(words)(context, builder, args[0]).data, [args[1]])
-        return builder.load(builder.bitcast(address, ir.VectorType(_WORD, 8).as_pointer()), align=8)
+        return builder.load(_address(context, builder, array, args), align=2)
 
-    return _VectorType(8)(words, types.int64), generate
+    return _VectorType(array.dtype)(array, types.int64), generate
+
+
+@intrinsic
+def store(typing: Any, array: Any, start: Any, lanes: Any) -> Any:
+    """The reverse of `load`."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        builder.store(args[2], _address(context, builder, array, args), align=2)
+
+    return types.void(array, types.int64, _VectorType(array.dtype)), generate
+
+
+@intrinsic
+def zeros(typing: Any) -> Any:
+    """A vector of floats."""
+    kind = _VectorType(types.float32)
+    return kind(), lambda context, *_: ir.Constant(context.get_value_type(kind), None)
+
+
+@intrinsic
+def where_positive(typing: Any, condition: Any, floats: Any) -> Any:
+    """`floats` in the lanes where `condition` is above zero, and zero in the others."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        zero = ir.Constant(args[0].type, None)
+        return builder.select(builder.fcmp_ordered(">", args[0], zero), args[1], zero)
+
+    return floats(condition, floats), generate
+
+
+@intrinsic
+def total(typing: Any, floats: Any) -> Any:
+    """The sum of all lanes, by folding the vector in half again and again."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        rest = args[0]
+        while half := rest.type.count // 2:
+            places = (ir.VectorType(_INDEX, half)(list(range(k, k + half))) for k in (0, half))
+            rest = builder.fadd(*[builder.shuffle_vector(rest, rest, p) for p in places])
+        return builder.extract_element(rest, _INDEX(0))
+
+    return types.float32(floats), generate
 
 
 def _addresses(context: Any, builder: Any, signature: Any, args: Any) -> list[Any]:

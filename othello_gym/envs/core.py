@@ -17,7 +17,7 @@ from othello_gym.envs import stepping
 from othello_gym.envs.observations import observation_type
 from othello_gym.envs.opponent import Opponent
 from othello_gym.envs.starts import StartLike, from_list, from_options
-from othello_gym.errors import IllegalMoveError, OthelloError, finite, one_of, whole
+from othello_gym.errors import IllegalMoveError, OthelloError, check_choice, check_float, check_int
 from othello_gym.rewards import Reward, RewardFunction, RewardLike
 
 _COLORS = {
@@ -62,16 +62,16 @@ class EnvCore:
         autoreset: bool = False,
         most_steps: int = 0,
     ) -> None:
-        self.size = one_of("board size", size, SIZES)
+        self.size = check_choice("board size", size, SIZES)
         self.dtype = observation_type(dtype)
         self.reward = rewards.resolve(reward, gamma)
-        illegal = one_of("illegal", illegal, _ILLEGAL)
+        illegal = check_choice("illegal", illegal, _ILLEGAL)
         if illegal_reward is None:
             illegal_reward = rewards.below_any_return(self.reward, self.size)
-        illegal_reward = finite("illegal_reward", illegal_reward)
+        illegal_reward = check_float("illegal_reward", illegal_reward)
         if opponent is None and color is not None:
             raise OthelloError("with opponent=None you play both sides; leave out color")
-        color = one_of("color", "black" if color is None else color, _COLORS)
+        color = check_choice("color", "black" if color is None else color, _COLORS)
         self.terms = Terms(self.size, self.reward, illegal, illegal_reward, opponent is not None)
 
         self._settings = np.zeros(1, stepping.SETTINGS)
@@ -112,7 +112,7 @@ class EnvCore:
         """Have game `i` draw from `seeds[i]`, if that is given and the game is chosen."""
         for index, seed in enumerate(seeds):
             if seed is not None and (chosen is None or chosen[index]):
-                self._games["random"][index] = whole("seed", seed, 0) % 2**63
+                self._games["random"][index] = check_int("seed", seed, 0) % 2**63
         if self._opponent and self._opponent.needs_seeds and seeds[0] is not None:
             self._opponent.seat(self._seed_for_opponent())
 

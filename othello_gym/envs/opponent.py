@@ -35,7 +35,7 @@ class Opponent:
 
     def addresses(self, count: int) -> tuple[int, int]:
         """Those of the policy and its arguments; 0 if a kernel may not ask it for so many games."""
-        if self._policy and count <= self._policy.most_at_once:
+        if self._policy and count <= self._policy.max_batch:
             return self._policy.address, self._policy.arguments_address
         return 0, 0
 

@@ -6,12 +6,12 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
-from othello_gym import drawing
 from othello_gym.agent_api.interface import AgentLike
 from othello_gym.board import Board, as_action
 from othello_gym.envs.core import EnvCore, Shown
 from othello_gym.envs.starts import StartLike
-from othello_gym.errors import OthelloError, one_of
+from othello_gym.errors import OthelloError, check_choice
+from othello_gym.game import drawing
 from othello_gym.rewards import DEFAULT_GAMMA, RewardLike
 
 RENDER_MODES = ["ansi", "rgb_array", "human"]
@@ -58,7 +58,7 @@ class OthelloEnv(gym.Env[np.ndarray, Any]):
         dtype: Any = "int8",
         render_mode: str | None = None,
     ) -> None:
-        self.render_mode = one_of("render_mode", render_mode, [*RENDER_MODES, None])
+        self.render_mode = check_choice("render_mode", render_mode, [*RENDER_MODES, None])
         self._core = EnvCore(
             1,
             size=size,

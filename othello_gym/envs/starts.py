@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from othello_gym import diagrams, notation
 from othello_gym.board import Board
-from othello_gym.envs.stepping import LINE, MOST_PLIES
-from othello_gym.errors import OthelloError, one_of
+from othello_gym.display import diagrams
+from othello_gym.envs.stepping import LINE, MAX_PLIES
+from othello_gym.errors import OthelloError, check_choice
+from othello_gym.game import notation
 
 StartLike = Board | str | Sequence[int | str] | np.ndarray
 """A board, its text, an observation with Black to act, or the moves that lead to a position."""
@@ -40,7 +41,7 @@ def from_options(options: Mapping[str, Any] | None, size: int) -> np.ndarray | N
     """The one `LINE` record that a reset's options ask for, if they do."""
     options = options or {}
     for name in options:
-        one_of("reset option", name, RESET_OPTIONS)
+        check_choice("reset option", name, RESET_OPTIONS)
     given = [start for start in options.values() if start is not None]
     if len(given) > 1:
         raise OthelloError("give a board or moves, not both; `board.play` goes on from a board")
@@ -61,4 +62,4 @@ def _record(start: Any, size: int) -> tuple[Any, ...]:
         raise OthelloError(f"this board is {first.size}x{first.size}; the game is {size}x{size}")
     if functools.reduce(Board.play, moves, first).outcome:
         raise OthelloError("the game is over in this position; give one in which it goes on")
-    return (*first.bitboards, first.to_play, len(moves), moves + [0] * (MOST_PLIES - len(moves)))
+    return (*first.bitboards, first.to_play, len(moves), moves + [0] * (MAX_PLIES - len(moves)))

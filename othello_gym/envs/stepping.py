@@ -27,8 +27,8 @@ OUTSIDE, ILLEGAL, OVER = -1, -2, -3
 # What `finish` may find: the opponent has ended a new game, as often as it was drawn anew.
 NO_TURN = -4
 
-MOST_PLIES = 64
-_DRAWS_PER_START, _MOST_DRAWS = 20, 1000
+MAX_PLIES = 64
+_DRAWS_PER_START, _MAX_DRAWS = 20, 1000
 
 _WORD = np.int64
 LINE = np.dtype(  # a position, and the actions played from it
@@ -37,7 +37,7 @@ LINE = np.dtype(  # a position, and the actions played from it
         ("other", _WORD),
         ("to_play", _WORD),
         ("plies", _WORD),
-        ("actions", np.int8, MOST_PLIES),
+        ("actions", np.int8, MAX_PLIES),
     ]
 )
 SETTINGS = np.dtype(
@@ -129,7 +129,7 @@ def begin(settings: Any, starts: Any, games: Any, actions: Any, requests: Any) -
 def answer(settings: Any, starts: Any, games: Any, requests: Any) -> int:
     """Play the answered requests, and list those of the games in which the caller must pass."""
     rule, answered = settings[0], 0
-    most_draws = min(_DRAWS_PER_START * len(starts), _MOST_DRAWS)
+    most_draws = min(_DRAWS_PER_START * len(starts), _MAX_DRAWS)
     for game in games:
         if _waits(rule, game):
             _play(game, requests[answered].action, rule.size)

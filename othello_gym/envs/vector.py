@@ -7,15 +7,15 @@ import numpy as np
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
-from othello_gym import drawing
 from othello_gym.agent_api.interface import AgentLike
 from othello_gym.envs.core import EnvCore, Shown
 from othello_gym.envs.single import RENDER_FPS, spaces_of
 from othello_gym.envs.starts import StartLike
-from othello_gym.errors import OthelloError, one_of, whole
+from othello_gym.errors import OthelloError, check_choice, check_int
+from othello_gym.game import drawing
 from othello_gym.rewards import DEFAULT_GAMMA, RewardLike
 
-MOST_BOARDS = 2**20
+MAX_BOARDS = 2**20
 
 _RENDER_MODES = ["ansi", "rgb_array"]
 _RETURNED = ("reward", "terminated", "truncated")
@@ -56,13 +56,13 @@ class OthelloVectorEnv(VectorEnv[np.ndarray, np.ndarray, np.ndarray]):
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         max_episode_steps: int | None = None,
     ) -> None:
-        self.num_envs = whole("num_envs", num_envs, 1, MOST_BOARDS)
-        self.render_mode = one_of("render_mode", render_mode, [*_RENDER_MODES, None])
+        self.num_envs = check_int("num_envs", num_envs, 1, MAX_BOARDS)
+        self.render_mode = check_choice("render_mode", render_mode, [*_RENDER_MODES, None])
         name, names = (
             getattr(autoreset_mode, "value", autoreset_mode),
             [m.value for m in AutoresetMode],
         )
-        self.autoreset_mode = AutoresetMode(one_of("autoreset_mode", name, names))
+        self.autoreset_mode = AutoresetMode(check_choice("autoreset_mode", name, names))
         self.metadata = self.metadata | {"autoreset_mode": self.autoreset_mode}
         unlimited = max_episode_steps in (None, -1)
         self._core = EnvCore(
@@ -77,7 +77,9 @@ class OthelloVectorEnv(VectorEnv[np.ndarray, np.ndarray, np.ndarray]):
             starts=starts,
             dtype=dtype,
             autoreset=self.autoreset_mode is AutoresetMode.NEXT_STEP,
-            most_steps=0 if unlimited else whole("max_episode_steps", max_episode_steps, 1, 2**62),
+            most_steps=0
+            if unlimited
+            else check_int("max_episode_steps", max_episode_steps, 1, 2**62),
         )
         self.terms = self._core.terms
         self.single_observation_space, self.single_action_space = spaces_of(
@@ -122,7 +124,7 @@ class OthelloVectorEnv(VectorEnv[np.ndarray, np.ndarray, np.ndarray]):
                 raise OthelloError(f"reset_mask must be a bool array of {self.num_envs} entries")
         seeds = seed
         if not isinstance(seeds, Sequence | None):
-            first = whole("seed", seeds, 0)
+            first = check_int("seed", seeds, 0)
             super().reset(seed=first)
             seeds = range(first, first + self.num_envs)
         if seeds is not None and len(seeds) != self.num_envs:

@@ -4,20 +4,20 @@ from concurrent.futures import Executor
 
 import numpy as np
 
-from othello_gym import machine
 from othello_gym.agent_api.interface import AgentLike
 from othello_gym.agent_api.player import Player, derive_seed
 from othello_gym.engine.rules import SIZES
-from othello_gym.errors import one_of, whole
+from othello_gym.errors import check_choice, check_int
 from othello_gym.play.batches import BYTES_PER_GAME, Batch, games_per_batch
 from othello_gym.play.jobs import run_job
 from othello_gym.play.openings import Openings, OpeningsLike
 from othello_gym.play.results import MatchResult
 from othello_gym.play.scheduling import count_workers
-from othello_gym.storage import PathLike
+from othello_gym.system import machine
+from othello_gym.system.storage import PathLike
 
 STANDARD_GAMES = 1200
-MOST_GAMES = 10_000_000
+MAX_GAMES = 10_000_000
 
 _GAMES_PER_BATCH = 60  # part of what a seed means: changing it changes the games
 _MATCH_STREAM = 1  # keeps a match's seeds apart from those of a collection with the same seed
@@ -46,8 +46,8 @@ def match(
         workers: threads; by default one for each core. The result does not depend on it.
         executor: plays the batches in place of our threads, such as a process pool or Dask's.
     """
-    size, workers = one_of("board size", size, SIZES), count_workers(workers)
-    pairs, seed = (whole("games", games, 1, MOST_GAMES) + 1) // 2, whole("seed", seed, 0)
+    size, workers = check_choice("board size", size, SIZES), count_workers(workers)
+    pairs, seed = (check_int("games", games, 1, MAX_GAMES) + 1) // 2, check_int("seed", seed, 0)
     machine.require_memory(f"{2 * pairs:,} games", 2 * pairs * BYTES_PER_GAME)
     chosen = Openings.of(openings, size)
     lines = chosen.draw(pairs, np.random.default_rng(seed))

@@ -9,7 +9,7 @@ from concurrent.futures import Executor
 from typing import Any
 
 from othello_gym.errors import OthelloError, describe
-from othello_gym.progress import say
+from othello_gym.system.log import logger
 
 _SECONDS_TO_ANSWER = 10
 _SECONDS_BETWEEN_LOOKS = 2
@@ -44,16 +44,16 @@ def connect(address: str | None) -> Iterator[Executor | None]:
 def _without_dasks_reports() -> Iterator[None]:
     """Dask logs tracebacks and tables about what `Watch` says in a line."""
     loggers = [logging.getLogger(name) for name in ("distributed", "distributed.client")]
-    levels = [logger.level for logger in loggers]
+    levels = [noisy.level for noisy in loggers]
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", message="Mismatched versions")
         try:
-            for logger in loggers:
-                logger.setLevel(logging.CRITICAL)
+            for noisy in loggers:
+                noisy.setLevel(logging.CRITICAL)
             yield
         finally:
-            for logger, level in zip(loggers, levels, strict=True):
-                logger.setLevel(level)
+            for noisy, level in zip(loggers, levels, strict=True):
+                noisy.setLevel(level)
 
 
 class Watch:
@@ -74,7 +74,7 @@ class Watch:
         if workers != self._workers:
             _require_the_same(self._ask(self._client.get_versions))
             if not workers:
-                say(f"Waiting for workers; start one with: dask worker {self._address}")
+                logger.warning(f"Waiting for workers; start one with: dask worker {self._address}")
         self._workers, self._next_look = workers, time.monotonic() + _SECONDS_BETWEEN_LOOKS
 
     def _ask(self, question: Callable[..., Any]) -> Any:

@@ -6,16 +6,16 @@ from concurrent.futures import Executor
 
 import numpy as np
 
-from othello_gym import machine
 from othello_gym.agent_api.interface import AgentLike
 from othello_gym.agent_api.player import Player, derive_seed
 from othello_gym.data.games import Games
 from othello_gym.engine.rules import SIZES
-from othello_gym.errors import OthelloError, one_of, whole
+from othello_gym.errors import OthelloError, check_choice, check_int
 from othello_gym.play.batches import BYTES_PER_GAME, Batch, games_per_batch
 from othello_gym.play.jobs import run_job
 from othello_gym.play.scheduling import count_workers
-from othello_gym.storage import PathLike
+from othello_gym.system import machine
+from othello_gym.system.storage import PathLike
 
 _GAMES_PER_BATCH = 100  # part of what a seed means: changing it changes the games
 
@@ -46,8 +46,8 @@ def collect(
         workers: threads; by default one for each core.
         executor: plays the batches in place of our threads, such as a process pool or Dask's.
     """
-    size, workers = one_of("board size", size, SIZES), count_workers(workers)
-    games, seed = whole("games", games), whole("seed", seed, 0)
+    size, workers = check_choice("board size", size, SIZES), count_workers(workers)
+    games, seed = check_int("games", games), check_int("seed", seed, 0)
     with _players(pairings) as pairs:
         total = len(pairs) * games
         machine.require_memory(f"{total:,} games", total * BYTES_PER_GAME)

@@ -6,15 +6,16 @@ from concurrent.futures import Executor
 from pathlib import Path
 from typing import Any
 
-from othello_gym import storage
 from othello_gym.agent_api.player import Player
 from othello_gym.data import folder
 from othello_gym.data.games import Games
+from othello_gym.display.progress import track
 from othello_gym.errors import DataError
 from othello_gym.play.batches import Batch
 from othello_gym.play.scheduling import play_batches
-from othello_gym.progress import say, track
-from othello_gym.storage import PathLike
+from othello_gym.system import storage
+from othello_gym.system.log import logger
+from othello_gym.system.storage import PathLike
 
 _FINGERPRINTS = "fingerprints"
 
@@ -34,7 +35,7 @@ def run_job(
 
     `players` are those of the batches, in the order in which `settings` names them.
     """
-    with contextlib.nullcontext() if out is None else storage.holding(out) as kept:
+    with contextlib.nullcontext() if out is None else storage.locked(out) as kept:
         parts = _resume(kept, batches, players, settings) if kept else {}
         missing = [index for index in range(len(batches)) if index not in parts]
         total, done = sum(map(len, batches)), sum(map(len, parts.values()))
@@ -59,7 +60,7 @@ def _resume(
     stored = (i for i in range(len(batches)) if folder.part_path(out, i).exists())
     parts = {i: part for i in stored if (part := _sound_part(out, i, batches[i])) is not None}
     if parts and unchecked:
-        say(
+        logger.warning(
             f"{sum(map(len, parts.values())):,} of the {sum(map(len, batches)):,} games come from"
             f" {out}, which cannot tell whether {' or '.join(unchecked[:3])} has changed since;"
             " if so, use another folder"
@@ -106,5 +107,7 @@ def _sound_part(out: Path, index: int, batch: Batch) -> Games | None:
             return part
     except DataError:
         pass
-    say(f"{folder.part_path(out, index)} is damaged; its {len(batch):,} games are played again")
+    logger.warning(
+        f"{folder.part_path(out, index)} is damaged; its {len(batch):,} games are played again"
+    )
     return None

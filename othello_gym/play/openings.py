@@ -9,13 +9,13 @@ from pathlib import Path
 
 import numpy as np
 
-from othello_gym import notation
 from othello_gym.board import Board
 from othello_gym.data.loading import load_openings
 from othello_gym.data.plies import NO_MOVE
 from othello_gym.engine import symmetry
 from othello_gym.errors import OthelloError
-from othello_gym.storage import PathLike
+from othello_gym.game import notation
+from othello_gym.system.storage import PathLike
 
 PLIES = 4
 STANDARD, NONE, BALANCED, OWN = "standard", "none", "balanced", "own"

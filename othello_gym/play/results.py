@@ -6,12 +6,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from othello_gym import storage
 from othello_gym.data.games import Games
-from othello_gym.hypertext import html_table
-from othello_gym.markdown import printable
+from othello_gym.display.hypertext import html_table
 from othello_gym.play import statistics
 from othello_gym.play.openings import BALANCED, NONE, OWN, STANDARD, up_to_symmetry
+from othello_gym.system import storage
+from othello_gym.system.log import printable
 
 FORMAT = storage.Format("match", 1)
 

@@ -9,18 +9,18 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from othello_gym import storage
 from othello_gym.agent_api.interface import AgentLike
 from othello_gym.agent_api.player import Player
+from othello_gym.display.hypertext import html_table
+from othello_gym.display.markdown import table
 from othello_gym.engine.rules import SIZES
-from othello_gym.errors import OthelloError, one_of
-from othello_gym.hypertext import html_table
-from othello_gym.markdown import table
+from othello_gym.errors import OthelloError, check_choice
 from othello_gym.play import statistics
 from othello_gym.play.arena import STANDARD_GAMES, match
 from othello_gym.play.openings import Openings, OpeningsLike
 from othello_gym.play.results import MatchResult, pair_results
-from othello_gym.storage import PathLike
+from othello_gym.system import storage
+from othello_gym.system.storage import PathLike
 
 ANCHOR = "mcts:100"
 FORMAT = storage.Format("tournament", 1)
@@ -124,12 +124,12 @@ def tournament(
 
     The options are those of `match`; `out` gets a subfolder for each pairing.
     """
-    chosen = Openings.of(openings, one_of("board size", size, SIZES))
+    chosen = Openings.of(openings, check_choice("board size", size, SIZES))
     shared: dict[str, Any] = {"games": games, "size": size, "seed": seed, "openings": chosen}
     shared |= {"workers": workers, "executor": executor, "progress": progress}
     with contextlib.ExitStack() as stack:
         players = _field([stack.enter_context(Player(agent)) for agent in agents])
-        folder = None if out is None else stack.enter_context(storage.holding(out))
+        folder = None if out is None else stack.enter_context(storage.locked(out))
         matches = [
             match(a, b, out=folder and folder / f"{i}-{j}", **shared)
             for (i, a), (j, b) in itertools.combinations(enumerate(players), 2)

@@ -8,19 +8,19 @@ from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExec
 
 import numpy as np
 
-from othello_gym import machine
 from othello_gym.data.games import Games
-from othello_gym.errors import OthelloError, describe, whole
+from othello_gym.errors import OthelloError, check_int, describe
 from othello_gym.play.batches import Batch
 from othello_gym.play.cluster import Watch
-from othello_gym.play.parcels import parcel
+from othello_gym.play.serialization import parcel
+from othello_gym.system import machine
 
-_MOST_IN_FLIGHT = 256  # bounds the memory that copies of agents take on their way to workers
+_MAX_IN_FLIGHT = 256  # bounds the memory that copies of agents take on their way to workers
 
 
 def count_workers(workers: int | None) -> int:
     """The threads to use: all cores unless told."""
-    return machine.cores() if workers is None else whole("workers", workers, 1, 1024)
+    return machine.cores() if workers is None else check_int("workers", workers, 1, 1024)
 
 
 def play_batches(
@@ -53,7 +53,7 @@ def play_batches(
     try:
         while True:
             watch.look()
-            for index, batch in itertools.islice(waiting, _MOST_IN_FLIGHT - len(running)):
+            for index, batch in itertools.islice(waiting, _MAX_IN_FLIGHT - len(running)):
                 running[submit(batch)] = index
             if not running:
                 return

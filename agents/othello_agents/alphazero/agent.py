@@ -3,7 +3,7 @@
 from othello_agents.alphazero.network import AlphaZeroNetwork
 from othello_agents.base import digest
 from othello_agents.puct import SearchAgent, SearchOptions
-from othello_gym.storage import PathLike
+from othello_gym.system.storage import PathLike
 
 
 class AlphaZeroAgent(SearchAgent):

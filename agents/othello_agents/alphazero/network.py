@@ -8,8 +8,8 @@ from othello_agents.networks.layers import Patterns
 from othello_agents.puct import RealRules
 from othello_agents.zero.experience import Rows
 from othello_agents.zero.network import Prediction, ZeroNetwork
-from othello_gym import storage
 from othello_gym.engine import arrays
+from othello_gym.system import storage
 
 _ILLEGAL = -30.0
 

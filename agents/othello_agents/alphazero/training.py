@@ -7,7 +7,7 @@ from othello_agents.alphazero.network import AlphaZeroNetwork
 from othello_agents.zero.run import Method, Run
 from othello_agents.zero.training import Plan
 from othello_gym import Games, MatchResult
-from othello_gym.storage import PathLike
+from othello_gym.system.storage import PathLike
 
 _PLAN = Plan(
     steps=40_000,

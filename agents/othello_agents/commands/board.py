@@ -6,7 +6,7 @@ import threading
 import webbrowser
 
 from othello_gym.data.loading import load_games
-from othello_gym.errors import whole
+from othello_gym.errors import check_int
 
 
 def board(
@@ -38,7 +38,7 @@ def board(
     load = functools.partial(
         load_games, size=size, partial=partial, unfinished=unfinished, encoding=encoding
     )
-    with server.listen(None if port is None else whole("port", port, 0, 65535)) as socket:
+    with server.listen(None if port is None else check_int("port", port, 0, 65535)) as socket:
         answers = Answers(Shelf(agents_and_data, size=size, load=load))
         address = f"http://{server.HOST}:{socket.getsockname()[1]}/"
         print(f"The board is at {address} (Ctrl-C stops it)", flush=True)

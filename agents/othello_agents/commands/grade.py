@@ -9,11 +9,12 @@ import numpy as np
 
 from othello_agents.measuring import grades, plots, review
 from othello_agents.measuring.moves import Moves
-from othello_agents.training.weights import MANIFEST
-from othello_gym import notation, storage
+from othello_agents.networks.weights import MANIFEST
 from othello_gym.agent_api import plugins
 from othello_gym.data import loading
-from othello_gym.errors import OthelloError, whole
+from othello_gym.errors import OthelloError, check_int
+from othello_gym.game import notation
+from othello_gym.system import storage
 
 _TRANSCRIPTS = (".txt", ".csv", ".tsv")
 _DATA_SETS = (".pth", ".zip", ".json", ".wtb", ".pgn", ".ggf")
@@ -53,7 +54,7 @@ def grade(
     text = " ".join(subject).strip()
     if not text:
         raise OthelloError("name an agent such as mcts:100, moves such as e4 c5, or a file")
-    worst = None if worst is None else whole("worst", worst, 0)
+    worst = None if worst is None else check_int("worst", worst, 0)
     found, together = _games_in(text, size, encoding)
     if found is None:
         if player is not None or first != 1 or games is not None or exact:
@@ -62,7 +63,7 @@ def grade(
         return
     if plot:
         raise OthelloError("--plot is for agents; games get a table")
-    count = len(found) if games is None else min(len(found), whole("games", games))
+    count = len(found) if games is None else min(len(found), check_int("games", games))
     review.check_count(count)
     chosen = np.linspace(0, len(found), count, endpoint=False).astype(int).tolist()
     together = together and len(found) > 1

@@ -7,11 +7,12 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from othello_agents.search.solver.solver import Solver, check_reach
-from othello_gym import diagrams, notation
 from othello_gym.board import COLOR_NAMES, Board
 from othello_gym.data.loading import load_records, parse_records
+from othello_gym.display import diagrams
+from othello_gym.display.progress import track
 from othello_gym.errors import OthelloError
-from othello_gym.progress import track
+from othello_gym.game import notation
 
 _FLAG = re.compile(r"--?[a-z]{2}[a-z=0-9-]*")
 _FILE_NAME = re.compile(r".*\w\.[a-z]{3}", re.IGNORECASE)

@@ -6,11 +6,10 @@ import numpy as np
 import torch
 from torch import nn
 
-from othello_agents.dqn import files
 from othello_agents.dqn.fresh_play import Lesson
 from othello_agents.dqn.network import QNetwork
 from othello_agents.dqn.settings import Design
-from othello_agents.networks.patterns import stored
+from othello_agents.networks.patterns import files, stored
 from othello_agents.networks.patterns.network import PatternNetwork
 from othello_agents.networks.patterns.optimizer import PatternOptimizer
 from othello_gym.engine import arrays
@@ -37,7 +36,7 @@ class AfterstateNetwork(QNetwork):
     @classmethod
     def new(cls, design: Design) -> Self:
         """With weights from torch's global generator."""
-        compiled = files.new_network(design)
+        compiled = files.new_network(design.to_dict())
         compiled.randomise(np.random.default_rng(int(torch.randint(2**31, ()))))
         return cls(compiled)
 
@@ -85,7 +84,7 @@ class AfterstateNetwork(QNetwork):
                 network.loaded = False
         group, most = optimizer.param_groups[0], np.inf if max_grad_norm is None else max_grad_norm
         return self.trainer.fit(
-            *lesson, rate=group["lr"], most_norm=most, weight_decay=group["weight_decay"]
+            *lesson, rate=group["lr"], max_norm=most, weight_decay=group["weight_decay"]
         )
 
     def follow(self, network: Any, tau: float) -> None:

@@ -7,17 +7,18 @@ from typing import Any, Protocol, Self
 import numpy as np
 
 from othello_agents.base import CompiledAgent, ValueAgent, digest
-from othello_agents.dqn import files, probes
-from othello_agents.dqn.settings import BUILT_IN, FORMAT, PLAYING_PREFIX, Design
-from othello_agents.networks.patterns import stored
+from othello_agents.dqn import probes
+from othello_agents.dqn.settings import BUILT_IN, Design
+from othello_agents.networks import weights
+from othello_agents.networks.patterns import files, stored
+from othello_agents.networks.patterns.files import FORMAT, PLAYING_PREFIX
 from othello_agents.networks.patterns.network import PatternNetwork
-from othello_agents.training import weights
 from othello_agents.training.story import Story
-from othello_gym import storage
 from othello_gym.engine import arrays, symmetry
 from othello_gym.engine.policy import Policy
 from othello_gym.errors import OthelloError
-from othello_gym.storage import PathLike
+from othello_gym.system import storage
+from othello_gym.system.storage import PathLike
 
 Tensors = Mapping[str, np.ndarray]
 
@@ -65,7 +66,7 @@ class DQNAgent(ValueAgent, CompiledAgent):
             elif network not in (None, design.network) or policy_kwargs:
                 raise OthelloError("the model has the afterstate network; leave out network=")
             elif path is not None:
-                rater = files.playing_network(design, tensors)
+                rater = files.playing_network(design.to_dict(), tensors)
             self._adopt(design, rater, tensors, design.new_story().or_stored(about), symmetric)
 
     @classmethod

@@ -25,7 +25,7 @@ from othello_agents.dqn.settings import (
 )
 from othello_agents.sb3.learning import BoardCNN
 from othello_gym.agent_api import plugins
-from othello_gym.errors import OthelloError, finite, one_of, whole
+from othello_gym.errors import OthelloError, check_choice, check_float, check_int
 
 NetworkLike = str | Callable[..., Any]
 
@@ -82,7 +82,7 @@ def network_of(network: NetworkLike | None, policy_kwargs: Mapping[str, Any]) ->
         )
     if network in STOCK:
         for key in layers:
-            one_of("entry of policy_kwargs", key, _POLICY_KWARGS)
+            check_choice("entry of policy_kwargs", key, _POLICY_KWARGS)
     elif layers and not is_policy(network):
         raise OthelloError(
             f"policy_kwargs's {layers[0]} is for Stable-Baselines3's network; leave out one of them"
@@ -103,23 +103,23 @@ def checked(network: str, defaults: Mapping[str, Any], given: Mapping[str, Any])
     """All options, with the default for what is left out or None."""
     options = dict(defaults)
     for name, value in given.items():
-        one_of("argument", name, [*defaults, *NOT_STORED])
+        check_choice("argument", name, [*defaults, *NOT_STORED])
         if value is not None:
             options[name] = value.item() if isinstance(value, np.generic) else value
     for name in ("width", "hidden"):
         if network in BUILT_IN:
-            whole(name, options[name])
+            check_int(name, options[name])
         elif options[name] is not None:
             raise OthelloError(f"{name} is for the plain and the afterstate network; leave it out")
     for name in ("batch_size", "buffer_size", "target_update_interval"):
-        whole(name, options[name])
+        check_int(name, options[name])
     for name in ("gamma", "tau", "other_moves", "exploration_initial_eps", "exploration_final_eps"):
-        finite(name, options[name], 0, 1)
+        check_float(name, options[name], 0, 1)
     if options["seed"] is not None:
-        whole("seed", options["seed"], 0, 2**32 - 1)
+        check_int("seed", options["seed"], 0, 2**32 - 1)
     if isinstance(options["train_freq"], list | tuple):
         count, unit = options["train_freq"]
-        options["train_freq"] = whole("train_freq", count), getattr(unit, "value", unit)
+        options["train_freq"] = check_int("train_freq", count), getattr(unit, "value", unit)
     if options["other_moves"] and network != "afterstate":
         raise OthelloError("this network learns from stored moves alone: other_moves is 0")
     buffer = options["replay_buffer_class"] or ReplayBuffer

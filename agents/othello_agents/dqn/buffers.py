@@ -12,9 +12,9 @@ import numpy as np
 from stable_baselines3.common.buffers import ReplayBuffer
 
 from othello_agents.training.story import Source
-from othello_gym import storage
 from othello_gym.data.views import Transitions
 from othello_gym.errors import DataError
+from othello_gym.system import storage
 
 _FORMAT = storage.Format("dqn-buffer", 1)
 _COLUMNS = ("observations", "next_observations", "actions", "rewards", "dones")

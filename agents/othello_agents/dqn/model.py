@@ -11,12 +11,13 @@ from othello_agents.networks.patterns.features import EDITION
 from othello_agents.sb3.vec_env import terms_of
 from othello_agents.training import states
 from othello_agents.training.story import SELF_PLAY, STORED_GAMES
-from othello_gym import machine, rewards
+from othello_gym import rewards
 from othello_gym.data.views import RECORDED
 from othello_gym.engine.rules import SIZES
-from othello_gym.errors import OthelloError, one_of
+from othello_gym.errors import OthelloError, check_choice
 from othello_gym.rewards import DEFAULT_GAMMA, Reward, RewardLike
-from othello_gym.storage import PathLike
+from othello_gym.system import machine
+from othello_gym.system.storage import PathLike
 
 Evaluate = Callable[["OthelloDQN"], Mapping[str, float]]
 
@@ -80,7 +81,7 @@ class OthelloDQN(StagedDQN):
                 f"the reward's potential uses gamma={known.gamma:g}, and the model {gamma:g}, which"
                 " would change what is best; give both the same"
             )
-        size, rows = one_of("board size", size, SIZES), options["buffer_size"]
+        size, rows = check_choice("board size", size, SIZES), options["buffer_size"]
         machine.require_memory(f"a buffer of {rows:,} rows", rows * (2 * size**2 + 20))
         kind |= {"edition": EDITION} if kind["network"] == "afterstate" else {}
         kind |= {"name": stored.name, "edition": stored.edition} if stored else {}

@@ -13,13 +13,14 @@ from othello_agents.dqn import buffers
 from othello_agents.dqn.model import OthelloDQN
 from othello_agents.sb3.vec_env import terms_of
 from othello_agents.training.story import Source
-from othello_gym import machine, rewards
+from othello_gym import rewards
 from othello_gym.data.games import Games
 from othello_gym.data.views import RECORDED, Transitions, symmetries_of, transitions
 from othello_gym.engine import arrays
 from othello_gym.envs import observations
-from othello_gym.errors import OthelloError, whole
+from othello_gym.errors import OthelloError, check_int
 from othello_gym.rewards import RewardLike
+from othello_gym.system import machine
 
 _GAMES_AT_ONCE = 1000  # bounds the memory that is needed beside the buffer
 
@@ -65,7 +66,7 @@ def prefill(
     room = (buffer.buffer_size - buffer.size()) * buffer.n_envs
     if illegal_rows is None:
         illegal_rows = 0 if ours else max(0, min(real, room - real))
-    if whole("illegal_rows", illegal_rows, 0) and (ours or terms.illegal != "forfeit"):
+    if check_int("illegal_rows", illegal_rows, 0) and (ours or terms.illegal != "forfeit"):
         raise OthelloError("illegal rows are for a stock DQN under illegal='forfeit'; give 0")
     length = math.ceil((real + illegal_rows) / buffer.n_envs)
     if length * buffer.n_envs > room:

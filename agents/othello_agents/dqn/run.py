@@ -14,16 +14,17 @@ from othello_agents.measuring.curves import score_against
 from othello_agents.measuring.grades import grade
 from othello_agents.measuring.report import Report, claim_report
 from othello_agents.measuring.results import Entry
-from othello_agents.training import weights
+from othello_agents.networks import weights
 from othello_agents.training.folder import JOB, RunFolder
-from othello_gym import collect, load_games, published_grid, rewards, storage
+from othello_gym import collect, load_games, published_grid, rewards
 from othello_gym.data.games import Games
 from othello_gym.data.views import RECORDED, symmetries_of
+from othello_gym.display.markdown import escape
 from othello_gym.engine.rules import SIZES
-from othello_gym.errors import DataError, OthelloError, one_of, whole
-from othello_gym.markdown import escape
+from othello_gym.errors import DataError, OthelloError, check_choice, check_int
 from othello_gym.rewards import RewardLike
-from othello_gym.storage import PathLike
+from othello_gym.system import storage
+from othello_gym.system.storage import PathLike
 
 RESULTS = storage.Format("dqn-results", 1)
 STEPS = {"plain": 15_000, "afterstate": 10_000, "self-play": 60_000}
@@ -31,7 +32,7 @@ QUICK_SHARE = 30  # a quick run makes one in this many of the updates
 OPPONENTS = ("random", *(f"mcts:{n}" for n in (10, 30, 100, 300, 1000, 3000, 10_000)))
 
 _RUN = storage.Format("dqn-run", 1)
-_LEAST_BUFFER = 1_300_000  # self-play needs the room, however few the stored games are
+_MIN_BUFFER = 1_300_000  # self-play needs the room, however few the stored games are
 _REFERENCES = ("mcts:100", "mcts:1000")
 _SLOW_OPPONENTS = {"mcts:3000": 600, "mcts:10000": 360}  # games; they would take most of the time
 # By `quick`, the budgets with which a run goes on if its run.json does not yet name a size.
@@ -68,14 +69,14 @@ class DQNRun:
         size: int | None = None,
         reading: Mapping[str, Any] | None = None,
     ) -> None:
-        self._seed, self._quick = whole("seed", seed, 0, 2**32 - 1), quick
+        self._seed, self._quick = check_int("seed", seed, 0, 2**32 - 1), quick
         symmetries_of(augment)
         self._augment, self._curve_opponent = augment, "mcts:100" if quick else "mcts:1000"
         self._games = None if data is None else load_games(data, size=size, **reading or {})
         self._data = None if data is None else Path(data).resolve().name
         usual = 6 if self._games is None else self._games.size
         sizes = SIZES if self._games is None else [usual]
-        self.size = one_of("board size", usual if size is None else size, sizes)
+        self.size = check_choice("board size", usual if size is None else size, sizes)
         other_size = f"-{self.size}x{self.size}" * (size not in (None, 6))
         self.out = Path(out or f"runs/dqn{other_size}{'-quick' * quick}")
         settings = {"seed": seed, "quick": quick, "reward": self._reward_name(reward)}
@@ -97,7 +98,7 @@ class DQNRun:
 
     def buffer_size(self, games: Games) -> int:
         """Room for the games' rows, and for those of self-play."""
-        return max(buffer_size_for(games, self._augment), _LEAST_BUFFER)
+        return max(buffer_size_for(games, self._augment), _MIN_BUFFER)
 
     def evaluate(self, model: OthelloDQN) -> dict[str, float]:
         """A point of the learning curve: a short match, on other seeds than the reported ones."""
@@ -144,7 +145,7 @@ class DQNRun:
         if not isinstance(reward, str):
             return rewards.name_of(rewards.resolve(reward))
         has_recorded = self._games is not None and self._games.recorded_rewards is not None
-        return one_of("reward", reward, [*rewards.BUILT_IN, *[RECORDED] * has_recorded])
+        return check_choice("reward", reward, [*rewards.BUILT_IN, *[RECORDED] * has_recorded])
 
     def _plan(self, steps: int | None, self_play_steps: int | None, reward: RewardLike) -> None:
         self.steps = {k: v // (QUICK_SHARE if self._quick else 1) for k, v in STEPS.items()}
@@ -158,9 +159,9 @@ class DQNRun:
             self.steps = {network: first_steps[network] for network in self.steps}
             self.self_play_steps = self.self_play_steps and first_self_play
         if steps is not None:
-            self.steps = dict.fromkeys(self.steps, whole("steps", steps))
+            self.steps = dict.fromkeys(self.steps, check_int("steps", steps))
         if self_play_steps is not None:
-            self.self_play_steps = whole("self_play_steps", self_play_steps, 0)
+            self.self_play_steps = check_int("self_play_steps", self_play_steps, 0)
         if self.self_play_steps and reward == RECORDED:
             raise OthelloError("new games have no recorded rewards; self_play_steps must be 0")
 

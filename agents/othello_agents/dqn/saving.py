@@ -11,15 +11,17 @@ from stable_baselines3.common.utils import get_system_info
 
 from othello_agents.dqn import arguments, buffers, environment, kinds
 from othello_agents.dqn.algorithm import MaskedDQN
-from othello_agents.dqn.settings import DEFAULTS, FORMAT, PLAYING_PREFIX, Design
+from othello_agents.dqn.settings import DEFAULTS, Design
+from othello_agents.networks import weights
+from othello_agents.networks.patterns.files import FORMAT, PLAYING_PREFIX
 from othello_agents.sb3.vec_env import terms_of
-from othello_agents.training import states, weights
+from othello_agents.training import states
 from othello_agents.training.learner import State
 from othello_agents.training.story import UNRECORDED, Stage
-from othello_gym import machine, storage
 from othello_gym.data.views import RECORDED
 from othello_gym.errors import DataError, OthelloError
 from othello_gym.rewards import Reward
+from othello_gym.system import machine, storage
 
 _COUNTERS = (
     "_n_updates",

@@ -5,13 +5,10 @@ from dataclasses import asdict, dataclass, field
 from typing import Any, Self
 
 from othello_agents.training.story import Story
-from othello_gym import rewards, storage
-from othello_gym.errors import one_of
+from othello_gym import rewards
+from othello_gym.errors import check_choice
 from othello_gym.rewards import Reward, RewardFunction
-
-FORMAT = storage.Format("dqn", 2)
-PLAYING_PREFIX = "q_net_target."
-"""The tensors that play: the target network is a moving average, and the stronger of the two."""
+from othello_gym.system import storage
 
 BUILT_IN = ("plain", "afterstate")
 STOCK = ("MlpPolicy", "CnnPolicy")
@@ -48,7 +45,7 @@ class Design:
 
     @classmethod
     def from_dict(cls, stored: Mapping[str, Any]) -> Self:
-        one_of("network", stored["network"], [*BUILT_IN, *STOCK, OWN])
+        check_choice("network", stored["network"], [*BUILT_IN, *STOCK, OWN])
         reward = stored["reward"]
         reward = reward if isinstance(reward, str) else Reward(**reward)
         first = {"edition": 1} if stored["network"] == "afterstate" else {}  # format 1 names none

@@ -13,17 +13,20 @@ from othello_agents.dqn import buffers, environment, kinds, probes
 from othello_agents.dqn.arguments import SampledSchedule
 from othello_agents.dqn.fresh_play import FreshPlay, Lesson
 from othello_agents.dqn.saving import SavedDQN
-from othello_agents.dqn.settings import FORMAT, Design
-from othello_agents.training import loop, weights
+from othello_agents.dqn.settings import Design
+from othello_agents.networks import weights
+from othello_agents.networks.patterns.files import FORMAT
+from othello_agents.training import loop
 from othello_agents.training.folder import STAGE_JOB, RunFolder
 from othello_agents.training.learner import Learner, State, Update
 from othello_agents.training.schedules import rate_share, round_ends
 from othello_agents.training.story import SELF_PLAY, Point, Stage, Story
-from othello_gym import rewards, storage
+from othello_gym import rewards
 from othello_gym.data.views import Transitions
 from othello_gym.engine import rules, symmetry
 from othello_gym.errors import DataError
-from othello_gym.storage import PathLike
+from othello_gym.system import storage
+from othello_gym.system.storage import PathLike
 
 _JOB = storage.Format("dqn-training", 1)
 _NO_PART_OF_THE_JOB = (

@@ -17,11 +17,11 @@ import numpy as np
 from othello_agents.base import BaseAgent, digest
 from othello_agents.engines.pool import Launch, Pool
 from othello_agents.engines.program import Program
+from othello_gym.agent_api.live_game import LiveGame
 from othello_gym.agent_api.player import PositionError
 from othello_gym.board import Board
-from othello_gym.errors import AgentError, OthelloError, finite
-from othello_gym.live_game import LiveGame
-from othello_gym.storage import PathLike
+from othello_gym.errors import AgentError, OthelloError, check_float
+from othello_gym.system.storage import PathLike
 
 TIMEOUT = 60.0
 
@@ -45,7 +45,7 @@ class EngineAgent(BaseAgent):
             raise AgentError(f"{self.name} cannot start in {folder}, which is no folder")
         program, *arguments = self._split(command)
         words = (self._find(program, home), *arguments)
-        seconds = finite("timeout", timeout, 0.001)
+        seconds = check_float("timeout", timeout, 0.001)
         self._pool = Pool(Launch(words, str(home) if home else None, seconds))
         self._game: LiveGame | None = None
 

@@ -7,15 +7,15 @@ import numpy as np
 from othello_agents.engines.agent import TIMEOUT, EngineAgent, legal_action
 from othello_agents.engines.program import Program
 from othello_agents.engines.tracing import trace
+from othello_gym.agent_api.live_game import LiveGame
 from othello_gym.agent_api.player import PositionError
 from othello_gym.board import Board
 from othello_gym.errors import AgentError
-from othello_gym.live_game import LiveGame
-from othello_gym.storage import PathLike
+from othello_gym.system.storage import PathLike
 
 COLORS = ("black", "white")
 
-_MOST_RECENT = 2048  # positions from which the next one may have come, in a vector environment
+_MAX_RECENT = 2048  # positions from which the next one may have come, in a vector environment
 
 
 class GTPAgent(EngineAgent):
@@ -41,7 +41,7 @@ class GTPAgent(EngineAgent):
         timeout: float = TIMEOUT,
     ) -> None:
         super().__init__(command, label, folder, timeout)
-        self._recent = deque[tuple[Board, tuple[int, ...]]](maxlen=_MOST_RECENT)
+        self._recent = deque[tuple[Board, tuple[int, ...]]](maxlen=_MAX_RECENT)
 
     def _in_true_colors(self, cells: np.ndarray) -> Board:
         """GTP cannot set up a position, so the moves that lead to it must be known or found."""

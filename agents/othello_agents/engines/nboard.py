@@ -9,8 +9,8 @@ from othello_agents.engines.agent import TIMEOUT, EngineAgent, legal_action
 from othello_agents.engines.program import Program
 from othello_gym.board import Board
 from othello_gym.engine.rules import BLACK
-from othello_gym.errors import AgentError, whole
-from othello_gym.storage import PathLike
+from othello_gym.errors import AgentError, check_int
+from othello_gym.system.storage import PathLike
 
 # "=== D6/0.46/0.00" or "=== f6 0.00 0.0": the move, perhaps its value, perhaps the time.
 _ANSWER = re.compile(r"===\s*([^\s/]*)(?:[\s/]\s*([-+]?\d+(?:\.\d*)?))?")
@@ -41,7 +41,7 @@ class NBoardAgent(EngineAgent, RatingAgent):
         timeout: float = TIMEOUT,
     ) -> None:
         super().__init__(command, label, folder, timeout)
-        self.depth = whole("depth", depth, 1, 60)
+        self.depth = check_int("depth", depth, 1, 60)
         self.name = label or f"{self.name},depth={self.depth}"
 
     def fingerprint(self) -> str:

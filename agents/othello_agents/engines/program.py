@@ -12,11 +12,11 @@ from collections.abc import Sequence
 from typing import IO
 
 from othello_gym.errors import AgentError
-from othello_gym.machine import LONGEST_WAIT
-from othello_gym.markdown import printable
+from othello_gym.system.log import printable
+from othello_gym.system.machine import LONGEST_WAIT
 
 _LONGEST_LINE = 4096  # a longer one counts as several
-_MOST_UNREAD_LINES = 10_000
+_MAX_UNREAD_LINES = 10_000
 
 
 class Program:
@@ -39,7 +39,7 @@ class Program:
         self.told: tuple[object, ...] = ()
         """What it was last told to set up, in the terms of its protocol."""
         self._timeout, self._deadline, self._asked = timeout, 0.0, ""
-        self._unread = deque[str | None](maxlen=_MOST_UNREAD_LINES)  # None stands for the end
+        self._unread = deque[str | None](maxlen=_MAX_UNREAD_LINES)  # None stands for the end
         self._said, self._logged = deque[str](maxlen=2), deque[str](maxlen=2)
         self._news, self._closing = threading.Condition(), threading.Lock()
         self._readers = [threading.Thread(target=f, daemon=True) for f in (self._read, self._log)]

@@ -7,12 +7,12 @@ from typing import TextIO
 
 import othello_gym
 from othello_agents.engines.gtp import COLORS
+from othello_gym.agent_api.live_game import LiveGame
 from othello_gym.agent_api.player import Player
 from othello_gym.board import Board
 from othello_gym.engine.rules import BLACK, SIZES
-from othello_gym.errors import IllegalMoveError, OthelloError, one_of
-from othello_gym.live_game import LiveGame
-from othello_gym.markdown import printable
+from othello_gym.errors import IllegalMoveError, OthelloError, check_choice
+from othello_gym.system.log import printable
 
 _GAME = "Othello"
 _LINE = re.compile(r"\s*([0-9]*)\s*(.*)", re.DOTALL)
@@ -23,7 +23,9 @@ class Server:
 
     def __init__(self, player: Player, size: int | None = None) -> None:
         self._player, self._sizes = player, [player.size] if player.size else SIZES
-        self._start(max(self._sizes) if size is None else one_of("board size", size, self._sizes))
+        self._start(
+            max(self._sizes) if size is None else check_choice("board size", size, self._sizes)
+        )
         self._commands: dict[str, Callable[..., str | None]] = {
             "protocol_version": lambda: "2",
             "name": lambda: printable(f"othello-gym {player.label}"),

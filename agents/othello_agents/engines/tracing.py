@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from othello_gym.board import Board
 
-_MOST_MOVES = 12  # between two positions; the search grows about threefold with each
+_MAX_MOVES = 12  # between two positions; the search grows about threefold with each
 
 
 def trace(goal: Board, known: Iterable[tuple[Board, tuple[int, ...]]]) -> tuple[int, ...] | None:
@@ -20,7 +20,7 @@ def trace(goal: Board, known: Iterable[tuple[Board, tuple[int, ...]]]) -> tuple[
     ]
     seen = set[Board]()
     for board, moves in sorted(earlier, key=lambda entry: -len(entry[1])):
-        if sum(goal.discs) - sum(board.discs) > _MOST_MOVES:
+        if sum(goal.discs) - sum(board.discs) > _MAX_MOVES:
             break
         if (rest := _way(board, goal, seen)) is not None:
             return moves + rest

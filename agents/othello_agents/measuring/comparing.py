@@ -13,12 +13,12 @@ from othello_agents.measuring.positions import GRADED_SIZES
 from othello_agents.measuring.report import Report, claim_report
 from othello_agents.measuring.results import Entry
 from othello_agents.training.story import Story
-from othello_gym import storage
 from othello_gym.agent_api.player import Player
 from othello_gym.engine.rules import SIZES
-from othello_gym.errors import AgentError, OthelloError, finite, one_of, whole
-from othello_gym.play.arena import MOST_GAMES, STANDARD_GAMES, match
-from othello_gym.storage import PathLike
+from othello_gym.errors import AgentError, OthelloError, check_choice, check_float, check_int
+from othello_gym.play.arena import MAX_GAMES, STANDARD_GAMES, match
+from othello_gym.system import storage
+from othello_gym.system.storage import PathLike
 
 
 def compare(
@@ -59,9 +59,9 @@ def compare(
         raise OthelloError("arms are a dict from names to players, such as {'mine': model}")
     questions = {title: list(names) for title, names in (questions or {}).items()}
     for question, names in questions.items():
-        if len({one_of("arm", name, arms) for name in names}) < 2:
+        if len({check_choice("arm", name, arms) for name in names}) < 2:
             raise OthelloError(f"the question {question!r} needs two arms or more")
-    gap, notes = finite("gap", gap, 0, 1), (notes,) if isinstance(notes, str) else tuple(notes)
+    gap, notes = check_float("gap", gap, 0, 1), (notes,) if isinstance(notes, str) else tuple(notes)
     with Bench(out, size, seed, workers=workers, executor=executor, progress=progress) as bench:
         entries = bench.measure_all(arms, opponents, games, grade)
         report = Report(entries, title=title, notes=notes, questions=questions, gap=gap)
@@ -88,8 +88,8 @@ class Bench(contextlib.ExitStack):
     ) -> None:
         super().__init__()
         self._out, self._kind, self._options = None if out is None else Path(out), kind, options
-        self._size = None if size is None else one_of("board size", size, SIZES)
-        self._seed, self._holds = whole("seed", seed, 0), False
+        self._size = None if size is None else check_choice("board size", size, SIZES)
+        self._seed, self._holds = check_int("seed", seed, 0), False
 
     def measure_all(
         self, arms: Mapping[str, Any], opponents: Any, games: int | Mapping[str, int], grade: bool
@@ -99,8 +99,12 @@ class Bench(contextlib.ExitStack):
         rivals = self._rivals(opponents)
         counts = dict.fromkeys(rivals, STANDARD_GAMES if isinstance(games, Mapping) else games)
         if isinstance(games, Mapping):
-            counts |= {one_of("opponent", name, rivals): count for name, count in games.items()}
-        plan = {n: (rivals[n], whole("games", count, 1, MOST_GAMES)) for n, count in counts.items()}
+            counts |= {
+                check_choice("opponent", name, rivals): count for name, count in games.items()
+            }
+        plan = {
+            n: (rivals[n], check_int("games", count, 1, MAX_GAMES)) for n, count in counts.items()
+        }
         return {
             name: [self.measure(name, one, plan, grade, index) for index, one in enumerate(arm)]
             for name, arm in members.items()
@@ -135,7 +139,7 @@ class Bench(contextlib.ExitStack):
     ) -> Entry:
         """One member of an arm, against opponents by name, each in so many games."""
         if self._out is not None and not self._holds:
-            claim_report(self.enter_context(storage.holding(self._out)), self._kind)
+            claim_report(self.enter_context(storage.locked(self._out)), self._kind)
             self._holds = True
         size, seed, matches = self._size or 6, self._seed + index, {}
         for rival, (opponent, games) in opponents.items():

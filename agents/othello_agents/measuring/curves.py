@@ -5,7 +5,7 @@ from typing import Any
 
 from othello_gym.agent_api.interface import AgentLike
 from othello_gym.agent_api.player import derive_seed
-from othello_gym.errors import whole
+from othello_gym.errors import check_int
 from othello_gym.play.arena import match
 
 
@@ -16,7 +16,7 @@ def score_against(
 
     The score is recorded as "score", and under a name that tells a report who the opponent was.
     """
-    games, seed = whole("games", games), whole("seed", seed, 0)
+    games, seed = check_int("games", games), check_int("seed", seed, 0)
 
     def evaluate(model: Any) -> dict[str, float]:
         agent, fresh = model.as_agent(), derive_seed(seed, len(model.history))

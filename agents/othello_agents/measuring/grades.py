@@ -11,14 +11,15 @@ from othello_agents.measuring import plots
 from othello_agents.measuring.display import embedded
 from othello_agents.measuring.moves import Marks, Mistakes, Moves, ReviewedMove, marks_table
 from othello_agents.measuring.positions import recipe_for, shipped_positions
-from othello_gym import storage
 from othello_gym.agent_api.interface import AgentLike
 from othello_gym.agent_api.player import Player
 from othello_gym.board import Board
+from othello_gym.display.markdown import escape
+from othello_gym.display.progress import track
 from othello_gym.engine import arrays, symmetry
-from othello_gym.errors import whole
-from othello_gym.markdown import escape, printable
-from othello_gym.progress import track
+from othello_gym.errors import check_int
+from othello_gym.system import storage
+from othello_gym.system.log import printable
 
 FORMAT = storage.Format("grade", 1)
 
@@ -81,7 +82,7 @@ def grade(
         size: 6, for positions from all through the game, or 8, for endgames. By default the
             agent's own size if it has one, and else 6.
     """
-    with Player(agent) as built, built.seated(whole("seed", seed, 0)) as player:
+    with Player(agent) as built, built.seated(check_int("seed", seed, 0)) as player:
         return _grade(player, size, seed, progress)
 
 

@@ -7,10 +7,11 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from othello_gym import drawing
 from othello_gym.board import COLOR_NAMES, Board
-from othello_gym.errors import whole
-from othello_gym.markdown import printable, table
+from othello_gym.display.markdown import table
+from othello_gym.errors import check_int
+from othello_gym.game import drawing
+from othello_gym.system.log import printable
 
 _ESTIMATES = "est. marks a search's estimate, beyond the solver's reach."
 
@@ -113,7 +114,7 @@ class Moves(list[ReviewedMove]):
         """The moves that lost the most discs, worst first."""
         mistakes = [move for move in self if move.discs_lost]
         mistakes.sort(key=lambda move: (-move.discs_lost, -move.blunder))
-        return Mistakes(mistakes[: whole("count", count, 0)])
+        return Mistakes(mistakes[: check_int("count", count, 0)])
 
     def by_player(self) -> dict[str, Marks]:
         """Each player's marks, over the moves where there was a choice. Estimates count apart."""

@@ -7,12 +7,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from othello_agents.measuring import estimates, plots, telling
+from othello_agents.measuring import estimates, plots, provenance
 from othello_agents.measuring.estimates import Estimate
 from othello_agents.measuring.moves import Marks, marks_table
 from othello_agents.measuring.results import Results
 from othello_agents.training.story import Point
-from othello_gym.markdown import code, escape, table
+from othello_gym.display.markdown import code, escape, table
 
 
 class Picture(NamedTuple):
@@ -48,7 +48,7 @@ def parts(results: Results) -> Parts:
     yield from _grades(results)
     yield "## How each was made"
     for name, arm in results.arms.items():
-        yield from telling.paragraphs(name, arm, results.command)
+        yield from provenance.paragraphs(name, arm, results.command)
 
 
 def verdict(results: Results) -> str:
@@ -58,7 +58,7 @@ def verdict(results: Results) -> str:
         score = scores[opponent]
         standing = _side(score, 0.5, "beats", "loses to") or "cannot be told apart from"
         lines.append(
-            f"- {escape(name)}: {telling.subject(results.arms[name])} {standing}"
+            f"- {escape(name)}: {provenance.subject(results.arms[name])} {standing}"
             f" {escape(opponent)}, scoring {score}.{_worth(estimates.by_budget(scores))}"
         )
     return "\n".join(lines)

@@ -14,9 +14,9 @@ import numpy as np
 
 from othello_agents.measuring.estimates import Estimate
 from othello_agents.measuring.moves import Marks
-from othello_gym import storage
-from othello_gym.errors import one_of
-from othello_gym.markdown import printable
+from othello_gym.errors import check_choice
+from othello_gym.system import storage
+from othello_gym.system.log import printable
 
 Curves = Sequence[Sequence[Mapping[str, Any]]]
 """An arm's history for each seed."""
@@ -27,7 +27,7 @@ _COLUMNS = 3
 
 def image_format(path: Path) -> str:
     """The format that a file's ending asks for."""
-    return one_of("picture format", path.suffix.lower(), [".png", ".svg", ".pdf"])[1:]
+    return check_choice("picture format", path.suffix.lower(), [".png", ".svg", ".pdf"])[1:]
 
 
 def png(figure: Any) -> bytes:

@@ -6,15 +6,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from othello_agents.search.solver import ledger
+from othello_agents.networks.weights import SHIPPED
+from othello_agents.search.solver import solved_cache
 from othello_agents.search.solver.solver import Solver
-from othello_agents.training.weights import SHIPPED
-from othello_gym import storage
 from othello_gym.board import Board
 from othello_gym.engine import rules
-from othello_gym.errors import DataError, one_of
+from othello_gym.errors import DataError, check_choice
 from othello_gym.play.collection import collect
-from othello_gym.storage import PathLike
+from othello_gym.system import storage
+from othello_gym.system.storage import PathLike
 
 FORMAT = storage.Format("positions", 1)
 
@@ -75,7 +75,7 @@ class Positions(NamedTuple):
 
 
 def recipe_for(size: int) -> Recipe:
-    return _RECIPES[one_of("size of graded positions", size, GRADED_SIZES)]
+    return _RECIPES[check_choice("size of graded positions", size, GRADED_SIZES)]
 
 
 def choose_positions(size: int, workers: int | None, progress: bool) -> list[Board]:
@@ -97,7 +97,7 @@ def choose_positions(size: int, workers: int | None, progress: bool) -> list[Boa
         while len(chosen) < enough:
             board = functools.reduce(Board.play, next(shuffled).moves[:played], Board(size=size))
             if len(board.legal_moves) > 1:
-                chosen[ledger.canonical(board)[0]] = None
+                chosen[solved_cache.canonical(board)[0]] = None
     return list(chosen)
 
 
@@ -108,7 +108,9 @@ def build_positions(
     recipe, out = recipe_for(size), Path(out)
     if out.exists() and FORMAT.read(out).get("command") != recipe.command:
         raise DataError(f"{out} holds the positions of another board size; choose another file")
-    positions = ledger.Ledger(FORMAT, out, {"command": recipe.command, "edition": recipe.edition})
+    positions = solved_cache.Ledger(
+        FORMAT, out, {"command": recipe.command, "edition": recipe.edition}
+    )
     solver = Solver(size, rules.longest_game(size) - min(recipe.quotas), workers=workers)
 
     def values(board: Board) -> str:
@@ -119,7 +121,7 @@ def build_positions(
 
 
 def load_positions(path: Path) -> Positions:
-    content = ledger.read_complete(FORMAT, path)
+    content = solved_cache.read_complete(FORMAT, path)
     with storage.reading(path):
         boards = [Board(text) for text in content["positions"]]
         values = np.full((len(boards), boards[0].size ** 2), np.nan)

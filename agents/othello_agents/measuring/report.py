@@ -8,9 +8,9 @@ from typing import Any, ClassVar
 
 from othello_agents.measuring import display, page, plots
 from othello_agents.measuring.results import Results
-from othello_gym import storage
 from othello_gym.errors import DataError
-from othello_gym.storage import PathLike
+from othello_gym.system import storage
+from othello_gym.system.storage import PathLike
 
 RESULTS, PAGE = "results.json", "report.md"
 
@@ -34,7 +34,7 @@ class Report(Results):
         self, out: PathLike, kind: storage.Format = FORMAT, more: Mapping[str, Any] | None = None
     ) -> None:
         """Write report.md, its plots and results.json, of this `kind` and with `more` fields."""
-        with storage.holding(out) as folder:
+        with storage.locked(out) as folder:
             claim_report(folder, kind)
             earlier = (folder / PAGE).read_bytes() if (folder / PAGE).exists() else b""
             kind.write(folder / RESULTS, {**self.to_dict(), **(more or {})})

@@ -8,7 +8,7 @@ from othello_agents.measuring import estimates
 from othello_agents.measuring.estimates import Estimate
 from othello_agents.measuring.grades import Grade
 from othello_agents.training.story import Story, running_command
-from othello_gym.errors import one_of
+from othello_gym.errors import check_choice
 from othello_gym.play.results import MatchResult
 
 YARDSTICK = "mcts:1000"
@@ -85,12 +85,14 @@ class Results:
 
     def matches(self, arm: str, opponent: str) -> list[MatchResult]:
         """Each seed's match."""
-        entries = self.arms[one_of("arm", arm, self.arms)]
-        return [entry.matches[one_of("opponent", opponent, entry.matches)] for entry in entries]
+        entries = self.arms[check_choice("arm", arm, self.arms)]
+        return [
+            entry.matches[check_choice("opponent", opponent, entry.matches)] for entry in entries
+        ]
 
     def main_opponent(self, arm: str) -> str:
         """mcts:1000 if the arm met it, and else its last opponent."""
-        met = list(self.arms[one_of("arm", arm, self.arms)][0].matches)
+        met = list(self.arms[check_choice("arm", arm, self.arms)][0].matches)
         return YARDSTICK if YARDSTICK in met else met[-1]
 
     def difference(self, arm: str, other: str, opponent: str | None = None) -> Estimate:

@@ -9,18 +9,19 @@ from typing import Any, NamedTuple
 from othello_agents.measuring.display import growing
 from othello_agents.measuring.moves import Moves, ReviewedMove, number_of
 from othello_agents.search.perfect.oracle import Oracle
-from othello_agents.search.solver.solver import MOST_EMPTIES_ON_8X8, empties
-from othello_gym import notation, storage
+from othello_agents.search.solver.solver import MAX_EMPTIES_ON_8X8, empties
 from othello_gym.agent_api.player import Player
 from othello_gym.board import COLOR_NAMES, Board
 from othello_gym.data.games import UNKNOWN, Game, Games
 from othello_gym.data.loading import load_games
-from othello_gym.errors import OthelloError, whole
+from othello_gym.errors import OthelloError, check_int
+from othello_gym.game import notation
 from othello_gym.play.results import MatchResult
+from othello_gym.system import storage
 
 FORMAT = storage.Format("review", 1)
 ESTIMATOR = "alphabeta:8"
-MOST_GAMES = 10_000
+MAX_GAMES = 10_000
 
 _QUICK_PROOFS = 18  # empty squares on 8x8; longer proofs wait for the estimates
 
@@ -33,7 +34,7 @@ class _Turn(NamedTuple):
 
     @property
     def provable(self) -> bool:
-        return self.board.size < 8 or empties(self.board) <= MOST_EMPTIES_ON_8X8
+        return self.board.size < 8 or empties(self.board) <= MAX_EMPTIES_ON_8X8
 
 
 def review(
@@ -78,9 +79,9 @@ def game_of(moves: Any, size: int) -> Game:
 
 
 def check_count(games: int) -> None:
-    if games > MOST_GAMES:
+    if games > MAX_GAMES:
         raise OthelloError(
-            f"a review takes at most {MOST_GAMES:,} games, not {games:,};"
+            f"a review takes at most {MAX_GAMES:,} games, not {games:,};"
             " pick some, by --games or a slice"
         )
 
@@ -92,7 +93,7 @@ def prepare(
 
     A group holds games or records by their index, which is None for a lone one.
     """
-    first, turns = whole("first", first), [_turns_in(group) for group in groups]
+    first, turns = check_int("first", first), [_turns_in(group) for group in groups]
     is_chosen = _chooser(player, {turn.player for some in turns for turn in some if turn.player})
     chosen = [
         [

@@ -17,10 +17,10 @@ from othello_agents.networks import geometry
 from othello_agents.puct import Nodes
 from othello_agents.zero.experience import Rows
 from othello_agents.zero.network import Prediction, ZeroNetwork
-from othello_gym import storage
 from othello_gym.engine import arrays
+from othello_gym.system import storage
 
-_LEAST_PRIOR = 0.005  # below the root, an action with less is taken to be illegal
+_MIN_PRIOR = 0.005  # below the root, an action with less is taken to be illegal
 _SQUARE_FEATURES = 4
 _GAIN = 3  # on what feeds a tanh or a sigmoid, which then learns to saturate sooner
 
@@ -151,7 +151,7 @@ class MuZeroNetwork(ZeroNetwork):
         said, rewards, _ = self.predictor(following)
         priors = said.logits.softmax(dim=1).cpu().numpy()
         paid = rewards.cpu().numpy() * (actions < self.size**2)
-        priors *= priors >= _LEAST_PRIOR
+        priors *= priors >= _MIN_PRIOR
         return Nodes(following.cpu().numpy(), priors, said.values.cpu().numpy(), paid)
 
     def _legal_moves(self, boards: np.ndarray) -> torch.Tensor:

@@ -7,7 +7,7 @@ from othello_agents.muzero.network import MuZeroNetwork
 from othello_agents.zero.run import Method, Run
 from othello_agents.zero.training import Plan
 from othello_gym import Games, MatchResult
-from othello_gym.storage import PathLike
+from othello_gym.system.storage import PathLike
 
 _PLAN = Plan(
     steps=16_000,

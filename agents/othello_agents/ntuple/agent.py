@@ -1,17 +1,17 @@
 """The `ntuple` agent."""
 
 from othello_agents.base import digest
+from othello_agents.networks.ntuple import SIZE, load_weights, shipped_weights
 from othello_agents.ntuple import files
-from othello_agents.ntuple.patterns import SIZE
 from othello_agents.search.alphabeta.searching import SearchingAgent
 from othello_agents.search.evaluation import Evaluation
-from othello_gym.errors import whole
-from othello_gym.storage import PathLike
+from othello_gym.errors import check_int
+from othello_gym.system.storage import PathLike
 
-MOST_DEPTH = 12
+MAX_DEPTH = 12
 
 # So few moves are left near the end that a deep search can afford to go on to it.
-_MOST_EXTENSION = 6
+_MAX_EXTENSION = 6
 
 
 class NTupleAgent(SearchingAgent):
@@ -28,13 +28,13 @@ class NTupleAgent(SearchingAgent):
     def __init__(
         self, depth: int = 1, *, path: PathLike | None = None, seed: int | None = None
     ) -> None:
-        super().__init__(whole("depth", depth, 1, MOST_DEPTH), seed)
+        super().__init__(check_int("depth", depth, 1, MAX_DEPTH), seed)
         self.name = f"ntuple:{depth}"
-        self._weights = files.shipped_weights() if path is None else files.load_weights(path)
+        self._weights = shipped_weights() if path is None else load_weights(path)
         self.story = files.load_story(path)
 
     def ending(self, depth: int, size: int) -> int:
-        return depth + min(2 * (depth - 2), _MOST_EXTENSION)
+        return depth + min(2 * (depth - 2), _MAX_EXTENSION)
 
     def fingerprint(self) -> str:
         return digest("ntuple", self._weights, self.depth)

@@ -6,21 +6,22 @@ from typing import Any
 
 import numpy as np
 
-from othello_agents.ntuple import files, patterns
+from othello_agents.networks import ntuple
+from othello_agents.networks.ntuple import SIZE, UNIT, WEIGHTS
+from othello_agents.networks.weights import MANIFEST
+from othello_agents.ntuple import files
 from othello_agents.ntuple.agent import NTupleAgent
-from othello_agents.ntuple.patterns import SIZE, UNIT, WEIGHTS
 from othello_agents.training import loop
 from othello_agents.training.folder import RunFolder
 from othello_agents.training.learner import Learner, State, Update
 from othello_agents.training.story import SELF_PLAY, UNRECORDED, Stage
-from othello_agents.training.weights import MANIFEST
-from othello_gym import storage
 from othello_gym.agent_api.player import derive_seed
 from othello_gym.engine import rules
 from othello_gym.engine.bits import below, next_random, random_bit
 from othello_gym.engine.compiler import inline, kernel
-from othello_gym.errors import whole
-from othello_gym.storage import PathLike
+from othello_gym.errors import check_int
+from othello_gym.system import storage
+from othello_gym.system.storage import PathLike
 
 DEFAULT_GAMES = 2_000_000
 
@@ -45,7 +46,7 @@ def train_ntuple(
     out: PathLike, *, games: int = DEFAULT_GAMES, seed: int = 0, progress: bool = True
 ) -> NTupleAgent:
     """Learn 6x6 weights from scratch into a folder. The same call goes on where it stopped."""
-    games, seed = whole("games", games), whole("seed", seed, 0)
+    games, seed = check_int("games", games), check_int("seed", seed, 0)
     folder = RunFolder(out, _RUN, {"games": games, "seed": seed})
     learner, ends = _Learner(games, seed), _round_ends(games)
     loop.train(learner, SELF_PLAY, ends, folder=folder, label="Self-play games", progress=progress)
@@ -87,7 +88,7 @@ class _Learner(Learner):
             arrays = storage.read_arrays(folder / "checkpoint.npz")
             return State({"played": int(arrays["played"])}, arrays)
         if (folder / MANIFEST).exists() and files.load_story(folder).stages[-1].kind == UNRECORDED:
-            return State({"played": self._games}, {"weights": files.load_weights(folder)})
+            return State({"played": self._games}, {"weights": ntuple.load_weights(folder)})
         return None
 
     def stage_without_story(self, state: State) -> Stage:
@@ -105,12 +106,12 @@ def _squashed(value: float) -> float:
 def _best_at_a_glance(weights: np.ndarray, own: int, other: int, moves: int) -> tuple[int, Any]:
     """The one-bit move with the highest `value_after`, and that value."""
     best_move = moves & -moves
-    best = patterns.value_after(weights, own, other, best_move)
+    best = ntuple.value_after(weights, own, other, best_move)
     moves ^= best_move
     while moves:
         move = moves & -moves
         moves ^= move
-        value = patterns.value_after(weights, own, other, move)
+        value = ntuple.value_after(weights, own, other, move)
         if value > best:
             best_move, best = move, value
     return best_move, best
@@ -141,8 +142,8 @@ def _self_play(weights: np.ndarray, games: int, step: float, state: int, turns: 
         error = 0.0
         for index in range(length - 1, -1, -1):
             turn = turns[index]
-            value = patterns.evaluate(weights, turn.own, turn.other, turn.moves)
+            value = ntuple.evaluate(weights, turn.own, turn.other, turn.moves)
             error = _squashed(turn.target) - _squashed(value) + turn.trace * error
-            patterns.adjust(weights, turn.own, turn.other, turn.moves, step * error)
+            ntuple.adjust(weights, turn.own, turn.other, turn.moves, step * error)
         played += length
     return played

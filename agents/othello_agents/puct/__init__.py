@@ -3,6 +3,6 @@
 from othello_agents.puct.agent import SearchAgent
 from othello_agents.puct.real_rules import RealRules
 from othello_agents.puct.searching import Nodes, SearchOptions, SearchResult, search
-from othello_agents.search.puct.selection import Edge
+from othello_agents.puct.selection import Edge
 
 __all__ = ["Edge", "Nodes", "RealRules", "SearchAgent", "SearchOptions", "SearchResult", "search"]

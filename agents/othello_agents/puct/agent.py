@@ -6,16 +6,16 @@ import numpy as np
 
 from othello_agents.base import RatingAgent, digest
 from othello_agents.puct.searching import (
-    MOST_SIMULATIONS,
+    MAX_SIMULATIONS,
     Nodes,
     SearchOptions,
     SearchResult,
     search,
 )
 from othello_gym.engine import symmetry
-from othello_gym.errors import OthelloError, whole
+from othello_gym.errors import OthelloError, check_int
 
-_MOST_NODES = 2**18  # in the trees that grow side by side
+_MAX_NODES = 2**18  # in the trees that grow side by side
 
 
 class Model(Protocol):
@@ -57,7 +57,7 @@ class SearchAgent(RatingAgent):
         if not (hasattr(model, "roots") and hasattr(model, "expand")):
             raise OthelloError("a model has `roots` and `expand`; wrap a function in RealRules")
         self._model, self._options, self._turn_board = model, options, turn_board
-        self._simulations = whole("simulations", simulations, 0, MOST_SIMULATIONS)
+        self._simulations = check_int("simulations", simulations, 0, MAX_SIMULATIONS)
         self._model_fingerprint = fingerprint
         self.name = f"search:{simulations}"
 
@@ -82,7 +82,7 @@ class SearchAgent(RatingAgent):
         return actions
 
     def _search(self, boards: np.ndarray, masks: np.ndarray) -> SearchResult:
-        step = max(1, _MOST_NODES // (self._simulations + 1))
+        step = max(1, _MAX_NODES // (self._simulations + 1))
         chunks = (slice(start, start + step) for start in range(0, len(boards), step))
         parts = [self._search_together(boards[chunk], masks[chunk]) for chunk in chunks]
         return SearchResult(*map(np.concatenate, zip(*parts, strict=True)))

@@ -10,7 +10,7 @@ from othello_gym.errors import OthelloError
 
 PolicyValue = Callable[[np.ndarray, np.ndarray], tuple[np.ndarray, np.ndarray]]
 
-_LEAST_PRIOR = 1e-6  # a proof must consider every legal move
+_MIN_PRIOR = 1e-6  # a proof must consider every legal move
 
 
 class RealRules:
@@ -38,7 +38,7 @@ class RealRules:
         priors = np.where(masks, priors, 0)
         if priors.min() < 0:
             raise OthelloError("priors cannot be negative; take the softmax of logits")
-        priors = np.maximum(priors, _LEAST_PRIOR) * masks
+        priors = np.maximum(priors, _MIN_PRIOR) * masks
         return Nodes(observations, priors / priors.sum(axis=1, keepdims=True), values)
 
     def expand(self, states: np.ndarray, actions: np.ndarray) -> Nodes:

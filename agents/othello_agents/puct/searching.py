@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from othello_agents.search.puct import selection, tree
-from othello_gym import machine
-from othello_gym.errors import OthelloError, finite, one_of, whole
+from othello_agents.puct import selection, tree
+from othello_gym.errors import OthelloError, check_choice, check_float, check_int
+from othello_gym.system import machine
 
-MOST_SIMULATIONS = 100_000
+MAX_SIMULATIONS = 100_000
 
 
 class Nodes(NamedTuple):
@@ -59,14 +59,14 @@ class SearchOptions:
     """Scores an `Edge`. It is compiled with numba."""
 
     def __post_init__(self) -> None:
-        finite("c_puct", self.c_puct, 0, 1000)
-        finite("fpu", 0 if self.fpu is None else self.fpu, -10, 10)
-        finite("noise", self.noise, 0, 1)
-        finite("noise_alpha", self.noise_alpha, 0.01)
-        finite("temperature", self.temperature, 0)
-        finite("draw_value", self.draw_value, -1, 1)
-        finite("discount", self.discount, 0, 1)
-        one_of("proofs", self.proofs, (True, False))
+        check_float("c_puct", self.c_puct, 0, 1000)
+        check_float("fpu", 0 if self.fpu is None else self.fpu, -10, 10)
+        check_float("noise", self.noise, 0, 1)
+        check_float("noise_alpha", self.noise_alpha, 0.01)
+        check_float("temperature", self.temperature, 0)
+        check_float("draw_value", self.draw_value, -1, 1)
+        check_float("discount", self.discount, 0, 1)
+        check_choice("proofs", self.proofs, (True, False))
 
 
 class SearchResult(NamedTuple):
@@ -103,7 +103,7 @@ def search(
         seed: for the noise and the temperature; nothing else is random.
     """
     options, rng = options or SearchOptions(), np.random.default_rng(seed)
-    simulations = whole("simulations", simulations, 0, MOST_SIMULATIONS)
+    simulations = check_int("simulations", simulations, 0, MAX_SIMULATIONS)
     if np.ndim(roots.priors) != 2:
         raise OthelloError(f"priors have the shape (n, actions), not {np.shape(roots.priors)}")
     count, width = np.shape(roots.priors)

@@ -8,7 +8,7 @@ from torch import nn
 
 from othello_agents.sb3 import forms
 from othello_agents.sb3.agent import SB3Agent
-from othello_gym.errors import OthelloError, whole
+from othello_gym.errors import OthelloError, check_int
 
 
 class BoardCNN(BaseFeaturesExtractor):
@@ -48,7 +48,7 @@ class SelfPlay(BaseCallback):
 
     def __init__(self, every: int = 20_000) -> None:
         super().__init__()
-        self.every = whole("every", every)
+        self.every = check_int("every", every)
         self._last = 0
 
     def _on_training_start(self) -> None:

@@ -4,12 +4,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from othello_agents.networks import ntuple
+from othello_agents.networks.ntuple import UNIT, WEIGHTS
 from othello_agents.networks.patterns import forward
 from othello_agents.networks.patterns.network import PatternNetwork
-from othello_agents.ntuple import patterns
-from othello_agents.ntuple.patterns import UNIT, WEIGHTS
-from othello_agents.search.pointers import address_of
-from othello_gym.engine.policy import array_at
+from othello_gym.engine.pointers import address_of, array_at
 
 
 class Evaluation(NamedTuple):
@@ -32,7 +31,7 @@ class Evaluation(NamedTuple):
 
 
 def _by_ntuple(weights: int, own: int, other: int, moves: int) -> int:
-    return patterns.evaluate(array_at(weights, WEIGHTS, np.int16), own, other, moves)
+    return ntuple.evaluate(array_at(weights, WEIGHTS, np.int16), own, other, moves)
 
 
 def _by_network(address: int, own: int, other: int, moves: int) -> int:

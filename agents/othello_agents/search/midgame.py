@@ -7,15 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from othello_agents.networks.patterns.vectors import on_stack
-from othello_agents.ntuple.patterns import UNIT
+from othello_agents.networks.ntuple import UNIT
 from othello_agents.search.evaluation import Evaluation
-from othello_agents.search.pointers import address_of, call
-from othello_agents.search.solver.bounds import fingerprint
+from othello_agents.search.solver.transposition import fingerprint
 from othello_gym.engine import rules
 from othello_gym.engine.bits import count, lowest
 from othello_gym.engine.compiler import inline
-from othello_gym.engine.policy import array_at
+from othello_gym.engine.pointers import address_of, array_at, call, on_stack
 
 INFINITY = 1000 * UNIT
 SQUARES = 64
@@ -81,7 +79,7 @@ def forget(address: int) -> None:
 @inline
 def search(address: int, own: int, other: int, depth: int, alpha: int, beta: int) -> int:
     """The value for `own`, to act or to pass; a bound if it is not between `alpha` and `beta`."""
-    return call(searcher_at(address).node, (address, own, other, depth, alpha, beta))
+    return call(searcher_at(address).node, (address, own, other, depth, alpha, beta), np.int64)
 
 
 @inline
@@ -111,7 +109,7 @@ def _node(address: int, own: int, other: int, depth: int, alpha: int, beta: int)
             return rules.final_margin(own, other, searcher.size) * UNIT
         return -search(address, other, own, depth, -beta, -alpha)
     if depth == 0:
-        return call(searcher.function, (searcher.weights, own, other, moves))
+        return call(searcher.function, (searcher.weights, own, other, moves), np.int64)
     if depth == 1:
         return _last_move(address, own, other, moves, beta)
 

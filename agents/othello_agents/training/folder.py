@@ -5,10 +5,10 @@ from pathlib import Path
 from typing import Any
 
 from othello_agents.base import digest
-from othello_agents.training.weights import MANIFEST
-from othello_gym import storage
+from othello_agents.networks.weights import MANIFEST
 from othello_gym.errors import DataError
-from othello_gym.storage import PathLike
+from othello_gym.system import storage
+from othello_gym.system.storage import PathLike
 
 JOB, STAGE_JOB = "run.json", "training.json"
 CHECKPOINT = "checkpoint"
@@ -42,7 +42,7 @@ class RunFolder:
     ) -> None:
         self.path, implied = Path(out), implied or {}
         newer = [k for k, value in settings.items() if k not in implied or implied[k] == value]
-        with storage.holding(self.path):
+        with storage.locked(self.path):
             if (self.path / name).exists():
                 # What it holds and is no longer asked about has no bearing on the result.
                 settings = {**kind.read(self.path / name), **settings}

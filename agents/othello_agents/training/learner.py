@@ -7,10 +7,10 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from othello_agents.training import weights
+from othello_agents.networks import weights
 from othello_agents.training.folder import CHECKPOINT
 from othello_agents.training.story import Point, Stage, Story
-from othello_gym import storage
+from othello_gym.system import storage
 
 
 class Update(NamedTuple):

@@ -1,7 +1,6 @@
 """The one training loop. Each round ends with an evaluation and a checkpoint."""
 
 import contextlib
-import sys
 import time
 from collections.abc import Callable, Mapping, Sequence
 
@@ -10,8 +9,9 @@ import numpy as np
 from othello_agents.training.folder import RunFolder
 from othello_agents.training.learner import Learner, Update
 from othello_agents.training.story import Point, Story
-from othello_gym import storage
-from othello_gym.progress import Advance, track
+from othello_gym.display.progress import Advance, track
+from othello_gym.system import storage
+from othello_gym.system.log import logger
 
 Evaluate = Callable[[], Mapping[str, float]]
 
@@ -33,7 +33,7 @@ def train(
         ends: the updates made by the end of each round.
         evaluate: its figures go into the history.
     """
-    with storage.holding(folder.path) if folder else contextlib.nullcontext():
+    with storage.locked(folder.path) if folder else contextlib.nullcontext():
         if folder:
             _resume(learner, kind, folder)
         else:
@@ -71,10 +71,9 @@ def _resume(learner: Learner, kind: str, folder: RunFolder) -> None:
         raise
     learner.story = learner.story.with_last(**vars(stage))
     if folder.unchecked:
-        print(
+        logger.warning(
             f"{stage.updates:,} updates came from {folder.path}, which was begun without a record"
             f" of its {', '.join(folder.unchecked)}; if one of them changed, use another folder",
-            file=sys.stderr,
         )
 
 

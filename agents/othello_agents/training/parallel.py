@@ -12,10 +12,11 @@ from typing import Any, TypeVar
 import cloudpickle
 
 from othello_agents.training.story import commanded_by, running_command
+from othello_gym.display.progress import track
 from othello_gym.errors import OthelloError, describe
-from othello_gym.machine import LONGEST_WAIT
 from othello_gym.play.scheduling import count_workers
-from othello_gym.progress import say, track
+from othello_gym.system.log import logger
+from othello_gym.system.machine import LONGEST_WAIT
 
 T = TypeVar("T")
 
@@ -71,7 +72,7 @@ def _tell_failure(future: Future) -> None:
     """Its error is raised only when the job in this process has ended, which may take long."""
     error = None if future.cancelled() else future.exception()
     if error and not isinstance(error, BrokenExecutor):
-        say(f"One job has failed, while others go on: {describe(error)}")
+        logger.warning(f"One job has failed, while others go on: {describe(error)}")
 
 
 def _run(job: Callable[[], T]) -> T:

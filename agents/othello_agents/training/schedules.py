@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from othello_gym.errors import whole
+from othello_gym.errors import check_int
 
 _WARM_UP = 50
 
 
 def round_ends(steps: int, rounds: int) -> list[int]:
     """The updates made by the end of each round. No round is empty."""
-    ends = np.linspace(0, whole("steps", steps), min(steps, whole("rounds", rounds)) + 1)
+    ends = np.linspace(0, check_int("steps", steps), min(steps, check_int("rounds", rounds)) + 1)
     return ends[1:].round().astype(int).tolist()
 
 

@@ -7,22 +7,22 @@ from typing import Any, TypeVar
 from othello_agents.measuring.moves import ReviewedMove, number_of
 from othello_agents.search.perfect import book
 from othello_agents.search.perfect.oracle import Oracle
-from othello_agents.search.solver import ledger
-from othello_agents.search.solver.solver import MOST_EMPTIES_ON_8X8, Solution, empties
+from othello_agents.search.solver import solved_cache
+from othello_agents.search.solver.solver import MAX_EMPTIES_ON_8X8, Solution, empties
 from othello_agents.web.contestants import SIZES, Contestant
 from othello_agents.web.errands import Errand, Pool
-from othello_gym import machine
+from othello_gym.agent_api.live_game import LiveGame
 from othello_gym.board import Board
-from othello_gym.live_game import LiveGame
+from othello_gym.system import machine
 
 DEPTHS = (4, 8)
 """Of the first estimates, and of those that stay."""
-LEAST_ESTIMATED_LOSS = 4
+MIN_ESTIMATED_LOSS = 4
 """In discs. An estimate that differs by less is no sign of a mistake."""
 
 _QUICK_PROOFS = {6: 20, 8: 18}  # empty squares; from here on the deep search would solve them too
-_MOST_SOLVERS = 4
-_MOST_REMEMBERED = 50_000
+_MAX_SOLVERS = 4
+_MAX_REMEMBERED = 50_000
 
 T = TypeVar("T")
 _Step = tuple[str, Callable[[Errand], object]]  # what the page says meanwhile, and the work
@@ -33,7 +33,7 @@ class Analyst:
 
     def __init__(self) -> None:
         threads = max(1, machine.cores() - 1)  # one core is left for clicks and agents
-        self._oracles = Pool(lambda: Oracle(workers=threads), _MOST_SOLVERS)
+        self._oracles = Pool(lambda: Oracle(workers=threads), _MAX_SOLVERS)
         self._searchers = {depth: Contestant(f"alphabeta:{depth}", SIZES) for depth in DEPTHS}
         self._proofs: dict[Board, Solution] = {}
         self._values: dict[Board, int] = {}  # exact too, but without a best move
@@ -141,7 +141,7 @@ class Analyst:
         elif estimate := self._estimates.get(board):
             best, *_ = values = estimate[1]
             lost, proven = round(values[best]) - round(values[action]), False
-            mark = "?" * (lost >= LEAST_ESTIMATED_LOSS)
+            mark = "?" * (lost >= MIN_ESTIMATED_LOSS)
         else:
             return None
         return {"lost": lost, "mark": mark, "best": board.square(best), "proven": proven}
@@ -157,7 +157,7 @@ def _for(color: int, board: Board, value: float) -> float:
 
 
 def _in_reach(board: Board) -> bool:
-    return board.size < 8 or empties(board) <= MOST_EMPTIES_ON_8X8 or not board.legal_moves
+    return board.size < 8 or empties(board) <= MAX_EMPTIES_ON_8X8 or not board.legal_moves
 
 
 def _is_late(board: Board) -> bool:
@@ -167,10 +167,10 @@ def _is_late(board: Board) -> bool:
 def _is_quick(board: Board) -> bool:
     if _is_late(board):
         return True
-    return board.size == 6 and ledger.canonical(board)[0].to_text() in book.shipped_book()
+    return board.size == 6 and solved_cache.canonical(board)[0].to_text() in book.shipped_book()
 
 
 def _remember(memory: dict[Board, T], board: Board, finding: T) -> None:
-    if len(memory) >= _MOST_REMEMBERED:
+    if len(memory) >= _MAX_REMEMBERED:
         memory.clear()
     memory[board] = finding

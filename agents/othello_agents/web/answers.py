@@ -9,16 +9,16 @@ from othello_agents.web.analysis import Analyst
 from othello_agents.web.contestants import PERFECT, SIZES
 from othello_agents.web.errands import Errand, Errands, Work
 from othello_agents.web.shelf import Shelf
+from othello_gym.agent_api.live_game import LiveGame
 from othello_gym.board import Board
 from othello_gym.data.games import UNKNOWN
 from othello_gym.data.loading import parse_records
-from othello_gym.errors import OthelloError, one_of, whole
-from othello_gym.live_game import LiveGame
+from othello_gym.errors import OthelloError, check_choice, check_int
 
 WORST_SHOWN = 50
-MOST_PASTED = 20_000  # characters
+MAX_PASTED = 20_000  # characters
 
-_MOST_NAME = 200
+_MAX_NAME = 200
 
 Json = dict[str, Any]
 
@@ -92,11 +92,11 @@ class Answers:
 
     def _analysis(self, question: Json) -> Work:
         game = _game(question)
-        at = whole("at", question.get("at"), 0, len(game.moves))
+        at = check_int("at", question.get("at"), 0, len(game.moves))
         return lambda errand: self._analyst.analyse(game, at, errand)
 
     def _worst(self, question: Json) -> Work:
-        size = one_of("board size", question.get("size"), SIZES)
+        size = check_choice("board size", question.get("size"), SIZES)
         agent = self._shelf.agent(question.get("agent"), size)
 
         def work(errand: Errand) -> None:
@@ -115,7 +115,7 @@ def _positions(question: Json) -> Json:
 
 
 def _read(question: Json) -> Json:
-    text = _text(question, "text", MOST_PASTED)
+    text = _text(question, "text", MAX_PASTED)
     if not text.strip():
         raise OthelloError("there is nothing to load; paste moves, a position or a game record")
     first, *others = parse_records(text, size=8)  # "f5 d6" could also be 6x6, written on b2 to g7
@@ -123,11 +123,11 @@ def _read(question: Json) -> Json:
         raise OthelloError(
             f"this holds {1 + len(others):,} games; paste one, or give their file to othello board"
         )
-    one_of("board size", first.start.size, SIZES)
+    check_choice("board size", first.start.size, SIZES)
     return {
         "start": first.start.to_obf(),
         "moves": list(map(first.start.square, first.moves)),
-        "names": [name[:_MOST_NAME] * (name != UNKNOWN) for name in (first.black, first.white)],
+        "names": [name[:_MAX_NAME] * (name != UNKNOWN) for name in (first.black, first.white)],
     }
 
 
@@ -164,14 +164,14 @@ def _game(question: Json) -> LiveGame:
     if isinstance(start, str):
         board = Board(_text(question, "start"))
     else:
-        board = Board(size=one_of("board size", start, SIZES))
-    one_of("board size", board.size, SIZES)
+        board = Board(size=check_choice("board size", start, SIZES))
+    check_choice("board size", board.size, SIZES)
     if not isinstance(moves, list):
         raise OthelloError("moves must be a list of squares")
     return LiveGame(board, moves)
 
 
-def _text(question: Json, name: str, most: int = _MOST_NAME) -> str:
+def _text(question: Json, name: str, most: int = _MAX_NAME) -> str:
     text = question.get(name)
     if not isinstance(text, str):
         raise OthelloError(f"{name} must be text")
@@ -181,4 +181,4 @@ def _text(question: Json, name: str, most: int = _MOST_NAME) -> str:
 
 
 def _number(question: Json, name: str) -> int:
-    return whole(name, question.get(name), 0, 2**53)
+    return check_int(name, question.get(name), 0, 2**53)

@@ -29,7 +29,7 @@ SHIPPED = {
     PERFECT: (6,),
 }
 
-_MOST_FORKS = 4
+_MAX_FORKS = 4
 
 
 class Contestant:
@@ -79,7 +79,7 @@ class Contestant:
     def _load(self) -> Pool[Player]:
         player = self._player = self._build()
         player.label = self.label
-        return Pool(lambda: player.seated(secrets.randbits(32)), _MOST_FORKS if player.forks else 1)
+        return Pool(lambda: player.seated(secrets.randbits(32)), _MAX_FORKS if player.forks else 1)
 
 
 class _Examinee:

@@ -11,7 +11,7 @@ from typing import Any, Generic, TypeVar
 
 from othello_gym.errors import OthelloError, describe
 
-MOST_AT_ONCE = 32
+MAX_BATCH = 32
 LEASE = 5.0
 """The seconds for which work goes on after its tab last asked for news."""
 
@@ -98,8 +98,8 @@ class Errands:
     def _begin(self, tab: str, kind: str, ticket: int, work: Work) -> Errand:
         if replaced := self._latest.get((tab, kind)):
             replaced.dropped = True
-        if self.running >= MOST_AT_ONCE:
-            raise OthelloError(f"the server is busy with {MOST_AT_ONCE} jobs; close some tabs")
+        if self.running >= MAX_BATCH:
+            raise OthelloError(f"the server is busy with {MAX_BATCH} jobs; close some tabs")
         errand = self._latest[tab, kind] = Errand(ticket)
         self._started.append(errand)
         threading.Thread(target=errand.run, args=(work,), daemon=True).start()

@@ -22,7 +22,7 @@ from othello_gym.errors import OthelloError
 
 HOST = "127.0.0.1"
 USUAL_PORT = 8064
-MOST_BYTES = 2**17
+MAX_BYTES = 2**17
 
 _PAGE = Path(__file__).with_name("page")
 # Not from `mimetypes`, which on some Windows machines calls scripts plain text.
@@ -104,8 +104,8 @@ def _answering(answer: Callable[[Json], Json]) -> Callable[[Request], Any]:
         body = b""
         with contextlib.suppress(ClientDisconnect):
             async for chunk in request.stream():
-                if len(body := body + chunk) > MOST_BYTES:
-                    return _json({"error": f"this is over the limit of {MOST_BYTES:,} bytes"}, 413)
+                if len(body := body + chunk) > MAX_BYTES:
+                    return _json({"error": f"this is over the limit of {MAX_BYTES:,} bytes"}, 413)
         try:
             return _json(await run_in_threadpool(answer, _question(body)))
         except OthelloError as error:

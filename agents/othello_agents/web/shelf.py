@@ -9,22 +9,23 @@ from typing import Any
 
 import numpy as np
 
-from othello_agents.training import weights
+from othello_agents.networks import weights
 from othello_agents.training.folder import CHECKPOINT
 from othello_agents.web.contestants import PERFECT, SHIPPED, SIZES, Contestant
-from othello_gym import make_agent, storage
+from othello_gym import make_agent
 from othello_gym.agent_api import plugins
 from othello_gym.agent_api.player import Player
 from othello_gym.data import folder
 from othello_gym.data.games import Games
 from othello_gym.data.loading import load_games
-from othello_gym.errors import DataError, OthelloError, one_of
+from othello_gym.errors import DataError, OthelloError, check_choice
+from othello_gym.system import storage
 
 GAMES_PER_PAGE = 50
 RESULTS = ("any", "won", "lost", "black", "white", "draw")
 
 _LEARNERS = ("dqn", "ntuple", "alphazero", "muzero")
-_MOST_SUGGESTED_PLAYERS = 2000
+_MAX_SUGGESTED_PLAYERS = 2000
 _USUAL_OPPONENT, _USUAL_ANALYST = "mcts:1000", "dqn"
 
 
@@ -52,7 +53,7 @@ class DataSet:
             "black": black_won,
             "white": white_won,
             "draw": self._leads == 0,
-        }[one_of("result", result, RESULTS)]
+        }[check_choice("result", result, RESULTS)]
         numbers = np.flatnonzero((black | white) & fits)
         games = [self._entry(int(number)) for number in numbers[first:][:GAMES_PER_PAGE]]
         return {"games": games, "count": len(numbers), "step": GAMES_PER_PAGE}
@@ -87,7 +88,7 @@ class Shelf:
     ) -> None:
         self._agents: dict[str, Contestant] = {}
         self._data: dict[str, DataSet] = {}
-        self._sizes = [] if size is None else [one_of("board size", size, SIZES)]
+        self._sizes = [] if size is None else [check_choice("board size", size, SIZES)]
         self._load = load
         try:
             for argument in dict.fromkeys(given):
@@ -119,7 +120,7 @@ class Shelf:
             for id, a in self._agents.items()
         ]
         data = [
-            {"id": id, "label": d.label, "players": sorted(d.players[:_MOST_SUGGESTED_PLAYERS])}
+            {"id": id, "label": d.label, "players": sorted(d.players[:_MAX_SUGGESTED_PLAYERS])}
             for id, d in self._data.items()
         ]
         defaults = {size: self._defaults(size) for size in SIZES}

@@ -7,13 +7,14 @@ from typing import ClassVar, NamedTuple, Self
 import torch
 from torch.nn import functional
 
+from othello_agents.networks import weights
 from othello_agents.networks.layers import BoardNetwork
 from othello_agents.puct.agent import Model
-from othello_agents.training import isolation, states, weights
+from othello_agents.training import isolation, states
 from othello_agents.training.story import Story
 from othello_agents.zero.experience import Rows
-from othello_gym import storage
-from othello_gym.storage import PathLike
+from othello_gym.system import storage
+from othello_gym.system.storage import PathLike
 
 
 class Prediction(NamedTuple):

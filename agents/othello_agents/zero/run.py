@@ -9,14 +9,15 @@ from othello_agents.measuring.report import Report, claim_report
 from othello_agents.training.isolation import DeviceLike
 from othello_agents.zero.network import ZeroNetwork
 from othello_agents.zero.training import Plan, Trainer
-from othello_gym import MatchResult, collect, load_games, make_agent, match, published_grid, storage
+from othello_gym import MatchResult, collect, load_games, make_agent, match, published_grid
 from othello_gym.agent_api.player import derive_seed
 from othello_gym.data.games import Games
+from othello_gym.display.markdown import code
 from othello_gym.engine.rules import SIZES
-from othello_gym.errors import one_of, whole
-from othello_gym.markdown import code
+from othello_gym.errors import check_choice, check_int
 from othello_gym.play.arena import STANDARD_GAMES
-from othello_gym.storage import PathLike
+from othello_gym.system import storage
+from othello_gym.system.storage import PathLike
 
 RESULTS = storage.Format("zero-results", 1)
 
@@ -53,15 +54,15 @@ class Run:
         self._method, self._name, self._quick = method, method.network.FORMAT.name, quick
         plan = method.quick_plan if quick else method.plan
         changes = {
-            one_of("option", k, asdict(plan)): v for k, v in changes.items() if v is not None
+            check_choice("option", k, asdict(plan)): v for k, v in changes.items() if v is not None
         }
-        self._plan, self._seed = replace(plan, **changes), whole("seed", seed, 0, 2**32 - 1)
+        self._plan, self._seed = replace(plan, **changes), check_int("seed", seed, 0, 2**32 - 1)
         self._stored = (
             data if data is None or isinstance(data, Games) else load_games(data, size=size)
         )
         sizes = SIZES if self._stored is None else [self._stored.size]
         usual = 6 if self._stored is None else self._stored.size
-        self._size = one_of("board size", usual if size is None else size, sizes)
+        self._size = check_choice("board size", usual if size is None else size, sizes)
         self._out = Path(out or f"runs/{self._name}{'-quick' * quick}")
         self._curve_opponent = "mcts:100" if quick else "mcts:1000"
 
@@ -77,7 +78,7 @@ class Run:
             usual=method.plan,
             device=device,
         )
-        with storage.holding(self._out):
+        with storage.locked(self._out):
             claim_report(self._out, RESULTS)
             trainer.claim(self._stored)
             trainer.train(self._first_games(progress), evaluate=self._evaluate, progress=progress)

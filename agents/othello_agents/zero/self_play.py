@@ -9,7 +9,7 @@ from othello_gym.data.plies import NO_MOVE
 from othello_gym.engine import arrays, rules
 
 _OPTIONS = SearchOptions(c_puct=1.25, fpu=0.0, noise=0.25, temperature=0.5)
-_MOST_RANDOM_MOVES = 8
+_MAX_RANDOM_MOVES = 8
 
 
 def play(model: Model, size: int, count: int, simulations: int, rng: np.random.Generator) -> Rows:
@@ -18,7 +18,7 @@ def play(model: Model, size: int, count: int, simulations: int, rng: np.random.G
     searches = Searches(
         np.zeros((*moves.shape, size * size), np.float32), *np.zeros((2, *moves.shape))
     )
-    random_moves = rng.integers(_MOST_RANDOM_MOVES + 1, size=count)
+    random_moves = rng.integers(_MAX_RANDOM_MOVES + 1, size=count)
     games = np.arange(count)
     own, other = np.full(count, rules.BLACK_START[size]), np.full(count, rules.WHITE_START[size])
     for ply in range(moves.shape[1]):

@@ -16,9 +16,9 @@ from othello_agents.training.story import SELF_PLAY, STORED_GAMES, Source, Stage
 from othello_agents.zero import experience, self_play
 from othello_agents.zero.experience import Rows
 from othello_agents.zero.network import ZeroNetwork
-from othello_gym import storage
 from othello_gym.data.games import Games
-from othello_gym.errors import OthelloError, finite, whole
+from othello_gym.errors import OthelloError, check_float, check_int
+from othello_gym.system import storage
 
 _RUN = storage.Format("zero-run", 1)
 
@@ -50,8 +50,8 @@ class Plan:
     def __post_init__(self) -> None:
         for field in fields(self):
             if field.type is int:
-                whole(field.name, getattr(self, field.name), int(field.name != "stored_steps"))
-        finite("learning_rate", self.learning_rate, 0, 1)
+                check_int(field.name, getattr(self, field.name), int(field.name != "stored_steps"))
+        check_float("learning_rate", self.learning_rate, 0, 1)
 
 
 class Trainer(Learner):

@@ -13,7 +13,7 @@ from othello_gym.errors import DataError, OthelloError
 
 SUFFIXES = (wthor.SUFFIX, ".pgn", ".ggf", *tables.SUFFIXES, ".txt")
 """Of the files that are read in a folder."""
-MOST_BYTES = 2**28
+MAX_BYTES = 2**28
 
 _ENCODINGS = ["utf_8", "utf_16", "cp1252", "cp932"]  # the last is Windows' Shift JIS
 _ANY_MESS = 10.0  # moves are no prose, and by default would be refused as garbled
@@ -41,10 +41,10 @@ def read_files(
     def names_in(folder: PurePath) -> list[str]:
         found = [f for f in near if f.suffix == wthor.NAMES_SUFFIX and f.path.parent == folder]
         fullest = max(found, key=lambda file: file.size, default=None)  # names are only ever added
-        return wthor.read_names(fullest.read(MOST_BYTES), str(fullest.path)) if fullest else []
+        return wthor.read_names(fullest.read(MAX_BYTES), str(fullest.path)) if fullest else []
 
     for file in files:
-        content = file.read(MOST_BYTES)
+        content = file.read(MAX_BYTES)
         if file.suffix == wthor.SUFFIX:
             yield from wthor.read(content, str(file.path), names_in(file.path.parent))
             continue

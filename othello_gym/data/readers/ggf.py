@@ -4,12 +4,12 @@ import functools
 import re
 from collections.abc import Iterator
 
-from othello_gym import notation
 from othello_gym.board import Board
 from othello_gym.data.readers import lines
 from othello_gym.data.readers.entry import Entry, player
 from othello_gym.engine.rules import SIZES
 from othello_gym.errors import OthelloError
+from othello_gym.game import notation
 
 _BEGINNING = re.compile(r"\(;\s*+[A-Z]++\[")
 _GAME = re.compile(r"\(;((?:\s*+[A-Z][A-Z0-9]*+\[[^\]]*+\])*+)\s*+;\)")

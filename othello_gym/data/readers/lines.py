@@ -4,10 +4,10 @@ import io
 import re
 from collections.abc import Iterator
 
-from othello_gym import notation
 from othello_gym.board import Board
 from othello_gym.data.readers.entry import Entry
 from othello_gym.errors import OthelloError
+from othello_gym.game import notation
 
 # These look at normalized text. Their repeats give nothing back, which keeps long lines quick.
 _SQUARE = "[a-h][1-8]"
@@ -42,7 +42,7 @@ _NUMBERS = re.compile(
     re.VERBOSE,
 )
 _MARKS = re.compile("[-.*xo]{12,}")
-_MOST_SQUARES_IN_A_TITLE = 5
+_MAX_SQUARES_IN_A_TITLE = 5
 
 
 def read(text: str, source: str) -> Iterator[Entry]:
@@ -89,7 +89,7 @@ def may_be_game(text: str) -> bool:
     """Whether normalized text looks too much like a game or a position to be passed over."""
     if _RUN.search(text) or any("o" in marks.strip("o") for marks in _MARKS.findall(text)):
         return True
-    if len(_NAMES_SQUARE.findall(text)) > _MOST_SQUARES_IN_A_TITLE:
+    if len(_NAMES_SQUARE.findall(text)) > _MAX_SQUARES_IN_A_TITLE:
         return True
     if not _NUMBERS.search(text):
         return False

@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterator
 
-from othello_gym import notation
 from othello_gym.board import Board
 from othello_gym.data.readers import lines
 from othello_gym.data.readers.entry import Entry, player
 from othello_gym.errors import OthelloError
+from othello_gym.game import notation
 
 _TAG = r'\[[ \t]*+(\w++)[ \t]++["“](.{0,1000}?)["”][ \t]*+\]'
 _FIRST_TAG = re.compile(rf"^[ \t]*+{_TAG}", re.MULTILINE)

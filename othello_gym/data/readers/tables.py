@@ -8,10 +8,10 @@ import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from othello_gym import notation
 from othello_gym.data.readers import lines
 from othello_gym.data.readers.entry import Entry, player
 from othello_gym.errors import OthelloError
+from othello_gym.game import notation
 
 SUFFIXES = (".csv", ".tsv")
 

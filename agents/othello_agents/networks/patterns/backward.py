@@ -4,31 +4,22 @@ from typing import Any
 
 import numpy as np
 
-from othello_agents.networks.patterns.features import MOST_PATTERNS
+from othello_agents.networks.patterns.features import MAX_PATTERNS
 from othello_agents.networks.patterns.forward import (
-    MOST_UNITS,
-    UNBOUNDED,
+    MAX_UNITS,
     find_rows,
     head,
     network_at,
     phase_start,
     sum_rows,
 )
-from othello_agents.networks.patterns.vectors import (
-    FLOATS,
-    load,
-    on_stack,
-    store,
-    total,
-    where_positive,
-    zeros,
-)
 from othello_gym.engine import rules
 from othello_gym.engine.bits import prefetch
 from othello_gym.engine.compiler import inline, kernel
-from othello_gym.engine.policy import array_at
+from othello_gym.engine.pointers import UNBOUNDED, array_at, on_stack
+from othello_gym.engine.simd import FLOATS, load, store, total, where_positive, zeros
 
-STEP = np.dtype([(name, np.float64) for name in ("rate", "calm", "close", "most_norm")])
+STEP = np.dtype([(name, np.float64) for name in ("rate", "calm", "close", "max_norm")])
 """The rows' learning rate; what is added to a row's sum of squares before it divides the step;
 the value beyond which errors count less; and the longest gradient that one sample may give a row.
 """
@@ -73,7 +64,7 @@ def _move_rows(net: Any, step: Any, rows: np.ndarray, pull: np.ndarray, squares:
     for column in range(0, net.width, FLOATS):
         lanes += load(pull, column) * load(pull, column)
     norm = np.sqrt(total(lanes))
-    clip = step.most_norm / norm if norm > step.most_norm else 1.0
+    clip = step.max_norm / norm if norm > step.max_norm else 1.0
     square, rate = np.float32((clip * norm) ** 2), np.float32(clip * step.rate)
     for pattern in range(net.patterns):
         row = rows[pattern]
@@ -93,9 +84,9 @@ def fit(
     An error is the difference after squashing, and goes back without the squashing's slope.
     """
     net, step, loss = network_at(address), steps[0], 0.0
-    rows, pull = on_stack(MOST_PATTERNS, np.uint32), on_stack(MOST_UNITS, np.float32)
-    summed, active = on_stack(MOST_UNITS, np.float32), on_stack(MOST_UNITS, np.float32)
-    hidden = on_stack(MOST_UNITS, np.float32)
+    rows, pull = on_stack(MAX_PATTERNS, np.uint32), on_stack(MAX_UNITS, np.float32)
+    summed, active = on_stack(MAX_UNITS, np.float32), on_stack(MAX_UNITS, np.float32)
+    hidden = on_stack(MAX_UNITS, np.float32)
     for i in range(len(own)):
         find_rows(net, own[i], other[i], rules.legal_moves(own[i], other[i], net.size), rows)
         for pattern in range(net.patterns):

@@ -9,19 +9,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from othello_agents.networks.patterns.vectors import CODES
 from othello_gym.engine import symmetry
+from othello_gym.engine.pointers import aligned_zeros
+from othello_gym.engine.simd import CODES
 
 EDITION = 2
 """Of the list of patterns. Stored weights name theirs, so a list never changes."""
 BITBOARDS = 4
 """Own discs, the other side's discs, own legal moves, the other side's legal moves."""
-MOST_PATTERNS = 3 * CODES
+MAX_PATTERNS = 3 * CODES
 
 # What each of those bitboards adds to a square's digit.
 _DISCS = (1, 2, 0, 0)
 _DISCS_AND_MOVES = (4, 5, 1, 2)
-_CACHE_LINE = 64
 
 
 class Features(NamedTuple):
@@ -65,23 +65,16 @@ def features(size: int, edition: int) -> Features:
             first_folds += [sum(map(len, folds))] * len(kind.powers)
             folds.append(kind.fold)
     bits = np.arange(2**size)[:, None] >> np.arange(size) & 1
-    codes = aligned_zeros((BITBOARDS, size, 2**size, MOST_PATTERNS), np.uint16)
+    codes = aligned_zeros((BITBOARDS, size, 2**size, MAX_PATTERNS), np.uint16)
     codes[..., : len(powers)] = bits @ np.stack(powers, -1).reshape(BITBOARDS, size, size, -1)
     return Features(
         codes,
-        np.resize(np.array(first_rows, np.uint32), MOST_PATTERNS),
+        np.resize(np.array(first_rows, np.uint32), MAX_PATTERNS),
         np.array(first_folds, np.uint32),
         np.concatenate(folds).astype(np.uint16),
         len(powers),
         int(starts[-1]),
     )
-
-
-def aligned_zeros(shape: tuple[int, ...], dtype: type) -> np.ndarray:
-    """An array that begins on a cache line, so that no vector straddles two."""
-    length = int(np.prod(shape)) * np.dtype(dtype).itemsize
-    raw = np.zeros(length + _CACHE_LINE, np.uint8)
-    return raw[-raw.ctypes.data % _CACHE_LINE :][:length].view(dtype).reshape(shape)
 
 
 def _kinds(size: int, edition: int) -> list[_Kind]:

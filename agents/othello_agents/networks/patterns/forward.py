@@ -9,28 +9,17 @@ from typing import Any
 
 import numpy as np
 
-from othello_agents.networks.patterns.features import BITBOARDS, MOST_PATTERNS
-from othello_agents.networks.patterns.vectors import (
-    CODES,
-    FLOATS,
-    at,
-    load,
-    on_stack,
-    store,
-    total,
-    where_positive,
-    zeros,
-)
+from othello_agents.networks.patterns.features import BITBOARDS, MAX_PATTERNS
 from othello_gym import rewards
 from othello_gym.engine import rules
 from othello_gym.engine.bits import count, lowest, shift_down
 from othello_gym.engine.compiler import inline, kernel
-from othello_gym.engine.policy import REQUEST, array_at
+from othello_gym.engine.pointers import UNBOUNDED, array_at, at, on_stack
+from othello_gym.engine.policy import REQUEST
+from othello_gym.engine.simd import CODES, FLOATS, load, store, total, where_positive, zeros
 
-MOST_UNITS = 4096
+MAX_UNITS = 4096
 """In either layer."""
-UNBOUNDED = 2**40
-"""The length given to an array of which a kernel knows only the address."""
 
 NETWORK = np.dtype(
     [
@@ -62,18 +51,18 @@ def find_rows(net: Any, own: int, other: int, moves: int, rows: np.ndarray) -> N
     for board in range(BITBOARDS):
         left = boards[board]
         for rank in range(board * size, (board + 1) * size):
-            start = ((rank << size) + (left & (1 << size) - 1)) * MOST_PATTERNS
+            start = ((rank << size) + (left & (1 << size) - 1)) * MAX_PATTERNS
             first += load(parts, start)
             second += load(parts, start + CODES)
             third += load(parts, start + 2 * CODES)
             left = shift_down(left, size)
-    codes, folds = on_stack(MOST_PATTERNS, np.uint16), array_at(net.folds, UNBOUNDED, np.uint16)
+    codes, folds = on_stack(MAX_PATTERNS, np.uint16), array_at(net.folds, UNBOUNDED, np.uint16)
     store(codes, 0, first)
     store(codes, CODES, second)
     store(codes, 2 * CODES, third)
     first_rows = array_at(net.first_rows, UNBOUNDED, np.uint32)
     first_folds = array_at(net.first_folds, UNBOUNDED, np.uint32)
-    for pattern in range(MOST_PATTERNS):  # a constant count makes this a few vector instructions
+    for pattern in range(MAX_PATTERNS):  # a constant count makes this a few vector instructions
         rows[pattern] = first_rows[pattern] + codes[pattern]
     for pattern in range(net.mirrored):
         folded = at(folds, at(first_folds, pattern) + at(codes, pattern))
@@ -124,12 +113,12 @@ def head(net: Any, start: int, summed: np.ndarray, active: np.ndarray, hidden: n
 @kernel
 def value(address: int, own: int, other: int, moves: int) -> float:
     """The value of a position in which `own` has these legal moves."""
-    net, rows = network_at(address), on_stack(MOST_PATTERNS, np.uint32)
-    summed, active = on_stack(MOST_UNITS, np.float32), on_stack(MOST_UNITS, np.float32)
+    net, rows = network_at(address), on_stack(MAX_PATTERNS, np.uint32)
+    summed, active = on_stack(MAX_UNITS, np.float32), on_stack(MAX_UNITS, np.float32)
     find_rows(net, own, other, moves, rows)
     sum_rows(net, rows, summed, active)
     start = phase_start(net, own, other)
-    return head(net, start, summed, active, on_stack(MOST_UNITS, np.float32))
+    return head(net, start, summed, active, on_stack(MAX_UNITS, np.float32))
 
 
 @kernel
@@ -178,7 +167,8 @@ def move_values(address: int, own: Any, other: Any, values: Any) -> None:
             values[i, action] = move_value(address, own[i], other[i], action)
 
 
-def choose(address: int, length: int, size: int, arguments: Any) -> None:
+def choose(address: int, length: int, size: int, arguments: int) -> None:
     """The greedy policy. Its argument is the network."""
+    network = array_at(arguments, 1, np.int64)[0]
     for request in array_at(address, length, REQUEST):
-        request.action = _best_move(arguments[0], request.own, request.other, size)[0]
+        request.action = _best_move(network, request.own, request.other, size)[0]

@@ -8,11 +8,12 @@ from typing import Any, Self
 import numpy as np
 
 from othello_agents.networks.patterns import forward
-from othello_agents.networks.patterns.features import EDITION, aligned_zeros, features
-from othello_agents.networks.patterns.vectors import FLOATS
+from othello_agents.networks.patterns.features import EDITION, features
 from othello_gym.engine import arrays
+from othello_gym.engine.pointers import aligned_zeros
 from othello_gym.engine.policy import Policy
-from othello_gym.errors import OthelloError, one_of, whole
+from othello_gym.engine.simd import FLOATS
+from othello_gym.errors import OthelloError, check_choice, check_int
 from othello_gym.rewards import Reward
 
 _PHASES = {4: 2, 6: 6, 8: 10}
@@ -41,9 +42,9 @@ class PatternNetwork:
         edition: int = EDITION,
     ) -> None:
         self.size, self.reward, self.gamma = size, reward, gamma
-        self.width = whole("width", width, 1, forward.MOST_UNITS)
-        self.hidden = whole("hidden", hidden, 1, forward.MOST_UNITS)
-        self.edition = one_of("edition of the patterns", edition, range(1, EDITION + 1))
+        self.width = check_int("width", width, 1, forward.MAX_UNITS)
+        self.hidden = check_int("hidden", hidden, 1, forward.MAX_UNITS)
+        self.edition = check_choice("edition of the patterns", edition, range(1, EDITION + 1))
         self.scale = max(1.0, abs(reward.win) + abs(reward.margin))
         phases, weights = 1 if edition == 1 else _PHASES[size], self._starts()[-1]
         self.table = aligned_zeros((features(size, edition).rows, _padded(width)), np.float32)
@@ -84,7 +85,7 @@ class PatternNetwork:
 
     def policy(self) -> Policy:
         """The greedy player, for as long as this network lives."""
-        return Policy(forward.choose, self.address, most_at_once=100_000)
+        return Policy(forward.choose, self.address, max_batch=100_000)
 
     def require_finite(self) -> None:
         """Compiled play never looks at whether a value is a number."""

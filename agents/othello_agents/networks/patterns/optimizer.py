@@ -45,16 +45,16 @@ class PatternOptimizer:
         targets: np.ndarray,
         *,
         rate: float,
-        most_norm: float = np.inf,
+        max_norm: float = np.inf,
         weight_decay: float = 0.0,
     ) -> float:
         """One update of the values of positions; returns the mean squared error."""
         network, count = self.network, max(len(own), 1)
-        step = np.array([(ROW_RATE * rate, CALM, self.close, most_norm)], backward.STEP)
+        step = np.array([(ROW_RATE * rate, CALM, self.close, max_norm)], backward.STEP)
         gradient = np.zeros(network.dense.size, np.float32)
         positions = arrays.words(own), arrays.words(other)
         loss = backward.fit(network.address, *positions, targets, step, self.squares, gradient)
-        gradient /= max(count, float(np.sqrt(np.square(gradient).sum())) / most_norm)
+        gradient /= max(count, float(np.sqrt(np.square(gradient).sum())) / max_norm)
         self.updates += 1
         self._adam(gradient.reshape(network.dense.shape), rate)
         if weight_decay:

@@ -3,14 +3,13 @@
 import math
 
 from othello_agents.base import digest
-from othello_agents.dqn import files
-from othello_agents.networks.patterns import stored
+from othello_agents.networks.patterns import files, stored
 from othello_agents.search.alphabeta.searching import SearchingAgent
 from othello_agents.search.evaluation import Evaluation
-from othello_gym.errors import finite, whole
-from othello_gym.storage import PathLike
+from othello_gym.errors import check_float, check_int
+from othello_gym.system.storage import PathLike
 
-MOST_DEPTH = 24
+MAX_DEPTH = 24
 
 _USUAL_DEPTH = 6
 _PRUNING = 1.5
@@ -40,14 +39,14 @@ class AlphaBetaAgent(SearchingAgent):
         seed: int | None = None,
     ) -> None:
         if depth is None:
-            depth = _USUAL_DEPTH if seconds is None else MOST_DEPTH
-        depth = whole("depth", depth, 1, MOST_DEPTH)
+            depth = _USUAL_DEPTH if seconds is None else MAX_DEPTH
+        depth = check_int("depth", depth, 1, MAX_DEPTH)
         usual = _PRUNING if depth > _USUAL_DEPTH else 0
         super().__init__(
             depth,
             seed,
-            pruning=finite("pruning", usual if pruning is None else pruning, 0, 100),
-            seconds=math.inf if seconds is None else finite("seconds", seconds, 0.001),
+            pruning=check_float("pruning", usual if pruning is None else pruning, 0, 100),
+            seconds=math.inf if seconds is None else check_float("seconds", seconds, 0.001),
         )
         self.name = f"alphabeta:{depth}" + ("" if seconds is None else f",seconds={seconds:g}")
         self._own = None if path is None else files.load_network(path)

@@ -1,18 +1,15 @@
 """One move: deeper and deeper searches, or near the end a proof."""
 
-from typing import Any
-
 import numpy as np
 
-from othello_agents.networks.patterns.vectors import on_stack
-from othello_agents.ntuple.patterns import UNIT
+from othello_agents.networks.ntuple import UNIT
 from othello_agents.search import midgame
 from othello_agents.search.midgame import NO_ACTION, SQUARES, searcher_at, stopped
-from othello_agents.search.pointers import call
 from othello_gym.engine import rules
 from othello_gym.engine.bits import count, lowest
 from othello_gym.engine.compiler import inline, kernel
-from othello_gym.engine.policy import REQUEST, array_at
+from othello_gym.engine.pointers import array_at, call, on_stack
+from othello_gym.engine.policy import REQUEST
 
 PLAN = np.dtype(
     [
@@ -47,7 +44,7 @@ def _decide(address: int, own: int, other: int) -> int:
     while depth < plan.depth and not stopped(searcher):
         depth = _next_depth(depth, plan.depth)
         if empties <= plan.endings[depth] and plan.solve:
-            proven = call(plan.solve, (plan.worker, own, other))
+            proven = call(plan.solve, (plan.worker, own, other), np.int64)
             return chosen if stopped(searcher) else proven
         ahead = empties if empties <= plan.endings[depth] else depth
         found = midgame.best_move(plan.searcher, own, other, ahead, scores)
@@ -70,7 +67,8 @@ def rate(searcher: int, own: int, other: int, depth: int, values: np.ndarray) ->
         values[action] = midgame.move_value(searcher, own, other, action, depth) / UNIT
 
 
-def choose(address: int, length: int, size: int, arguments: Any) -> None:
+def choose(address: int, length: int, size: int, arguments: int) -> None:
     """The policy. Its argument is a `PLAN`."""
+    plan = array_at(arguments, 1, np.int64)[0]
     for request in array_at(address, length, REQUEST):
-        request.action = _decide(arguments[0], request.own, request.other)
+        request.action = _decide(plan, request.own, request.other)

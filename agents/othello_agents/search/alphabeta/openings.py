@@ -5,11 +5,12 @@ from pathlib import Path
 import numpy as np
 
 from othello_agents.search.alphabeta.agent import AlphaBetaAgent
-from othello_gym import notation, storage
 from othello_gym.board import Board
-from othello_gym.errors import whole
-from othello_gym.progress import track
-from othello_gym.storage import PathLike
+from othello_gym.display.progress import track
+from othello_gym.errors import check_int
+from othello_gym.game import notation
+from othello_gym.system import storage
+from othello_gym.system.storage import PathLike
 
 DEFAULT_COUNT = 500
 
@@ -23,7 +24,7 @@ def find_openings(count: int, *, progress: bool = True) -> list[list[int]]:
     """Openings whose positions differ by more than a symmetry. More of them begin with these."""
     rng, seen, found = np.random.default_rng(_SEED), set[Board](), list[list[int]]()
     sieves = [(AlphaBetaAgent(depth), most) for depth, most in _SIEVES]
-    with track("Openings", whole("count", count, 1, 20_000), show=progress) as advance:
+    with track("Openings", check_int("count", count, 1, 20_000), show=progress) as advance:
         while len(found) < count:
             board, moves = Board(size=_SIZE), list[int]()
             while len(moves) < _PLIES:  # the shortest game has nine moves

@@ -10,14 +10,14 @@ from othello_agents.base import CompiledAgent, RatingAgent
 from othello_agents.search.alphabeta import deciding
 from othello_agents.search.evaluation import Evaluation
 from othello_agents.search.midgame import SQUARES, Searcher
-from othello_agents.search.pointers import address_of
 from othello_agents.search.solver import exact
 from othello_agents.search.solver.workspace import Workspace
 from othello_agents.search.waiting import run_until_stopped
 from othello_gym.engine import arrays
+from othello_gym.engine.pointers import address_of
 from othello_gym.engine.policy import REQUEST, Policy
 
-_MOST_TABLE_BITS = 21  # 64 MB
+_MAX_TABLE_BITS = 21  # 64 MB
 _DEPTH_IN_A_SECOND = 14
 _QUICK_UP_TO = 8  # deeper searches run where Ctrl-C can stop them
 
@@ -31,14 +31,14 @@ class _Plan(Policy):
         reach = int(np.clip(_DEPTH_IN_A_SECOND + math.log2(agent.seconds), 1, agent.depth))
         self._space = Workspace(size, self._endings[reach]) if agent.SOLVES else None
         self.stop = self._space.stop if self._space else np.zeros(1, np.int64)
-        bits = min(2 * reach, reach + 8, _MOST_TABLE_BITS)
+        bits = min(2 * reach, reach + 8, _MAX_TABLE_BITS)
         self._searcher = Searcher(size, agent.evaluation(size), self.stop, bits, agent.pruning)
         solver = (address_of(exact.best_action), *self._space.addresses) if self._space else (0, 0)
         self._record = np.array(
             [(self._searcher.address, *solver, agent.depth, self._endings)], deciding.PLAN
         )
         about_a_second = max(1, 1_000_000 // 5**agent.depth)
-        super().__init__(deciding.choose, self._record, most_at_once=about_a_second)
+        super().__init__(deciding.choose, self._record, max_batch=about_a_second)
 
     def rate(self, own: int, other: int, depth: int, values: np.ndarray) -> bool:
         """Write the moves' values at a depth; returns whether they are exact."""

@@ -7,9 +7,9 @@ import numpy as np
 from othello_agents.base import CompiledAgent, RatingAgent, digest
 from othello_agents.search.mcts import search
 from othello_gym.engine.policy import Policy
-from othello_gym.errors import finite, whole
+from othello_gym.errors import check_float, check_int
 
-MOST_SIMULATIONS = 1_000_000
+MAX_SIMULATIONS = 1_000_000
 
 
 class MCTSAgent(CompiledAgent, RatingAgent):
@@ -27,8 +27,8 @@ class MCTSAgent(CompiledAgent, RatingAgent):
         self, simulations: int = 1000, *, c: float = math.sqrt(2), seed: int | None = None
     ) -> None:
         super().__init__(seed)
-        self.simulations = whole("simulations", simulations, 1, MOST_SIMULATIONS)
-        self.c = finite("c", c, 0, 1000)
+        self.simulations = check_int("simulations", simulations, 1, MAX_SIMULATIONS)
+        self.c = check_float("c", c, 0, 1000)
         self.name = f"mcts:{simulations}" + ("" if c == math.sqrt(2) else f",c={c:g}")
 
     def _compile(self, size: int) -> Policy:

@@ -15,7 +15,8 @@ from othello_gym.engine import rules
 from othello_gym.engine.bits import count, lowest, next_random, random_bit
 from othello_gym.engine.compiler import inline
 from othello_gym.engine.playouts import LANES, blank_lanes, playout, playouts_in_lanes
-from othello_gym.engine.policy import REQUEST, Policy, array_at
+from othello_gym.engine.pointers import array_at
+from othello_gym.engine.policy import REQUEST, Policy
 from othello_gym.engine.simd import FLOAT_LANES, best_score, lane, with_lane
 
 NODE = np.dtype(
@@ -37,7 +38,7 @@ NODE = np.dtype(
 TREE = np.dtype([(name, np.int64) for name in ("request", "root", "free", "leaf", "random")])
 
 _NONE = -1
-_MOST_NODES = 2**25  # for all trees together, unless one alone needs more
+_MAX_NODES = 2**25  # for all trees together, unless one alone needs more
 _SIMULATIONS_PER_CALL = 2_000_000  # about a second, so that Ctrl-C is noticed
 _FEWEST_FOR_LOCKSTEP = 3  # fewer playouts are quicker one after the other
 
@@ -56,18 +57,18 @@ def make_policy(simulations: int, c: float, size: int) -> Policy:
     # A simulation makes room for one node's children at most. Pages that the search does not
     # reach are never touched, and cost nothing.
     capacity = 1 + simulations * rules.longest_game(size)
-    lanes = min(LANES, max(1, _MOST_NODES // capacity))
+    lanes = min(LANES, max(1, _MAX_NODES // capacity))
     nodes = np.empty(lanes * capacity, NODE)
     mean, rarity = np.zeros((2, lanes * capacity + FLOAT_LANES), np.float32)
     urge = (c * np.sqrt(np.log(np.arange(simulations + 1).clip(1)))).astype(np.float32)
     trees = np.zeros(lanes, TREE)
     arguments = (nodes, mean, rarity, urge, trees, lanes, capacity, simulations)
-    return Policy(_choose, *arguments, most_at_once=max(1, _SIMULATIONS_PER_CALL // simulations))
+    return Policy(_choose, *arguments, max_batch=max(1, _SIMULATIONS_PER_CALL // simulations))
 
 
 def trees_at_once(policy: Policy) -> int:
     """How many searches can be asked for together, so that all their trees remain."""
-    return min(len(policy.arguments[4]), policy.most_at_once)
+    return min(len(policy.arguments[4]), policy.max_batch)
 
 
 def root_children(policy: Policy, tree: int = 0) -> np.ndarray:
@@ -77,7 +78,8 @@ def root_children(policy: Policy, tree: int = 0) -> np.ndarray:
     return nodes[root["first_child"] :][: root["children"]].copy()
 
 
-def _choose(address: int, length: int, size: int, arguments: Any) -> None:
+def _choose(address: int, length: int, size: int, arguments_address: int) -> None:
+    arguments = array_at(arguments_address, 8, np.int64)
     lanes, capacity, simulations = arguments[5], arguments[6], arguments[7]
     forest = _Forest(
         array_at(arguments[0], lanes * capacity, NODE),

@@ -5,16 +5,16 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from othello_agents.search.solver import ledger
+from othello_agents.networks.weights import SHIPPED
+from othello_agents.search.solver import solved_cache
 from othello_agents.search.solver.solver import Solution, Solver
-from othello_agents.training.weights import SHIPPED
-from othello_gym import storage
 from othello_gym.board import Board
 from othello_gym.engine import symmetry
 from othello_gym.engine.rules import BLACK, WHITE
-from othello_gym.errors import whole
+from othello_gym.errors import check_int
 from othello_gym.play.openings import PLIES
-from othello_gym.storage import PathLike
+from othello_gym.system import storage
+from othello_gym.system.storage import PathLike
 
 FORMAT = storage.Format("book", 1)
 DEFAULT_PLIES = 6
@@ -28,9 +28,11 @@ def build_book(
     It holds every position of the first four moves, and up to `plies` moves those that perfect
     play from the start can meet with either colour.
     """
-    plies, start = whole("plies", plies, PLIES, 12), Board()
+    plies, start = check_int("plies", plies, PLIES, 12), Board()
     solver = Solver.for_board(start, workers=workers)
-    book = ledger.Ledger(FORMAT, Path(out), {"command": f"othello build book --plies {plies}"})
+    book = solved_cache.Ledger(
+        FORMAT, Path(out), {"command": f"othello build book --plies {plies}"}
+    )
 
     def solved(board: Board) -> list[int | None]:
         return list(solver.solve(board))
@@ -39,7 +41,7 @@ def build_book(
         values = {a: -book.entries[_after(board, a).to_text()][0] for a in board.legal_moves}
         return [max(values.values()), max(values, key=values.__getitem__)]
 
-    levels = [[ledger.canonical(start)[0]]]
+    levels = [[solved_cache.canonical(start)[0]]]
     for _ in range(PLIES):  # nobody has to pass this early
         levels.append([_after(board, a) for board in levels[-1] for a in board.legal_moves])
     book.fill("Openings", levels.pop(), solved, progress)
@@ -48,7 +50,7 @@ def build_book(
     for color in (BLACK, WHITE):
         reached = [start]
         for ply in range(plies + 1):
-            mine = [ledger.canonical(board)[0] for board in reached if board.to_play == color]
+            mine = [solved_cache.canonical(board)[0] for board in reached if board.to_play == color]
             book.fill(f"After {ply} moves", [b for b in mine if b.legal_moves], solved, progress)
             following = (
                 board.play(action)
@@ -61,16 +63,16 @@ def build_book(
 
 
 def _after(board: Board, action: int) -> Board:
-    return ledger.canonical(board.play(action))[0]
+    return solved_cache.canonical(board.play(action))[0]
 
 
 def recall(entries: Mapping[str, Any], board: Board) -> Solution:
     """A position's entry, with its move turned back to the board's own orientation."""
-    image, turn = ledger.canonical(board)
+    image, turn = solved_cache.canonical(board)
     value, action = entries[image.to_text()]
     return Solution(value, int(symmetry.sources(board.size)[turn, action]))
 
 
 @functools.cache
 def shipped_book() -> Mapping[str, Any]:
-    return ledger.read_complete(FORMAT, SHIPPED / "book.json")["positions"]
+    return solved_cache.read_complete(FORMAT, SHIPPED / "book.json")["positions"]

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from othello_agents.search.perfect import book
-from othello_agents.search.solver import ledger
+from othello_agents.search.solver import solved_cache
 from othello_agents.search.solver.solver import Solution, Solver, check_reach, empties
 from othello_gym.board import Board
 
@@ -25,7 +25,7 @@ class Oracle:
     def solve(self, board: Board) -> Solution:
         if empties(board) < _REMEMBER_FROM or board.outcome:
             return self._solver(board).solve(board)
-        image, _ = ledger.canonical(board)
+        image, _ = solved_cache.canonical(board)
         if image.to_text() not in self._known:
             self._known[image.to_text()] = self._solver(board).solve(image)
         return book.recall(self._known, board)

@@ -2,15 +2,14 @@
 
 import numpy as np
 
-from othello_agents.networks.patterns.vectors import on_stack
-from othello_agents.ntuple.patterns import UNIT
+from othello_agents.networks.ntuple import UNIT
 from othello_agents.search import midgame
 from othello_agents.search.midgame import SQUARES
 from othello_agents.search.solver.search import WORKER, prove
 from othello_gym.engine import rules
 from othello_gym.engine.bits import count, lowest
 from othello_gym.engine.compiler import inline, kernel
-from othello_gym.engine.policy import array_at
+from othello_gym.engine.pointers import array_at, on_stack
 
 NO_MOVE = -1
 

@@ -8,16 +8,16 @@ from typing import Any
 
 import numpy as np
 
-from othello_agents.ntuple.patterns import UNIT
+from othello_agents.networks.ntuple import UNIT
 from othello_agents.search import midgame
 from othello_agents.search.midgame import INFINITY
-from othello_agents.search.solver import bounds
+from othello_agents.search.solver import transposition
 from othello_agents.search.solver.endgame import WORST, finish
 from othello_agents.search.solver.stability import stable_discs
 from othello_gym.engine import rules
 from othello_gym.engine.bits import count, lowest, prefetch
 from othello_gym.engine.compiler import inline, kernel
-from othello_gym.engine.policy import array_at
+from othello_gym.engine.pointers import array_at
 
 WORKER = np.dtype(
     [
@@ -36,7 +36,7 @@ WORKER = np.dtype(
 )
 CHILD = np.dtype([(name, np.int64) for name in ("own", "other", "action", "cost")])
 _CHILD_BYTES = CHILD.itemsize
-MOST_MOVES = 64
+MAX_MOVES = 64
 BUSY_SLOTS = 2**12
 
 # The fewest empty squares from which each technique repays its cost.
@@ -70,18 +70,18 @@ def prove(address: int, own: int, other: int, target: int) -> int:
             return rules.final_margin(own, other, size)
         return -prove(address, other, own, 1 - target)
 
-    table = array_at(worker.table, worker.entries, bounds.ENTRY)
-    lower, upper, proven = WORST, -WORST, bounds.NO_ACTION
+    table = array_at(worker.table, worker.entries, transposition.ENTRY)
+    lower, upper, proven = WORST, -WORST, transposition.NO_ACTION
     if empties >= _TABLE_FROM:
-        lower, upper, proven = bounds.look_up(table, own, other)
+        lower, upper, proven = transposition.look_up(table, own, other)
         if lower >= target or upper < target:
             return lower if lower >= target else upper
-    room = worker.children + empties * MOST_MOVES * _CHILD_BYTES
+    room = worker.children + empties * MAX_MOVES * _CHILD_BYTES
     children = array_at(room, count(moves), CHILD)
     _list_children(children, table, own, other, moves, empties, size)
     if empties >= _PEEK_FROM:
         for child in children:
-            known = -bounds.look_up(table, child.own, child.other)[1]
+            known = -transposition.look_up(table, child.own, child.other)[1]
             if known >= target:
                 return known
     if len(children) > 1:
@@ -94,7 +94,7 @@ def prove(address: int, own: int, other: int, target: int) -> int:
     while searched < len(children) and best < target:
         child = _take_cheapest(children, searched)
         shared = empties >= _SHARE_FROM and searched > 0
-        mark = bounds.fingerprint(child.own, child.other) if shared else 0
+        mark = transposition.fingerprint(child.own, child.other) if shared else 0
         if shared:
             if busy[mark % BUSY_SLOTS] == mark and child.cost < _DEFERRED // 2:
                 child.cost += _DEFERRED
@@ -111,7 +111,7 @@ def prove(address: int, own: int, other: int, target: int) -> int:
             lower, proven = best, children[searched - 1].action
         else:
             upper = best
-        bounds.store(table, own, other, empties, (lower, upper, proven))
+        transposition.store(table, own, other, empties, (lower, upper, proven))
     return best
 
 
@@ -125,7 +125,7 @@ def _list_children(
         child.other, child.own = rules.place(own, other, move, size)
         child.action, child.cost = lowest(move), 0
         if empties > _TABLE_FROM:
-            prefetch(table, bounds.pair_of(table, child.own, child.other))
+            prefetch(table, transposition.pair_of(table, child.own, child.other))
 
 
 @inline

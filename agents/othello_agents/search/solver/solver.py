@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from othello_agents.ntuple.patterns import UNIT
+from othello_agents.networks.ntuple import UNIT
 from othello_agents.search.midgame import SQUARES
 from othello_agents.search.solver import exact, search
 from othello_agents.search.solver.workspace import Workspace
@@ -17,7 +17,7 @@ from othello_gym.engine import arrays, symmetry
 from othello_gym.errors import OthelloError
 from othello_gym.play.scheduling import count_workers
 
-MOST_EMPTIES_ON_8X8 = 24
+MAX_EMPTIES_ON_8X8 = 24
 
 _THREADS_FROM = 15  # empty squares; smaller searches end before a thread has started
 
@@ -52,10 +52,10 @@ def empties(board: Board) -> int:
 
 def check_reach(board: Board, force: bool) -> None:
     """Refuse a position that would take from minutes to for ever."""
-    if board.size == 8 and empties(board) > MOST_EMPTIES_ON_8X8 and not force and board.legal_moves:
+    if board.size == 8 and empties(board) > MAX_EMPTIES_ON_8X8 and not force and board.legal_moves:
         raise OthelloError(
             f"this 8x8 position has {empties(board)} empty squares, and past"
-            f" {MOST_EMPTIES_ON_8X8} each one about triples the time; use force to go on"
+            f" {MAX_EMPTIES_ON_8X8} each one about triples the time; use force to go on"
         )
 
 
@@ -63,14 +63,14 @@ class Solver:
     """Solves positions of one size, and remembers what it proved. One thread calls it at a time.
 
     Args:
-        most_empties: of the positions to come; it only sizes the table.
+        max_empties: of the positions to come; it only sizes the table.
     """
 
-    def __init__(self, size: int, most_empties: int, *, workers: int | None = None) -> None:
+    def __init__(self, size: int, max_empties: int, *, workers: int | None = None) -> None:
         self.report: Callable[[int], None] = lambda nodes: None
         """Called now and then in a long proof, with the positions searched since the last call."""
         self._reported = 0
-        self._space = Workspace(size, most_empties, count_workers(workers))
+        self._space = Workspace(size, max_empties, count_workers(workers))
 
     @classmethod
     def for_board(

@@ -6,10 +6,10 @@ from statistics import mean
 from othello_agents.measuring.results import Entry
 from othello_agents.training.story import SELF_PLAY, STORED_GAMES, UNRECORDED, Source, Stage, Story
 from othello_gym.data.games import UNKNOWN
-from othello_gym.markdown import code, escape
+from othello_gym.display.markdown import code, escape
 
 _LEARNERS = {"dqn": "DQN", "alphazero": "AlphaZero", "muzero": "MuZero", "ntuple": "n-tuple"}
-_MOST_PLAYERS = 10
+_MAX_PLAYERS = 10
 
 
 def subject(arm: Sequence[Entry]) -> str:
@@ -85,9 +85,9 @@ def _terms(of: Stage | Story) -> str:
 
 def _source(source: Source) -> str:
     names = ["unknown players" if name == UNKNOWN else escape(name) for name in source.players]
-    more = f" and {len(names) - _MOST_PLAYERS:,} more" * (len(names) > _MOST_PLAYERS)
+    more = f" and {len(names) - _MAX_PLAYERS:,} more" * (len(names) > _MAX_PLAYERS)
     return (
-        f"{source.games:,} games of {', '.join(names[:_MOST_PLAYERS])}{more}"
+        f"{source.games:,} games of {', '.join(names[:_MAX_PLAYERS])}{more}"
         f" ({source.moves:,} moves; augmentation: {escape(source.augment)})"
     )
 

@@ -3,10 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 
-
-def printable(text: str) -> str:
-    """Text on one line, without the characters that a terminal would obey."""
-    return "".join(char if char.isprintable() else " " for char in text)
+from othello_gym.system.log import printable
 
 
 def escape(text: str) -> str:

@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 import safetensors.numpy
 
-from othello_gym import machine, storage
 from othello_gym.errors import DataError
+from othello_gym.system import machine, storage
 
 SHIPPED = Path(__file__).parents[1] / "shipped"
 MANIFEST = "model.json"

@@ -1,4 +1,4 @@
-"""Progress of long jobs, and notes on them: on standard error, or in a notebook's cell."""
+"""Progress of long jobs: on standard error, or in a notebook's cell."""
 
 import contextlib
 import html
@@ -8,17 +8,12 @@ import time
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from othello_gym.markdown import printable
+from othello_gym.system.log import logger, printable
 
 Advance = Callable[[int], None]
 
 _SECONDS_BETWEEN_LINES = 15
 _SECONDS_BETWEEN_PICTURES = 0.5
-
-
-def say(note: str) -> None:
-    """Tell the user something that is no part of a result."""
-    print(printable(note), file=sys.stderr, flush=True)
 
 
 @contextlib.contextmanager
@@ -100,7 +95,9 @@ def _text(label: str, total: int | None, done: int) -> str:
 
 @contextlib.contextmanager
 def _in_log(label: str, total: int | None, done: int) -> Iterator[Advance]:
-    yield _Count(done, _SECONDS_BETWEEN_LINES, lambda now: say(_text(label, total, now))).advance
+    yield _Count(
+        done, _SECONDS_BETWEEN_LINES, lambda now: logger.info(_text(label, total, now))
+    ).advance
 
 
 @contextlib.contextmanager

@@ -6,16 +6,21 @@ sides' numbers of legal moves. Each phase of the game has its own tables. The su
 final lead in discs of the player to act.
 """
 
+import functools
 from typing import Any
 
 import numpy as np
 
+from othello_agents.networks import weights as weight_files
 from othello_gym.engine import rules, symmetry
 from othello_gym.engine.bits import count
 from othello_gym.engine.compiler import inline
 from othello_gym.engine.playouts import blank_lanes
-from othello_gym.engine.simd import Vector, add_at, load8, sum_at
+from othello_gym.engine.simd import Vector, add_at, load, sum_at
+from othello_gym.errors import DataError
+from othello_gym.system.storage import Format, PathLike
 
+FORMAT = Format("ntuple", 1)
 SIZE = 6
 UNIT = 256
 """Stored weights are whole numbers, and this many make a disc."""
@@ -47,6 +52,19 @@ _PER_PHASE = _MOBILITY_START + _MOBILITY_LEVELS**2
 WEIGHTS = (int(_PHASE_BY_EMPTIES.max()) + 1) * _PER_PHASE
 
 
+def load_weights(folder: PathLike) -> np.ndarray:
+    """The int16 tables in a folder."""
+    tables = weight_files.load(FORMAT, folder)[1].get("tables")
+    if tables is None or tables.shape != (WEIGHTS,) or tables.dtype != np.int16:
+        raise DataError(f"{folder} does not hold {WEIGHTS:,} int16 weights")
+    return tables
+
+
+@functools.cache
+def shipped_weights() -> np.ndarray:
+    return load_weights(weight_files.SHIPPED / "ntuple")
+
+
 def _row_tables() -> np.ndarray:
     """`[word, row, its six bits, orientation]`: what these squares add to the codes.
 
@@ -72,7 +90,7 @@ def _codes(word: int, discs: int) -> Vector:
     codes = blank_lanes()
     for row in range(SIZE):
         bits = discs >> row * SIZE & (1 << SIZE) - 1
-        codes += load8(_ROWS, ((word * SIZE + row << SIZE) + bits) * _ORIENTATIONS)
+        codes += load(_ROWS, ((word * SIZE + row << SIZE) + bits) * _ORIENTATIONS)
     return codes
 
 

@@ -10,11 +10,11 @@ from othello_agents.search.solver.solver import check_reach
 from othello_agents.search.solver.workspace import Workspace
 from othello_agents.search.waiting import run_until_stopped
 from othello_gym.board import Board, as_boards
+from othello_gym.display.progress import track
 from othello_gym.engine import arrays
 from othello_gym.play.scheduling import count_workers
-from othello_gym.progress import track
 
-_MOST_TABLE_FOR = 24  # empty squares; each thread has a table
+_MAX_TABLE_FOR = 24  # empty squares; each thread has a table
 
 
 class Solutions(NamedTuple):
@@ -50,7 +50,7 @@ def solve_batch(
     at_once = int(np.clip(2.0 ** (18 - most), 1, 256))
     parts = [slice(start, start + at_once) for start in range(0, len(cells), at_once)][::-1]
     threads = min(count_workers(workers), len(parts))
-    spaces = [Workspace(size, min(most, _MOST_TABLE_FOR)) for _ in range(threads)]
+    spaces = [Workspace(size, min(most, _MAX_TABLE_FOR)) for _ in range(threads)]
     waiting = iter(parts)  # from the end: in a game, later proofs shorten earlier ones
 
     def work(space: Workspace) -> None:

@@ -21,7 +21,7 @@ from othello_gym.errors import DataError, OthelloError, describe
 
 PathLike = str | os.PathLike[str]
 
-MOST_BYTES = 2**30
+MAX_BYTES = 2**30
 """The most that one file may hold or unpack to."""
 
 LOCK = ".lock"
@@ -71,7 +71,7 @@ class Format:
         Returns the stored settings. Those named in `newer`, which earlier releases did not store,
         are compared only if they are there.
         """
-        with holding(path.parent):
+        with locked(path.parent):
             if not path.exists():
                 self.write(path, settings)
             stored, asked = self.read(path), json.loads(json.dumps(plain(settings)))
@@ -94,7 +94,7 @@ def plain(content: Any) -> Any:
 
 
 @contextlib.contextmanager
-def holding(folder: PathLike) -> Iterator[Path]:
+def locked(folder: PathLike) -> Iterator[Path]:
     """Create a folder if need be, and keep other processes and threads from holding it meanwhile.
 
     The holder may hold it again. The system lets go for a process that is killed, and the next
@@ -219,11 +219,11 @@ def write_arrays(path: Path, named: Mapping[str, Any], *, compress: bool = True)
     write_bytes(path, buffer.getvalue())
 
 
-def read_arrays(path: Path, most_bytes: float = MOST_BYTES) -> dict[str, np.ndarray]:
+def read_arrays(path: Path, max_bytes: float = MAX_BYTES) -> dict[str, np.ndarray]:
     """The arrays of an .npz file."""
     with reading(path), zipfile.ZipFile(path) as archive:
-        if sum(member.file_size for member in archive.infolist()) > most_bytes:
-            raise DataError(f"{path} unpacks to more than the limit of {most_bytes:,} bytes")
+        if sum(member.file_size for member in archive.infolist()) > max_bytes:
+            raise DataError(f"{path} unpacks to more than the limit of {max_bytes:,} bytes")
         return {
             Path(name).stem: np.lib.format.read_array(archive.open(name), allow_pickle=False)
             for name in archive.namelist()

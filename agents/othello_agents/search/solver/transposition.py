@@ -10,6 +10,7 @@ import numpy as np
 
 from othello_gym.engine.bits import shift_down, wrapping_add
 from othello_gym.engine.compiler import inline
+from othello_gym.engine.pointers import aligned_zeros
 
 ENTRY = np.dtype([(name, np.int64) for name in ("own", "other", "data", "empties")])
 NO_ACTION = 64
@@ -17,13 +18,11 @@ NO_ACTION = 64
 _WIDEST = 64  # no lead is greater
 _MIX_OWN = 0x9E3779B97F4A7C15 - 2**64
 _MIX_OTHER = 0xC2B2AE3D27D4EB4F - 2**64
-_CACHE_LINE = 64
 
 
 def allocate(entries: int) -> np.ndarray:
     """A table of a power of two of entries, each pair of which fills one cache line."""
-    raw = np.zeros(entries * ENTRY.itemsize + _CACHE_LINE, np.uint8)
-    return raw[-raw.ctypes.data % _CACHE_LINE :][: entries * ENTRY.itemsize].view(ENTRY)
+    return aligned_zeros(entries, ENTRY)
 
 
 @inline

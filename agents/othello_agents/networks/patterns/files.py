@@ -2,41 +2,42 @@
 
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from othello_agents.dqn.settings import FORMAT, PLAYING_PREFIX, Design
+from othello_agents.networks import weights
 from othello_agents.networks.patterns import stored
-from othello_agents.networks.patterns.features import EDITION
 from othello_agents.networks.patterns.network import PatternNetwork
-from othello_agents.training import weights
-from othello_gym import storage
 from othello_gym.errors import OthelloError
 from othello_gym.rewards import Reward
-from othello_gym.storage import PathLike
+from othello_gym.system import storage
+from othello_gym.system.storage import PathLike
 
+FORMAT = storage.Format("dqn", 2)
+PLAYING_PREFIX = "q_net_target."
+"""The tensors that play: the target network is a moving average, and the stronger of the two."""
 SHIPPED_SIZES = (6, 8)
 
 _LOADED: dict[int, PatternNetwork] = {}
 
 
-def new_network(design: Design) -> PatternNetwork:
-    """With all weights zero."""
-    if design.network != "afterstate":
-        raise OthelloError(f"this needs the afterstate network, not the {design.network} one")
-    if not isinstance(design.reward, Reward):
+def new_network(config: Mapping[str, Any]) -> PatternNetwork:
+    """A network with all weights zero, from the "design" entry of a DQN's manifest."""
+    if config["network"] != "afterstate":
+        raise OthelloError(f"this needs the afterstate network, not the {config['network']} one")
+    if isinstance(config["reward"], str):
         raise OthelloError(
             "the afterstate network works out rewards itself, so it needs a built-in reward or"
             " weights; the plain network learns from any"
         )
-    assert design.width is not None and design.hidden is not None
-    layers = design.width, design.hidden, design.edition or EDITION
-    return PatternNetwork(design.size, design.reward, design.gamma, *layers)
+    layers = config["width"], config["hidden"], config.get("edition", 1)
+    return PatternNetwork(config["size"], Reward(**config["reward"]), config["gamma"], *layers)
 
 
-def playing_network(design: Design, tensors: Mapping[str, np.ndarray]) -> PatternNetwork:
+def playing_network(config: Mapping[str, Any], tensors: Mapping[str, np.ndarray]) -> PatternNetwork:
     """The network that plays, of a model's or an agent's tensors."""
-    network, names = new_network(design), [k for k in tensors if k.startswith(PLAYING_PREFIX)]
+    network, names = new_network(config), [k for k in tensors if k.startswith(PLAYING_PREFIX)]
     stored.fill(network, {name.removeprefix(PLAYING_PREFIX): tensors[name] for name in names})
     network.require_finite()
     return network
@@ -45,7 +46,7 @@ def playing_network(design: Design, tensors: Mapping[str, np.ndarray]) -> Patter
 def load_network(folder: PathLike) -> PatternNetwork:
     about, tensors = weights.load(FORMAT, Path(folder).expanduser())
     with storage.reading(folder):
-        return playing_network(Design.from_dict(about["design"]), tensors)
+        return playing_network(about["design"], tensors)
 
 
 def shipped_folder(size: int) -> Path:

@@ -8,8 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from othello_agents.search.puct.selection import Edge, score
+from othello_agents.puct.selection import Edge
 from othello_gym.engine.compiler import inline, kernel
+from othello_gym.engine.pointers import call
 
 NODE = np.dtype(
     [
@@ -159,7 +160,7 @@ def _select(control: Any, nodes: Any, branches: Any, node: Any) -> int:
             visits, reward, discount, mean = child.visits, child.reward, child.discount, child.mean
         prior, total = np.float64(branch.prior), np.float64(node.visits)
         edge = Edge(prior, visits, total, reward, discount, mean, first_value, control.c_puct)
-        points = score(control.rule, edge)
+        points = call(control.rule, (edge,), np.float64)
         if points > best or choice == _NONE:
             best, choice = points, index
     return choice

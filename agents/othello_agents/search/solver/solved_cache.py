@@ -5,10 +5,10 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-from othello_gym import storage
 from othello_gym.board import Board
+from othello_gym.display.progress import track
 from othello_gym.errors import DataError
-from othello_gym.progress import track
+from othello_gym.system import storage
 
 _SECONDS_BETWEEN_WRITES = 1
 

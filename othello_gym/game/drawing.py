@@ -11,8 +11,9 @@ from typing import Any
 
 import numpy as np
 
-from othello_gym import picture, storage
 from othello_gym.board import Board
+from othello_gym.display import picture
+from othello_gym.system import storage
 
 
 def render(mode: str, board: Board, last_move: int | None, window: "Window | None" = None) -> Any:

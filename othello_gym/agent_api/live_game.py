@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from othello_gym.agent_api.player import Player
 from othello_gym.board import Board
-from othello_gym.errors import IllegalMoveError, whole
+from othello_gym.errors import IllegalMoveError, check_int
 
 
 class Hint(NamedTuple):
@@ -71,7 +71,7 @@ class LiveGame:
     def after(self, count: int) -> "LiveGame":
         """A separate game of the first `count` moves."""
         return LiveGame(
-            self.start, self._moves[: whole("a move number", count, 0, len(self._moves))]
+            self.start, self._moves[: check_int("a move number", count, 0, len(self._moves))]
         )
 
     def ask(self, player: Player) -> int:

@@ -6,9 +6,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numba
-from llvmlite import ir
 from numba import types
-from numba.extending import intrinsic
 
 from othello_gym.engine.compiler import callback
 from othello_gym.errors import OthelloError, describe
@@ -54,14 +52,3 @@ def compiled(rule: Rule) -> Any:
             "a selection rule is a function of one Edge that numba can compile, such as"
             f" arithmetic and math.sqrt ({describe(error)[:200]})"
         ) from error
-
-
-@intrinsic
-def score(typing: Any, address: Any, edge: Any) -> Any:
-    """Call a compiled rule."""
-
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        shape = ir.FunctionType(ir.DoubleType(), [args[1].type])
-        return builder.call(builder.inttoptr(args[0], shape.as_pointer()), [args[1]])
-
-    return types.float64(types.int64, _SIGNATURE.args[0]), generate

@@ -1,1 +1,0 @@
-"""The compiled trees behind `othello_agents.puct`."""

@@ -1,0 +1,1 @@
+"""Files, memory, cores and start-up."""

@@ -1,1 +1,1 @@
-"""Files, memory, cores and start-up."""
+"""Support code: file storage, logging, machine limits and start-up."""

@@ -1,4 +1,4 @@
-"""What this machine has."""
+"""The machine's CPU cores and memory."""
 
 import os
 import sys
@@ -7,18 +7,18 @@ from pathlib import Path
 from othello_gym.errors import OthelloError
 
 LONGEST_WAIT = 0.25
-"""Seconds. Longer waits are made of such short ones, since on Windows Ctrl-C breaks none."""
+"""In seconds. Wait in steps of this length, because Ctrl-C cannot interrupt a wait on Windows."""
 
 _MORE_THAN_ANY_MEMORY = 2**48
 
 
 def cores() -> int:
-    """The cores that this process may use."""
+    """The number of CPU cores that this process may use."""
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def memory() -> float:
-    """Bytes of memory: the container's if that is less, and infinite if the system does not say."""
+    """The bytes of memory of the machine or its container, or infinity if that is unknown."""
     try:
         total = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
     except (AttributeError, ValueError):
@@ -30,7 +30,7 @@ def memory() -> float:
 
 
 def require_memory(what: str, needed: int) -> None:
-    """Refuse work that cannot fit."""
+    """Raise an `OthelloError` if `what` needs more bytes of memory than the machine has."""
     if needed > _MORE_THAN_ANY_MEMORY:
         raise OthelloError(f"{what} would take more memory than any machine has; ask for fewer")
     if needed > memory():

@@ -1,4 +1,4 @@
-"""Ctrl-C while the `othello` command is still importing.
+"""Handles Ctrl-C while the `othello` command is still importing.
 
 This is the package's first import. Libraries turn an interrupted import into all kinds of errors,
 so until the command has loaded, Ctrl-C ends the process at once. Other programs are left alone.
@@ -13,12 +13,12 @@ INTERRUPTED = 130
 
 
 def over() -> None:
-    """From now on Ctrl-C raises KeyboardInterrupt, as usual."""
-    if signal.getsignal(signal.SIGINT) is _leave:
+    """Mark the end of start-up: from now on, Ctrl-C raises KeyboardInterrupt as usual."""
+    if signal.getsignal(signal.SIGINT) is _exit_now:
         signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
-def _leave(number: int, frame: object) -> None:
+def _exit_now(number: int, frame: object) -> None:
     os.write(2, b"\nStopped.\n")
     os._exit(INTERRUPTED)
 
@@ -30,4 +30,4 @@ def _is_the_command() -> bool:
 
 
 if _is_the_command() and signal.getsignal(signal.SIGINT) is signal.default_int_handler:
-    signal.signal(signal.SIGINT, _leave)
+    signal.signal(signal.SIGINT, _exit_now)

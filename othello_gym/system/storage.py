@@ -1,4 +1,4 @@
-"""Files that carry a format version, hold no pickle, and appear whole or not at all."""
+"""Reading and writing our own files: format versions, atomic writes and folder locks."""
 
 import contextlib
 import functools
@@ -22,38 +22,45 @@ from othello_gym.errors import DataError, OthelloError, describe
 PathLike = str | os.PathLike[str]
 
 MAX_BYTES = 2**30
-"""The most that one file may hold or unpack to."""
+"""The largest size of one file, after decompression."""
 
 LOCK = ".lock"
-"""The empty file through which a folder is held."""
+"""The name of the empty file that `locked` uses to lock a folder."""
 
-_UNFINISHED = ".unfinished"
-_ABANDONED_AFTER = 3600  # seconds; no draft takes that long to write
+_TEMPORARY_SUFFIX = ".unfinished"
+_ABANDONED_AFTER = 3600  # seconds; no temporary file takes that long to write
 _held: set[tuple[int, int, Path]] = set()  # process, thread and folder
+
+
+def as_path(path: PathLike) -> Path:
+    """Convert a path that a user gave to a `Path`, expanding a leading `~` to the home folder."""
+    # `Path.expanduser` raises for a name such as "~old.csv", which is an ordinary file name.
+    return Path(os.path.expanduser(path))  # noqa: PTH111
 
 
 @dataclass(frozen=True)
 class Format:
-    """A kind of stored thing, and the newest version of it that we read and write."""
+    """A JSON file format: its name, and the newest version that this release reads and writes."""
 
     name: str
     version: int
 
     def stamp(self, content: Mapping[str, Any]) -> dict[str, Any]:
-        """The content with the format's name and version."""
+        """Return the content with the format's name and version added."""
         return {"format": f"othello-gym/{self.name}", "version": self.version, **plain(content)}
 
-    def write(self, path: Path, content: Mapping[str, Any]) -> None:
+    def write(self, path: PathLike, content: Mapping[str, Any]) -> None:
         """Write a JSON file of this format."""
         write_bytes(path, (json.dumps(self.stamp(content), indent=1) + "\n").encode())
 
-    def read(self, path: Path) -> dict[str, Any]:
-        """The content of a JSON file of this format, without the stamp."""
+    def read(self, path: PathLike) -> dict[str, Any]:
+        """Read a JSON file of this format, and return its content without name and version."""
+        path = as_path(path)
         with reading(path):
             return self.check(json.loads(path.read_bytes()), path)
 
     def check(self, content: Any, path: Path) -> dict[str, Any]:
-        """What was read from `path` without its stamp, if that is one of ours and not too new."""
+        """Check the name and version of content read from `path`, and return the rest."""
         if not isinstance(content, dict) or content.get("format") != self.stamp({})["format"]:
             raise DataError(f"{path} is not an othello-gym {self.name} file")
         if content["version"] > self.version:
@@ -66,11 +73,12 @@ class Format:
     def claim(
         self, path: Path, settings: Mapping[str, Any], *, newer: Collection[str] = ()
     ) -> dict[str, Any]:
-        """Start a job in `path`'s folder, or make sure that the job found there is this one.
+        """Store a job's settings in `path`, or check that the stored settings are the same.
 
         Returns the stored settings. Those named in `newer`, which earlier releases did not store,
         are compared only if they are there.
         """
+        path = as_path(path)
         with locked(path.parent):
             if not path.exists():
                 self.write(path, settings)
@@ -79,13 +87,13 @@ class Format:
         if difference := _difference(stored, asked, ""):
             raise DataError(
                 f"{path.parent} holds a run with other settings ({difference});"
-                " use the same settings to go on, or another folder"
+                " use the same settings to resume it, or another folder"
             )
         return stored
 
 
 def plain(content: Any) -> Any:
-    """Content for JSON: Python's numbers and lists in place of numpy's and torch's."""
+    """Convert numpy and torch values to Python numbers and lists, for JSON."""
     if isinstance(content, Mapping):
         return {plain(key): plain(value) for key, value in content.items()}
     if isinstance(content, list | tuple):
@@ -95,10 +103,10 @@ def plain(content: Any) -> Any:
 
 @contextlib.contextmanager
 def locked(folder: PathLike) -> Iterator[Path]:
-    """Create a folder if need be, and keep other processes and threads from holding it meanwhile.
+    """Create a folder if necessary, and lock it against other processes and threads.
 
-    The holder may hold it again. The system lets go for a process that is killed, and the next
-    holder removes the drafts that it left.
+    The lock is reentrant. If its holder is killed, the operating system releases it, and the next
+    holder removes any temporary files that were left behind.
     """
     import filelock  # slow to import, and most programs store nothing
 
@@ -117,23 +125,23 @@ def locked(folder: PathLike) -> Iterator[Path]:
             ) from None
     _held.add(holder)
     try:
-        _remove_drafts(folder, older_than=0)
+        _remove_temporary_files(folder, older_than=0)
         yield folder
     finally:
         _held.discard(holder)
         lock.release()
 
 
-def _remove_drafts(folder: Path, older_than: float) -> None:
-    for draft in folder.glob(f".*{_UNFINISHED}"):
+def _remove_temporary_files(folder: Path, older_than: float) -> None:
+    for temporary in folder.glob(f".*{_TEMPORARY_SUFFIX}"):
         with contextlib.suppress(OSError):
-            if not older_than or time.time() - draft.stat().st_mtime > older_than:
-                draft.unlink()
+            if not older_than or time.time() - temporary.stat().st_mtime > older_than:
+                temporary.unlink()
 
 
 @functools.cache  # once for each folder, which may have many files
-def _remove_abandoned_drafts(folder: Path) -> None:
-    _remove_drafts(folder, older_than=_ABANDONED_AFTER)
+def _remove_abandoned_files(folder: Path) -> None:
+    _remove_temporary_files(folder, older_than=_ABANDONED_AFTER)
 
 
 def _difference(stored: Any, asked: Any, name: str) -> str | None:
@@ -151,7 +159,7 @@ def _difference(stored: Any, asked: Any, name: str) -> str | None:
 
 @contextlib.contextmanager
 def reading(path: PathLike) -> Iterator[None]:
-    """Turn whatever a missing or damaged file raises into a `DataError` that names it."""
+    """Turn the errors of reading a missing or damaged file into a `DataError` that names it."""
     try:
         yield
     except DataError:
@@ -176,30 +184,31 @@ def reading(path: PathLike) -> Iterator[None]:
 
 
 def make_folder(folder: PathLike) -> Path:
-    """Create a folder if need be, and prove that it can be written to."""
-    folder = Path(folder)
+    """Create a folder if necessary, check that it is writable, and return its path."""
+    folder = as_path(folder)
     with writing(folder):
         folder.mkdir(parents=True, exist_ok=True)
-        probe = folder / f".{uuid.uuid4().hex}{_UNFINISHED}"
+        probe = folder / f".{uuid.uuid4().hex}{_TEMPORARY_SUFFIX}"
         probe.touch()
         probe.unlink(missing_ok=True)
     return folder
 
 
-def write_bytes(path: Path, content: bytes) -> None:
-    """Replace a file in one step, so that a kill leaves the old one or the new one."""
-    draft = path.with_name(f".{uuid.uuid4().hex}{_UNFINISHED}")
+def write_bytes(path: PathLike, content: bytes) -> None:
+    """Write a file atomically: after a crash, it has either its old or its new content."""
+    path = as_path(path)
+    temporary = path.with_name(f".{uuid.uuid4().hex}{_TEMPORARY_SUFFIX}")
     with writing(path):
         path.parent.mkdir(parents=True, exist_ok=True)
-        _remove_abandoned_drafts(path.parent)
+        _remove_abandoned_files(path.parent)
         try:
-            with draft.open("wb") as file:
+            with temporary.open("wb") as file:
                 file.write(content)
                 file.flush()
                 os.fsync(file.fileno())
-            draft.replace(path)
+            temporary.replace(path)
         finally:
-            draft.unlink(missing_ok=True)
+            temporary.unlink(missing_ok=True)
 
 
 @contextlib.contextmanager
@@ -212,15 +221,16 @@ def writing(path: Path) -> Iterator[None]:
         raise DataError(f"cannot write to {path}: {cause}; choose a writable folder") from error
 
 
-def write_arrays(path: Path, named: Mapping[str, Any], *, compress: bool = True) -> None:
+def write_arrays(path: PathLike, named: Mapping[str, Any], *, compress: bool = True) -> None:
     """Write arrays as an .npz file, whose checksums reveal damage."""
     buffer = io.BytesIO()
     (np.savez_compressed if compress else np.savez)(buffer, **named)
     write_bytes(path, buffer.getvalue())
 
 
-def read_arrays(path: Path, max_bytes: float = MAX_BYTES) -> dict[str, np.ndarray]:
-    """The arrays of an .npz file."""
+def read_arrays(path: PathLike, max_bytes: float = MAX_BYTES) -> dict[str, np.ndarray]:
+    """Read the arrays of an .npz file, by name."""
+    path = as_path(path)
     with reading(path), zipfile.ZipFile(path) as archive:
         if sum(member.file_size for member in archive.infolist()) > max_bytes:
             raise DataError(f"{path} unpacks to more than the limit of {max_bytes:,} bytes")

@@ -16,25 +16,30 @@ __all__ = ["Played", "legal_masks", "play", "symmetries"]
 
 
 class Played(NamedTuple):
-    """Boards after a move each, and after a forced pass where there is one."""
+    """The result of `play`: the boards after the moves, and after any forced pass."""
 
     observations: np.ndarray
-    """int8 `(n, size, size)`, in the view of who acts next; at a game's end, of who moved last."""
+    """int8 `(n, size, size)`, with +1 for the next player (the last mover if the game ended)."""
     masks: np.ndarray
-    """bool `(n, size * size)`"""
+    """bool `(n, size * size)`: the legal moves of the next player."""
     turn_changed: np.ndarray
-    """bool `(n,)`: the view is now the other player's, so a value changes its sign."""
+    """bool `(n,)`: whether the other player acts next. If so, negate the next board's value."""
     done: np.ndarray
-    """bool `(n,)`"""
+    """bool `(n,)`: whether the game is over."""
 
 
 def legal_masks(boards: Any) -> np.ndarray:
-    """The legal moves, bool `(n, size * size)`."""
+    """Return the legal moves of boards `(n, size, size)`, as bool `(n, size * size)`."""
     return arrays.legal_masks(as_boards(boards))
 
 
 def play(boards: Any, actions: Any) -> Played:
-    """Play one legal action `(n,)` on each board. The given boards stay as they are."""
+    """Play one move on each board, and return the new boards.
+
+    Args:
+        boards: `(n, size, size)`, with +1 for the player to act. They are not modified.
+        actions: `(n,)`, a legal action for each board.
+    """
     boards = as_boards(boards)
     size = boards.shape[1]
     actions = _as_actions(actions, size)
@@ -51,7 +56,7 @@ def play(boards: Any, actions: Any) -> Played:
 
 
 def symmetries(values: Any, size: int | None = None) -> np.ndarray:
-    """The 8 images `(8, n, ...)`, in the order of `Board.symmetries`.
+    """Return the 8 rotations and reflections `(8, n, ...)`, in the order of `Board.symmetries`.
 
     Args:
         values: boards `(n, size, size)`; policies, masks or move values `(n, size * size)`; or

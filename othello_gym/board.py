@@ -1,4 +1,4 @@
-"""A position, for people."""
+"""`Board`: one Othello position, with the rules."""
 
 import functools
 import numbers
@@ -25,7 +25,9 @@ class Outcome(NamedTuple):
     winner: int | None
     """`BLACK`, `WHITE`, or None for a draw."""
     black: int
+    """Black's final number of discs."""
     white: int
+    """White's final number of discs."""
     margin: int
     """Black's lead in discs, with empty squares counted for the winner."""
 
@@ -42,9 +44,15 @@ class Board:
     `Board()` is the 6x6 start and `Board(size=8)` the 8x8 one. `Board("---- -OX- -XO- ---- O")`
     reads rows from the top and then, if it is there, the side to move. Black is X, * or B, White
     is O or W, and an empty square is - or a dot. Unless the text or `to_play` says, Black moves.
+
+    Args:
+        text: the position as text; by default the start position.
+        size: the size of the start position: 4, 6 or 8. A text determines its own size.
+        to_play: `BLACK` or `WHITE`, the side to move.
     """
 
     size: int
+    """The number of rows, and of columns."""
     to_play: int
     """`BLACK` or `WHITE`. Once the game is over it stays the last mover."""
     _own: int
@@ -63,7 +71,7 @@ class Board:
         if stated is not None and to_play not in (None, stated):
             raise OthelloError(f"the text has {COLOR_NAMES[stated]} to move; leave out to_play")
         to_play = to_play or stated or BLACK
-        self._settle(size, to_play, discs[to_play], discs[1 - to_play])
+        self._set_position(size, to_play, discs[to_play], discs[1 - to_play])
 
     @classmethod
     def from_array(cls, observation: Any, to_play: int = BLACK) -> Self:
@@ -80,10 +88,10 @@ class Board:
         if own & other:
             raise OthelloError("these bitboards give a square to both sides")
         board = cls.__new__(cls)
-        board._settle(size, check_choice("to_play", to_play, (BLACK, WHITE)), own, other)
+        board._set_position(size, check_choice("to_play", to_play, (BLACK, WHITE)), own, other)
         return board
 
-    def _settle(self, size: int, to_play: int, own: int, other: int) -> None:
+    def _set_position(self, size: int, to_play: int, own: int, other: int) -> None:
         if not position.legal_moves(own, other, size) and position.legal_moves(other, own, size):
             to_play, own, other = 1 - to_play, other, own
         vars(self).update(size=size, to_play=to_play, _own=own, _other=other)
@@ -94,7 +102,7 @@ class Board:
 
     @property
     def bitboards(self) -> tuple[int, int]:
-        """The discs of `to_play`, then the other's, as signed 64-bit words with a bit an action."""
+        """The discs of `to_play` and the other, as signed 64-bit integers. Bit i is action i."""
         return self._own, self._other
 
     @property
@@ -110,7 +118,7 @@ class Board:
 
     @property
     def outcome(self) -> Outcome | None:
-        """The result, or None while the game goes on."""
+        """The result, or None if the game is not over."""
         if self._moves:
             return None
         black, white = self.discs
@@ -125,7 +133,7 @@ class Board:
         size = self.size
         action = move if type(move) is int and 0 <= move < size * size else self.action(move)
         if not self._moves >> action & 1:
-            raise self._refusal(action)
+            raise self._illegal_move_error(action)
         board = object.__new__(type(self))
         state = board.__dict__
         state["_own"], state["_other"], state["_moves"], changed = position.play(
@@ -134,7 +142,7 @@ class Board:
         state["size"], state["to_play"] = size, self.to_play ^ changed
         return board
 
-    def _refusal(self, action: int) -> IllegalMoveError:
+    def _illegal_move_error(self, action: int) -> IllegalMoveError:
         if not self._moves:
             return IllegalMoveError(f"{self.square(action)} comes after the end of the game")
         return IllegalMoveError(
@@ -143,7 +151,7 @@ class Board:
         )
 
     def action(self, move: int | str) -> int:
-        """The action of a square's name; an action is checked and returned."""
+        """Convert a square name such as "e4" to an action. An action is checked and returned."""
         if not isinstance(move, str):
             return check_int("an action", move, 0, self.size**2 - 1)
         name = unicodedata.normalize("NFKC", move).strip().lower()
@@ -175,11 +183,11 @@ class Board:
         return " ".join("".join("-XO"[cell] for cell in row) for row in self.to_array(BLACK))
 
     def to_obf(self) -> str:
-        """The squares in one word and the side to move, as other programs and `Board` read them."""
+        """The position in OBF, which other programs read: all squares, then the side to move."""
         return f"{self.to_text().replace(' ', '')} {'XO'[self.to_play]}"
 
     def symmetries(self) -> list[Self]:
-        """The 8 images: 0 to 3 quarter turns counter-clockwise, then the same after transposing."""
+        """The 8 symmetries: 0 to 3 quarter turns counter-clockwise, then all after transposing."""
         cells = self.to_array()
         images = (symmetry.transform_boards(cells, k) for k in symmetry.ALL)
         return [self.from_array(image, self.to_play) for image in images]
@@ -187,11 +195,12 @@ class Board:
     def draw(
         self, values: Any = None, *, mark: int | str | None = None, caption: str | None = None
     ) -> Any:
-        """A Pillow image, which a notebook shows and `.save("board.png")` stores.
+        """Draw the board as a Pillow image. A notebook shows it; `.save("board.png")` saves it.
 
         Args:
-            values: to write on the squares, the highest on gold: an array with one for each
-                action and NaN for none, or a dict from moves to numbers or short texts.
+            values: numbers to write on the squares, with the highest marked in gold. Give an
+                array with one for each action (NaN for none), or a dict from moves to numbers
+                or short texts.
             mark: a move to mark in red, such as the last one.
             caption: by default whose turn it is and the count, or the result.
         """
@@ -251,7 +260,7 @@ def as_boards(observations: Any) -> np.ndarray:
 
 
 def as_action(value: Any) -> int | None:
-    """The integer in what a caller gave as an action, or None if it holds none."""
+    """Convert an integer, or an array or tensor of one integer, to `int`; otherwise None."""
     if getattr(value, "shape", None) in ((), (1,)):
         value = value.item()
     is_integer = isinstance(value, numbers.Integral) and not isinstance(value, bool)

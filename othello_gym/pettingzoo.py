@@ -22,21 +22,23 @@ __all__ = ["env", "raw_env"]
 
 
 def env(**options: Any) -> Any:
-    """`raw_env` in PettingZoo's check of the order of calls."""
+    """Create a `raw_env` with these options, wrapped in PettingZoo's `OrderEnforcingWrapper`."""
     return OrderEnforcingWrapper(raw_env(**options))
 
 
 class raw_env(AECEnv):
-    """The agents are "black" and "white"; one that has to pass is skipped.
+    """Othello for two agents, "black" and "white". An agent that has to pass is skipped.
 
     An observation is `{"observation", "action_mask"}`: 0/1 planes `(size, size, 2)` of the
-    observer's discs and the other's, and the legal moves, of which the waiting player has none.
+    observer's discs and the other's, and the legal moves (all zero for the waiting agent).
 
     Args:
-        reward: "outcome" or "margin". Both pay at the end, and the two sides' pay sums to zero.
-        illegal: "forfeit", which pays the offender -1 and the other +1, or "raise".
-        starts: boards or transcripts, from which each game's start is drawn.
+        size: the board size: 4, 6 or 8.
+        reward: "outcome" or "margin". Both are zero-sum, and given at the end of the game.
+        illegal: "forfeit", which gives the offender -1 and the other +1, or "raise".
+        starts: boards or transcripts. Each game starts from one of them, chosen at random.
         dtype: of the planes: "int8" or "float32".
+        render_mode: "ansi" for text, "rgb_array" for a picture, or "human" to show each move.
     """
 
     metadata = {  # noqa: RUF012
@@ -93,7 +95,7 @@ class raw_env(AECEnv):
         return self.action_spaces[agent]
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
-        """Start a game; elsewhere with `options={"board": board}` or `{"moves": "e4 c5"}`."""
+        """Start a game. `options={"board": board}` or `{"moves": "e4 c5"}` sets its position."""
         known = {name: (options or {}).get(name) for name in RESET_OPTIONS}
         self._cells, self._info = self._game.reset(seed=seed, options=known)
         self.agents = list(self.possible_agents)

@@ -1,4 +1,4 @@
-"""What a move pays."""
+"""Reward functions: the built-in rewards, rewards with your own weights, and custom functions."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import asdict, astuple, dataclass, fields
@@ -16,7 +16,11 @@ DEFAULT_GAMMA = 0.99
 
 @dataclass(frozen=True, kw_only=True)
 class Reward:
-    """The weights of a reward. All counts are in the mover's view."""
+    """A reward that is a weighted sum of the terms below, from the view of the player who moved.
+
+    For example, `Reward(win=1, border=0.02)` gives 1 for a win, -1 for a loss, and 0.02 for each
+    border square gained.
+    """
 
     flips: float = 0.0
     """For each disc that the move flips."""
@@ -25,14 +29,14 @@ class Reward:
     border: float = 0.0
     """For each border square that the move gains, by placing or flipping."""
     win: float = 0.0
-    """For winning; a loss pays its negative, and a draw nothing."""
+    """For a win. A loss gives the negative of this, and a draw gives 0."""
     margin: float = 0.0
-    """For the final lead, empty squares to the winner, as a share of the board."""
+    """For the final lead divided by the number of squares. Empty squares count for the winner."""
     potential: float = 0.0
     """For `gamma * phi(next state) - phi(state)`, where phi is 0 at the end and elsewhere
     `(lead in corners) / 8 + (lead in legal moves) / (size * size)`."""
     gamma: float = DEFAULT_GAMMA
-    """The learner's discount. Only the potential uses it."""
+    """The learner's discount factor. Only the `potential` term uses it."""
 
     def __post_init__(self) -> None:
         for name, weight in asdict(self).items():
@@ -41,15 +45,21 @@ class Reward:
 
 
 class Turn(NamedTuple):
-    """What a reward function is told. Boards are int8 `(size, size)`, in the mover's view."""
+    """The argument of a custom reward function.
+
+    All boards are int8 `(size, size)`, with +1 for the discs of the player who moved.
+    """
 
     state: np.ndarray
+    """The board before the move."""
     action: int
+    """The move, as `row * size + column`."""
     after: np.ndarray
     """The board right after the move."""
     next_state: np.ndarray
     """The board after the opponent's replies where there is an opponent, else `after`."""
     done: bool
+    """Whether the game is over in `next_state`."""
 
 
 RewardFunction = Callable[[Turn], float]
@@ -65,7 +75,7 @@ WEIGHTS = np.dtype([(field.name, np.float64) for field in fields(Reward)])
 
 
 def resolve(reward: RewardLike, gamma: float = DEFAULT_GAMMA) -> Reward | RewardFunction:
-    """The weights or the function that a user means. Equal rewards compare equal."""
+    """Convert a `reward` argument to weights or a function. Equivalent weights compare equal."""
     gamma = check_float("gamma", gamma, 0, 1)
     if isinstance(reward, str):
         reward = asdict(BUILT_IN[check_choice("reward", reward, BUILT_IN)]) | {"gamma": gamma}
@@ -84,33 +94,36 @@ def resolve(reward: RewardLike, gamma: float = DEFAULT_GAMMA) -> Reward | Reward
 
 
 def name_of(reward: Reward | RewardFunction) -> str:
-    """A reward in a message."""
+    """A short name of the reward, for messages."""
     names = (name for name in BUILT_IN if resolve(name) == reward)
     return next(names, getattr(reward, "__name__", None) or repr(reward))
 
 
 def as_record(reward: Reward) -> np.ndarray:
-    """The weights as kernels take them, in an array of one."""
+    """The weights as a structured array of length 1, for compiled code."""
     return np.array([astuple(reward)], WEIGHTS)
 
 
 def below_any_return(reward: Reward | RewardFunction, size: int) -> float:
-    """A payment that is worse than playing on can ever be, from any position.
+    """A reward below the lowest return of any legal play: the default for an illegal move.
 
-    Nothing is known of a function's range, so it gets the shaped reward's figure.
+    The range of a custom function is unknown, so it gets the value for the shaped reward.
     """
     weights = reward if isinstance(reward, Reward) else BUILT_IN["shaped"]
     worst = -abs(weights.win) - abs(weights.margin) - 1.5 * abs(weights.potential)
     for discs in range(5, size * size + 1):  # on the board after a move; the mover has 3 or more
         lead = min(weights.discs * (6 - discs), weights.discs * discs)
-        turned = min(weights.flips, weights.flips * discs)
-        worst += min(0, lead + turned + min(0, weights.border * discs))
+        flips = min(weights.flips, weights.flips * discs)
+        worst += min(0, lead + flips + min(0, weights.border * discs))
     return round(worst - 1, 6)
 
 
 @inline
 def shaping(weights: Any, own: int, moved: int, waiting: int, size: int) -> float:
-    """The pay for the move that turns the discs `own` into `moved`, against `waiting`."""
+    """The shaping terms of a move: the mover's discs go from `own` to `moved`.
+
+    `waiting` has the opponent's discs after the move.
+    """
     gained = moved ^ own
     return (
         weights.flips * (count(gained) - 1)
@@ -121,7 +134,7 @@ def shaping(weights: Any, own: int, moved: int, waiting: int, size: int) -> floa
 
 @inline
 def potential(weights: Any, own: int, other: int, size: int) -> float:
-    """The weighted phi of a game that goes on. It changes sign with the view."""
+    """The weighted potential of an unfinished game. The opponent's is the negative of this."""
     if not weights.potential:
         return 0.0
     corners = count(own & rules.CORNERS[size]) - count(other & rules.CORNERS[size])
@@ -131,7 +144,7 @@ def potential(weights: Any, own: int, other: int, size: int) -> float:
 
 @inline
 def arrival(weights: Any, own: int, other: int, done: bool, size: int) -> float:
-    """The pay for the board on which a step ends: the result, or else the discounted potential."""
+    """The reward for a step's next state: the game's result, or else the discounted potential."""
     if not done:
         return weights.gamma * potential(weights, own, other, size)
     margin = rules.final_margin(own, other, size)
@@ -139,7 +152,7 @@ def arrival(weights: Any, own: int, other: int, done: bool, size: int) -> float:
 
 
 class Steps(NamedTuple):
-    """Many steps as bitboards `(n,)`, all in their movers' view."""
+    """A batch of transitions as bitboards `(n,)`, each from the view of the player who moved."""
 
     own: np.ndarray
     other: np.ndarray
@@ -150,11 +163,11 @@ class Steps(NamedTuple):
 
 
 def pay(reward: Reward | RewardFunction, steps: Steps, size: int) -> np.ndarray:
-    """The rewards of many steps, float64 `(n,)`."""
+    """Compute the rewards of a batch of transitions, float64 `(n,)`."""
     if isinstance(reward, Reward):
-        paid = np.empty(len(steps.own))
-        _pay(as_record(reward), Steps._make(map(arrays.words, steps)), size, paid)
-        return paid
+        result = np.empty(len(steps.own))
+        _weighted_rewards(as_record(reward), Steps._make(map(arrays.words, steps)), size, result)
+        return result
     turns = zip(
         arrays.to_boards(steps.own, steps.other, size),
         steps.actions.tolist(),
@@ -167,10 +180,12 @@ def pay(reward: Reward | RewardFunction, steps: Steps, size: int) -> np.ndarray:
 
 
 @kernel
-def _pay(record: np.ndarray, steps: Steps, size: int, paid: np.ndarray) -> None:
+def _weighted_rewards(record: np.ndarray, steps: Steps, size: int, result: np.ndarray) -> None:
     weights = record[0]
-    for i in range(len(paid)):
+    for i in range(len(result)):
         own, other = steps.own[i], steps.other[i]
         moved, waiting = rules.place(own, other, 1 << steps.actions[i], size)
-        paid[i] = shaping(weights, own, moved, waiting, size) - potential(weights, own, other, size)
-        paid[i] += arrival(weights, steps.next_own[i], steps.next_other[i], steps.dones[i], size)
+        result[i] = shaping(weights, own, moved, waiting, size) - potential(
+            weights, own, other, size
+        )
+        result[i] += arrival(weights, steps.next_own[i], steps.next_other[i], steps.dones[i], size)

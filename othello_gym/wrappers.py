@@ -1,4 +1,4 @@
-"""Wrappers that learners need."""
+"""Gymnasium wrappers: observation planes, the action mask in the observation, opponent pools."""
 
 from abc import abstractmethod
 from collections import deque
@@ -24,7 +24,7 @@ class Planes(gym.ObservationWrapper, gym.utils.RecordConstructorArgs):
 
     def __init__(self, env: gym.Env) -> None:
         gym.utils.RecordConstructorArgs.__init__(self)
-        super().__init__(_single(env, "Planes"))
+        super().__init__(_check_single(env, "Planes"))
         self.observation_space = _space_of_planes(env.observation_space)
 
     def observation(self, observation: np.ndarray) -> np.ndarray:
@@ -36,7 +36,7 @@ class MaskInObservation(gym.ObservationWrapper, gym.utils.RecordConstructorArgs)
 
     def __init__(self, env: gym.Env) -> None:
         gym.utils.RecordConstructorArgs.__init__(self)
-        super().__init__(_single(env, "MaskInObservation"))
+        super().__init__(_check_single(env, "MaskInObservation"))
         self.observation_space = _space_with_mask(env.observation_space, env.action_space)
 
     def observation(self, observation: np.ndarray) -> dict[str, np.ndarray]:
@@ -44,7 +44,7 @@ class MaskInObservation(gym.ObservationWrapper, gym.utils.RecordConstructorArgs)
         return {"observation": observation, "action_mask": mask.astype(np.int8)}
 
 
-class _VectorForm(gym.vector.VectorWrapper):
+class _VectorObservationWrapper(gym.vector.VectorWrapper):
     """Changes observations in every autoreset mode; Gymnasium's own base refuses "SameStep"."""
 
     def __init__(self, env: gym.vector.VectorEnv) -> None:
@@ -56,50 +56,50 @@ class _VectorForm(gym.vector.VectorWrapper):
 
     @abstractmethod
     def _space(self, env: gym.vector.VectorEnv) -> gym.Space:
-        """The new space of one board."""
+        """The new observation space of one environment."""
 
     @abstractmethod
-    def _form(self, observation: Any, mask: np.ndarray) -> Any:
-        """The new observation of one board or of all."""
+    def _convert(self, observation: Any, mask: np.ndarray) -> Any:
+        """Convert one observation, or a batch of them."""
 
     def reset(
         self, *, seed: Any = None, options: dict[str, Any] | None = None
     ) -> tuple[Any, dict[str, Any]]:
         observations, infos = self.env.reset(seed=seed, options=options)
-        return self._form(observations, self._masks()), infos
+        return self._convert(observations, self._masks()), infos
 
     def step(self, actions: Any) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
         observations, rewards, terminated, truncated, infos = self.env.step(actions)
         for index in np.flatnonzero(infos.get("_final_obs", ())):
             mask = infos["final_info"]["action_mask"][index]
-            infos["final_obs"][index] = self._form(infos["final_obs"][index], mask)
-        return self._form(observations, self._masks()), rewards, terminated, truncated, infos
+            infos["final_obs"][index] = self._convert(infos["final_obs"][index], mask)
+        return self._convert(observations, self._masks()), rewards, terminated, truncated, infos
 
     def _masks(self) -> np.ndarray:
-        """Not those of the infos, which after a partial reset may hold only the new games'."""
+        """Ask the environment, because after a partial reset the infos lack the other games."""
         inner: Any = self.unwrapped
         if hasattr(inner, "action_masks"):
             return inner.action_masks()
         return np.array(inner.call("action_masks"))  # Gymnasium's vectors of single environments
 
 
-class VectorPlanes(_VectorForm):
+class VectorPlanes(_VectorObservationWrapper):
     """`Planes` for a vector environment."""
 
     def _space(self, env: gym.vector.VectorEnv) -> gym.Space:
         return _space_of_planes(env.single_observation_space)
 
-    def _form(self, observation: Any, mask: np.ndarray) -> Any:
+    def _convert(self, observation: Any, mask: np.ndarray) -> Any:
         return planes(observation)
 
 
-class VectorMaskInObservation(_VectorForm):
+class VectorMaskInObservation(_VectorObservationWrapper):
     """`MaskInObservation` for a vector environment."""
 
     def _space(self, env: gym.vector.VectorEnv) -> gym.Space:
         return _space_with_mask(env.single_observation_space, env.single_action_space)
 
-    def _form(self, observation: Any, mask: np.ndarray) -> Any:
+    def _convert(self, observation: Any, mask: np.ndarray) -> Any:
         return {"observation": observation, "action_mask": mask.astype(np.int8)}
 
 
@@ -107,8 +107,9 @@ class OpponentPool(gym.Wrapper, gym.utils.RecordConstructorArgs):
     """Draws each game's opponent from a pool. For self-play, add snapshots of the learner.
 
     Args:
-        opponents: the first members, as specs or agents.
-        capacity: past this many, the oldest member leaves.
+        env: a single Othello environment that has an opponent.
+        opponents: the initial members, as specs or agents.
+        capacity: the largest size of the pool. Adding to a full pool removes its oldest member.
     """
 
     def __init__(
@@ -127,7 +128,7 @@ class OpponentPool(gym.Wrapper, gym.utils.RecordConstructorArgs):
         self._rng = np.random.default_rng()
 
     def add_opponent(self, opponent: AgentLike) -> None:
-        """Add a member. It should be a frozen copy, not the model that goes on learning."""
+        """Add a member. It should be a frozen copy, not a model that is still training."""
         member = Player(opponent)
         if len(self._pool) == self._pool.maxlen:
             self._pool[0].close()
@@ -157,7 +158,7 @@ class OpponentPool(gym.Wrapper, gym.utils.RecordConstructorArgs):
             member.close()
 
 
-def _single(env: gym.Env, wrapper: str) -> gym.Env:
+def _check_single(env: gym.Env, wrapper: str) -> gym.Env:
     if isinstance(env, gym.vector.VectorEnv):
         raise OthelloError(f"{wrapper} takes one environment; for a vector use Vector{wrapper}")
     return env

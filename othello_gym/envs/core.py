@@ -1,4 +1,4 @@
-"""The games behind an environment: its options, its opponent, and the calls into the kernels."""
+"""What the single and vector environments share: options, opponent and compiled stepping."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict
@@ -29,12 +29,12 @@ _COLORS = {
 _ILLEGAL = {"forfeit": stepping.FORFEIT, "random": stepping.PLAY_RANDOM, "raise": stepping.RAISE}
 _NO_GAME = "there is no game in progress; call reset() first"
 
-Shown = tuple[np.ndarray, np.ndarray]
+Observed = tuple[np.ndarray, np.ndarray]
 """New arrays of the observations `(n, size, size)` and the int8 masks `(n, size * size)`."""
 
 
 class Terms(NamedTuple):
-    """What a learner must know of an environment to compute the same rows from stored games."""
+    """The options that a learner needs to compute matching transitions from stored games."""
 
     size: int
     reward: Reward | RewardFunction
@@ -44,7 +44,7 @@ class Terms(NamedTuple):
 
 
 class EnvCore:
-    """Some games with the same options. After each call, `reports` describes them."""
+    """A batch of games. After each reset or step, `reports` has their rewards and infos."""
 
     def __init__(
         self,
@@ -60,7 +60,7 @@ class EnvCore:
         starts: Iterable[StartLike] | None,
         dtype: Any,
         autoreset: bool = False,
-        most_steps: int = 0,
+        max_steps: int = 0,
     ) -> None:
         self.size = check_choice("board size", size, SIZES)
         self.dtype = observation_type(dtype)
@@ -81,7 +81,7 @@ class EnvCore:
             illegal=_ILLEGAL[illegal],
             illegal_reward=illegal_reward,
             after_end=stepping.RESTART if autoreset else stepping.PLAY,
-            most_steps=most_steps,
+            max_steps=max_steps,
             **asdict(self.reward) if isinstance(self.reward, Reward) else {},
         )
         self._starts = from_list(starts, self.size)
@@ -93,31 +93,31 @@ class EnvCore:
         self._shapes = (count, self.size, self.size), (count, self.size**2)
         self._opponent: Opponent | None = None
         if opponent is not None:
-            self._seat(opponent)
+            self._create_opponent(opponent)
 
     def set_opponent(self, opponent: AgentLike) -> None:
-        """Have another agent play the opponent's moves from now on."""
-        former = self._opponent
-        if former is None or opponent is None:
+        """Replace the opponent, starting with its next move."""
+        previous = self._opponent
+        if previous is None or opponent is None:
             raise OthelloError("whether there is an opponent is fixed when an environment is made")
-        self._seat(opponent)
-        former.close()
+        self._create_opponent(opponent)
+        previous.close()
 
     def close(self) -> None:
-        """Close an opponent that was built here."""
+        """Close the opponent, if it was created from a spec or a class."""
         if self._opponent:
             self._opponent.close()
 
     def seed(self, seeds: Sequence[int | None], chosen: np.ndarray | None = None) -> None:
-        """Have game `i` draw from `seeds[i]`, if that is given and the game is chosen."""
+        """Seed game `i` with `seeds[i]`, unless that is None or `chosen[i]` is false."""
         for index, seed in enumerate(seeds):
             if seed is not None and (chosen is None or chosen[index]):
                 self._games["random"][index] = check_int("seed", seed, 0) % 2**63
         if self._opponent and self._opponent.needs_seeds and seeds[0] is not None:
-            self._opponent.seat(self._seed_for_opponent())
+            self._opponent.fork(self._seed_for_opponent())
 
     def seed_from(self, generator: np.random.Generator) -> None:
-        """Have all games follow a generator."""
+        """Seed all games from a random generator."""
         self.seed(generator.integers(2**63, size=len(self._games)).tolist())
 
     def reset(
@@ -125,8 +125,8 @@ class EnvCore:
         seeds: Sequence[int | None] | None,
         options: Mapping[str, Any] | None,
         chosen: np.ndarray | None = None,
-    ) -> Shown:
-        """Start all games anew, or the chosen ones."""
+    ) -> Observed:
+        """Restart all games, or those marked in `chosen`."""
         start = from_options(options, self.size)
         if seeds:
             self.seed(seeds, chosen)
@@ -136,16 +136,16 @@ class EnvCore:
         self._games["task"] = (
             stepping.RESTART
             if chosen is None
-            else np.where(chosen, stepping.RESTART, stepping.REST)
+            else np.where(chosen, stepping.RESTART, stepping.SKIP)
         )
         return self._run(self._starts if start is None else start)
 
-    def step(self) -> Shown:
+    def step(self) -> Observed:
         """Play `actions`."""
-        shown = self._run(self._starts)
+        observed = self._run(self._starts)
         if not isinstance(self.reward, Reward):
-            self._pay_by_function()
-        return shown
+            self._add_custom_rewards()
+        return observed
 
     def masks(self) -> np.ndarray:
         """The legal moves, bool `(n, size * size)`."""
@@ -160,10 +160,10 @@ class EnvCore:
 
     def last_move(self, index: int) -> int | None:
         """The latest action in a game, by either side."""
-        past = self._games["past"][index]
-        return int(past["actions"][past["plies"] - 1]) if past["plies"] else None
+        history = self._games["history"][index]
+        return int(history["actions"][history["plies"] - 1]) if history["plies"] else None
 
-    def _run(self, starts: np.ndarray) -> Shown:
+    def _run(self, starts: np.ndarray) -> Observed:
         settings, games, requests = self._settings, self._games, self._requests
         boards, masks = np.empty(self._shapes[0], np.int8), np.empty(self._shapes[1], np.int8)
         waiting = stepping.step(
@@ -179,13 +179,13 @@ class EnvCore:
                 raise
             waiting = stepping.finish(settings, games, boards, masks, self.reports)
         if waiting:
-            raise self._refusal(waiting)
+            raise self._error(waiting)
         return boards if self.dtype is np.int8 else boards.astype(self.dtype), masks
 
-    def _pay_by_function(self) -> None:
-        paid = self._games["action"] != NOBODY
-        games = self._games[paid]
-        same_view = games["to_play"] == games["viewer"]
+    def _add_custom_rewards(self) -> None:
+        moved = self._games["action"] != NOBODY
+        games = self._games[moved]
+        same_view = games["to_play"] == games["agent_color"]
         steps = rewards.Steps(
             games["before_own"],
             games["before_other"],
@@ -194,29 +194,29 @@ class EnvCore:
             np.where(same_view, games["other"], games["own"]),
             games["moves"] == 0,
         )
-        self.reports["reward"][paid] += rewards.pay(self.reward, steps, self.size)
+        self.reports["reward"][moved] += rewards.pay(self.reward, steps, self.size)
 
-    def _refusal(self, reason: int) -> OthelloError:
-        index = int(self._settings["culprit"][0])
+    def _error(self, reason: int) -> OthelloError:
+        index = int(self._settings["failed_game"][0])
         where, action = f"board {index}: " if len(self._games) > 1 else "", self.actions[index]
-        if reason == stepping.OVER:
+        if reason == stepping.GAME_OVER:
             return OthelloError(where + _NO_GAME)
         if reason == stepping.NO_TURN:
             return OthelloError(
                 f"{where}the opponent ends the game before your turn; start earlier, or take the"
                 ' side to move with color="to_play"'
             )
-        if reason == stepping.OUTSIDE:
+        if reason == stepping.OUT_OF_RANGE:
             return OthelloError(f"{where}action {action} is not one of 0 to {self.size**2 - 1}")
         board = self.board(index)
         legal = ", ".join(map(str, board.legal_moves))
         return IllegalMoveError(f"{where}action {action} is illegal on {board!r}; legal: {legal}")
 
-    def _seat(self, agent: AgentLike) -> None:
+    def _create_opponent(self, agent: AgentLike) -> None:
         self._opponent = Opponent(agent, self.size, self._seed_for_opponent())
-        self._point_to_policy()
+        self._store_policy_addresses()
 
-    def _point_to_policy(self) -> None:
+    def _store_policy_addresses(self) -> None:
         if self._opponent:
             policy, arguments = self._opponent.addresses(len(self._games))
             self._set(policy=policy, policy_arguments=arguments)
@@ -230,4 +230,4 @@ class EnvCore:
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
-        self._point_to_policy()
+        self._store_policy_addresses()

@@ -1,4 +1,4 @@
-"""The forms in which learners may want a board."""
+"""Observation encodings: the plain board, planes, and either with the action mask."""
 
 from typing import Any
 

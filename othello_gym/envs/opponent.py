@@ -1,4 +1,4 @@
-"""The player on the other side of an environment's boards."""
+"""An environment's opponent."""
 
 from typing import Any
 
@@ -11,9 +11,9 @@ from othello_gym.engine.policy import Policy
 
 
 class Opponent:
-    """An agent that answers as a compiled policy where it has one, and else in Python.
+    """An agent that is called through its compiled policy if it has one, or else in Python.
 
-    A policy draws from each game's generator. An agent in Python has its own, which needs seeds.
+    A compiled policy uses each game's random generator. A Python agent must be seeded separately.
     """
 
     def __init__(self, agent: AgentLike, size: int, seed: int) -> None:
@@ -22,32 +22,33 @@ class Opponent:
         self._player = Player(self._given)
         self.needs_seeds = self._policy is None
         if self.needs_seeds:
-            self.seat(seed)
+            self.fork(seed)
 
-    def seat(self, seed: int) -> None:
-        """Go on with a copy of the agent that follows the seed, as far as the agent allows."""
+    def fork(self, seed: int) -> None:
+        """Switch to a copy of the agent with this seed, if the agent can be copied."""
         self._player.close()
         self._player = self._given.seated(seed)
 
     def reseed(self, seed: int) -> None:
-        """Tell the agent, if it listens, that new games begin."""
+        """Call the agent's `reseed`, if it has one, because new games begin."""
         self._player.reseed(seed)
 
     def addresses(self, count: int) -> tuple[int, int]:
-        """Those of the policy and its arguments; 0 if a kernel may not ask it for so many games."""
+        """The addresses of the policy and its arguments, or zeros if `count` games are too many."""
         if self._policy and count <= self._policy.max_batch:
             return self._policy.address, self._policy.arguments_address
         return 0, 0
 
     def answer(self, requests: np.ndarray, games: np.ndarray) -> None:
-        """Fill in the actions of the requests of those `games` in which it is to move."""
+        """Choose a move in each game that waits for one, and write it into that game's request."""
         if self._policy:  # too slow for one call that Ctrl-C cannot interrupt
             self._policy.answer(requests, self._size)
             return
-        waits = (games["moves"] != 0) & (games["to_play"] != games["viewer"])
-        shown = list(map(self._so_far, games["past"][waits])) if self._player.sees_games else None
+        waits = (games["moves"] != 0) & (games["to_play"] != games["agent_color"])
+        histories = games["history"][waits]
+        so_far = list(map(self._game_so_far, histories)) if self._player.sees_games else None
         requests["action"] = self._player.choose(
-            requests["own"], requests["other"], games["to_play"][waits], self._size, games=shown
+            requests["own"], requests["other"], games["to_play"][waits], self._size, games=so_far
         )
 
     def close(self) -> None:
@@ -55,8 +56,8 @@ class Opponent:
         self._player.close()
         self._given.close()
 
-    def _so_far(self, past: Any) -> GameSoFar:
-        own, other, to_play, plies, actions = past
+    def _game_so_far(self, history: Any) -> GameSoFar:
+        own, other, to_play, plies, actions = history
         first = Board.from_bitboards(own, other, size=self._size, to_play=to_play)
         return first, actions[:plies].tolist()
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from othello_gym.board import Board
 from othello_gym.display import diagrams
-from othello_gym.envs.stepping import LINE, MAX_PLIES
+from othello_gym.envs.stepping import HISTORY, MAX_PLIES
 from othello_gym.errors import OthelloError, check_choice
 from othello_gym.game import notation
 
@@ -19,7 +19,7 @@ RESET_OPTIONS = ("board", "moves")
 
 
 def from_list(starts: Iterable[StartLike] | None, size: int) -> np.ndarray:
-    """The `LINE` records of an environment's `starts`; by default only the usual start."""
+    """The `HISTORY` records of an environment's `starts`; by default only the usual start."""
     if starts is None:
         starts = [Board(size=size)]
     if isinstance(starts, str | Board):
@@ -34,18 +34,20 @@ def from_list(starts: Iterable[StartLike] | None, size: int) -> np.ndarray:
             raise type(error)(f"starts[{index}]: {error}") from None
     if not records:
         raise OthelloError("starts is empty; give at least one position, or leave it out")
-    return np.array(records, LINE)
+    return np.array(records, HISTORY)
 
 
 def from_options(options: Mapping[str, Any] | None, size: int) -> np.ndarray | None:
-    """The one `LINE` record that a reset's options ask for, if they do."""
+    """The one `HISTORY` record that a reset's options ask for, if they do."""
     options = options or {}
     for name in options:
         check_choice("reset option", name, RESET_OPTIONS)
     given = [start for start in options.values() if start is not None]
     if len(given) > 1:
-        raise OthelloError("give a board or moves, not both; `board.play` goes on from a board")
-    return np.array([_record(given[0], size)], LINE) if given else None
+        raise OthelloError(
+            "give a board or moves, not both; to make moves from a board, use `board.play`"
+        )
+    return np.array([_record(given[0], size)], HISTORY) if given else None
 
 
 def _record(start: Any, size: int) -> tuple[Any, ...]:
@@ -61,5 +63,5 @@ def _record(start: Any, size: int) -> tuple[Any, ...]:
     if first.size != size:
         raise OthelloError(f"this board is {first.size}x{first.size}; the game is {size}x{size}")
     if functools.reduce(Board.play, moves, first).outcome:
-        raise OthelloError("the game is over in this position; give one in which it goes on")
+        raise OthelloError("the game is over in this position; give an unfinished one")
     return (*first.bitboards, first.to_play, len(moves), moves + [0] * (MAX_PLIES - len(moves)))

@@ -1,8 +1,8 @@
-"""One step of many games, compiled.
+"""The compiled step function, for a batch of games.
 
-`begin` plays the callers' actions, `answer` the opponent's replies, and `finish` pays and shows.
-With a compiled opponent, or none, `step` does all three in one call. An opponent written in
-Python is asked between the calls.
+A step has three phases: `begin` plays the caller's actions, `answer` plays the opponent's replies,
+and `finish` writes the observations and rewards. With a compiled opponent, or with none, `step`
+runs all three in one call. An opponent written in Python chooses its moves between the calls.
 """
 
 from typing import Any
@@ -20,18 +20,18 @@ FORFEIT, PLAY_RANDOM, RAISE = range(3)
 ANY_COLOR, BOTH_COLORS, SIDE_TO_MOVE = 2, 3, 4
 
 # What the next step does with a game.
-PLAY, RESTART, REST = range(3)
+PLAY, RESTART, SKIP = range(3)
 
-# What `begin` found instead of playing. Counts of waiting games are never negative.
-OUTSIDE, ILLEGAL, OVER = -1, -2, -3
-# What `finish` may find: the opponent has ended a new game, as often as it was drawn anew.
+# Error codes of `begin`. They are negative, unlike the count of games that it otherwise returns.
+OUT_OF_RANGE, ILLEGAL, GAME_OVER = -1, -2, -3
+# The error code of `finish`: from every start that was tried, the opponent ended the game at once.
 NO_TURN = -4
 
 MAX_PLIES = 64
 _DRAWS_PER_START, _MAX_DRAWS = 20, 1000
 
 _WORD = np.int64
-LINE = np.dtype(  # a position, and the actions played from it
+HISTORY = np.dtype(  # a position, and the actions played from it
     [
         ("own", _WORD),
         ("other", _WORD),
@@ -49,8 +49,8 @@ SETTINGS = np.dtype(
         ("after_end", _WORD),  # RESTART for next-step autoreset, else PLAY, which is an error
         ("policy", _WORD),  # the opponent's address, or 0
         ("policy_arguments", _WORD),
-        ("most_steps", _WORD),  # of an episode, or 0
-        ("culprit", _WORD),  # the game that `begin` refused
+        ("max_steps", _WORD),  # of an episode, or 0
+        ("failed_game", _WORD),  # the index of the game that caused an error
         *rewards.WEIGHTS.descr,
     ]
 )
@@ -60,7 +60,7 @@ GAME = np.dtype(
         ("other", _WORD),
         ("moves", _WORD),  # the legal ones; none once the game is over
         ("to_play", _WORD),
-        ("viewer", _WORD),  # whose view the rewards of this step take
+        ("agent_color", _WORD),  # whose view the rewards of this step take
         ("random", _WORD),
         ("task", _WORD),
         ("before_own", _WORD),  # these three describe the step to a reward function
@@ -70,7 +70,7 @@ GAME = np.dtype(
         ("reward", np.float64),
         ("steps", _WORD),
         ("draws", _WORD),  # how many starts this episode has taken
-        ("past", LINE),
+        ("history", HISTORY),
     ]
 )
 REPORT = np.dtype(
@@ -98,129 +98,134 @@ def step(
     masks: Any,
     reports: Any,
 ) -> int:
-    """A whole step, and 0; or the games that wait for an opponent in Python; or a refusal."""
+    """Run a step. Returns 0, an error code, or how many games wait for an opponent in Python."""
     waiting = begin(settings, starts, games, actions, requests)
-    rule = settings[0]
-    while waiting > 0 and rule.policy:
-        policy.ask(rule.policy, rule.policy_arguments, requests, waiting, rule.size)
+    config = settings[0]
+    while waiting > 0 and config.policy:
+        policy.ask(config.policy, config.policy_arguments, requests, waiting, config.size)
         waiting = answer(settings, starts, games, requests)
     return waiting or finish(settings, games, boards, masks, reports)
 
 
 @inline
 def begin(settings: Any, starts: Any, games: Any, actions: Any, requests: Any) -> int:
-    """Play the actions, or none of them if one is refused."""
-    rule = settings[0]
+    """Play the caller's actions. If one is invalid, play none and return its error code."""
+    config = settings[0]
     for index, game in enumerate(games):
-        refusal = _refusal(rule, game, actions[index]) if game.task == PLAY else 0
-        if refusal:
-            rule.culprit = index
-            return refusal
+        error = _error_code(config, game, actions[index]) if game.task == PLAY else 0
+        if error:
+            config.failed_game = index
+            return error
     for index, game in enumerate(games):
         if game.task == PLAY:
-            _act(rule, game, actions[index])
+            _act(config, game, actions[index])
         elif game.task == RESTART:
             game.draws = 0
-            _restart(rule, starts, game)
-    return _list_waiting(rule, games, requests)
+            _restart(config, starts, game)
+    return _make_requests(config, games, requests)
 
 
 @kernel
 def answer(settings: Any, starts: Any, games: Any, requests: Any) -> int:
-    """Play the answered requests, and list those of the games in which the caller must pass."""
-    rule, answered = settings[0], 0
-    most_draws = min(_DRAWS_PER_START * len(starts), _MAX_DRAWS)
+    """Play the opponent's replies. Returns how many games need another, after a pass."""
+    config, answered = settings[0], 0
+    max_draws = min(_DRAWS_PER_START * len(starts), _MAX_DRAWS)
     for game in games:
-        if _waits(rule, game):
-            _play(game, requests[answered].action, rule.size)
+        if _awaits_opponent(config, game):
+            _play(game, requests[answered].action, config.size)
             answered += 1
-            if game.task == RESTART and not game.moves and game.draws < most_draws:
-                _restart(rule, starts, game)
-    return _list_waiting(rule, games, requests)
+            if game.task == RESTART and not game.moves and game.draws < max_draws:
+                _restart(config, starts, game)
+    return _make_requests(config, games, requests)
 
 
 @kernel
 def finish(settings: Any, games: Any, boards: Any, masks: Any, reports: Any) -> int:
-    """Pay for the step, and write what the caller sees of each game. Returns 0 or `NO_TURN`."""
-    rule, found = settings[0], 0
+    """Write each game's observation, mask, reward and info. Returns 0 or `NO_TURN`."""
+    config, error = settings[0], 0
     for index, game in enumerate(games):
         report, over = reports[index], not game.moves
-        forfeited = game.illegal and rule.illegal == FORFEIT
+        forfeited = game.illegal and config.illegal == FORFEIT
         if over:
-            game.own, game.other = _in_view_of(game, game.viewer)
-            game.to_play = game.viewer
+            game.own, game.other = _in_view_of(game, game.agent_color)
+            game.to_play = game.agent_color
             if game.task == RESTART:
-                rule.culprit, found = index, NO_TURN
+                config.failed_game, error = index, NO_TURN
         if game.task == PLAY and not forfeited:
-            mine, theirs = _in_view_of(game, game.viewer)
-            game.reward += rewards.arrival(rule, mine, theirs, over, rule.size)
-        write_board(boards, index, game.own, game.other, rule.size)
-        write_board(masks, index, game.moves, 0, rule.size)
+            mine, theirs = _in_view_of(game, game.agent_color)
+            game.reward += rewards.arrival(config, mine, theirs, over, config.size)
+        write_board(boards, index, game.own, game.other, config.size)
+        write_board(masks, index, game.moves, 0, config.size)
         lead = -1 if forfeited else count(game.own) - count(game.other)
         report.winner = game.to_play ^ (lead < 0) if over and lead else NOBODY
         report.discs[game.to_play] = count(game.own)
         report.discs[1 - game.to_play] = count(game.other)
         report.reward, report.to_play = game.reward, game.to_play
         report.terminated, report.illegal = over, game.illegal
-        report.truncated = 0 < rule.most_steps <= game.steps
-        game.task = rule.after_end if over or report.truncated else PLAY
-    return found
+        report.truncated = 0 < config.max_steps <= game.steps
+        game.task = config.after_end if over or report.truncated else PLAY
+    return error
 
 
 @inline
-def _refusal(rule: Any, game: Any, action: int) -> int:
+def _error_code(config: Any, game: Any, action: int) -> int:
     if not game.moves:
-        return OVER
-    if not 0 <= action < rule.size * rule.size:
-        return OUTSIDE
-    return ILLEGAL if rule.illegal == RAISE and not game.moves & 1 << action else 0
+        return GAME_OVER
+    if not 0 <= action < config.size * config.size:
+        return OUT_OF_RANGE
+    return ILLEGAL if config.illegal == RAISE and not game.moves & 1 << action else 0
 
 
 @inline
-def _act(rule: Any, game: Any, action: int) -> None:
+def _act(config: Any, game: Any, action: int) -> None:
     move = 1 << action
     game.steps += 1
-    game.viewer, game.reward, game.illegal = game.to_play, 0.0, not game.moves & move
+    game.agent_color, game.reward, game.illegal = game.to_play, 0.0, not game.moves & move
     if game.illegal:
-        game.reward = rule.illegal_reward
-        if rule.illegal == FORFEIT:
+        game.reward = config.illegal_reward
+        if config.illegal == FORFEIT:
             game.moves, game.action = 0, NOBODY
             return
         game.random, random = next_random(game.random)
         move = random_bit(game.moves, random)
     game.before_own, game.before_other = game.own, game.other
     game.action = lowest(move)
-    moved, waiting = _play(game, game.action, rule.size)
-    game.reward += rewards.shaping(rule, game.before_own, moved, waiting, rule.size)
-    game.reward -= rewards.potential(rule, game.before_own, game.before_other, rule.size)
+    moved, waiting = _play(game, game.action, config.size)
+    game.reward += rewards.shaping(config, game.before_own, moved, waiting, config.size)
+    game.reward -= rewards.potential(config, game.before_own, game.before_other, config.size)
 
 
 @inline
-def _restart(rule: Any, starts: Any, game: Any) -> None:
-    start, past = starts[0], game.past
+def _restart(config: Any, starts: Any, game: Any) -> None:
+    start, history = starts[0], game.history
     if len(starts) > 1:
         game.random, random = next_random(game.random)
         start = starts[below(len(starts), random)]
     game.own, game.other, game.to_play = start.own, start.other, start.to_play
-    past.own, past.other, past.to_play, past.plies = start.own, start.other, start.to_play, 0
-    game.moves = rules.legal_moves(game.own, game.other, rule.size)
+    history.own, history.other, history.to_play, history.plies = (
+        start.own,
+        start.other,
+        start.to_play,
+        0,
+    )
+    game.moves = rules.legal_moves(game.own, game.other, config.size)
     for ply in range(start.plies):
-        _play(game, start.actions[ply], rule.size)
+        _play(game, start.actions[ply], config.size)
     game.reward, game.illegal, game.action, game.steps = 0.0, False, NOBODY, 0
     game.draws += 1
     game.random, random = next_random(game.random)
-    if rule.color == SIDE_TO_MOVE:
-        game.viewer = game.to_play
+    if config.color == SIDE_TO_MOVE:
+        game.agent_color = game.to_play
     else:
-        game.viewer = rule.color if rule.color in (BLACK, WHITE) else below(2, random)
+        game.agent_color = config.color if config.color in (BLACK, WHITE) else below(2, random)
 
 
 @inline
 def _play(game: Any, action: int, size: int) -> tuple[int, int]:
     """Play a legal action. Returns the discs right after it, the mover's first."""
-    past = game.past
-    past.actions[past.plies] = action
-    past.plies += 1
+    history = game.history
+    history.actions[history.plies] = action
+    history.plies += 1
     moved, waiting = rules.place(game.own, game.other, 1 << action, size)
     game.own, game.other, game.moves, changed = rules.next_turn(moved, waiting, size)
     game.to_play ^= changed
@@ -233,15 +238,15 @@ def _in_view_of(game: Any, color: int) -> tuple[int, int]:
 
 
 @inline
-def _waits(rule: Any, game: Any) -> bool:
-    return rule.color != BOTH_COLORS and game.moves != 0 and game.to_play != game.viewer
+def _awaits_opponent(config: Any, game: Any) -> bool:
+    return config.color != BOTH_COLORS and game.moves != 0 and game.to_play != game.agent_color
 
 
 @inline
-def _list_waiting(rule: Any, games: Any, requests: Any) -> int:
+def _make_requests(config: Any, games: Any, requests: Any) -> int:
     waiting = 0
     for game in games:
-        if _waits(rule, game):
+        if _awaits_opponent(config, game):
             request = requests[waiting]
             request.own, request.other = game.own, game.other
             game.random, request.seed = next_random(game.random)

@@ -8,7 +8,7 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
 from othello_gym.agent_api.interface import AgentLike
-from othello_gym.envs.core import EnvCore, Shown
+from othello_gym.envs.core import EnvCore, Observed
 from othello_gym.envs.single import RENDER_FPS, spaces_of
 from othello_gym.envs.starts import StartLike
 from othello_gym.errors import OthelloError, check_choice, check_int
@@ -23,12 +23,13 @@ _REPORTED = ("to_play", "discs", "winner", "illegal")
 
 
 class OthelloVectorEnv(VectorEnv[np.ndarray, np.ndarray, np.ndarray]):
-    """Many `OthelloEnv`s with the same options; `gym.make_vec` builds it.
+    """A batch of games that takes the options of `OthelloEnv`. Create it with `gym.make_vec`.
 
     With `reset(seed=s)`, board `i` plays as a single environment does with the seed `s + i`,
     provided that the opponent is compiled or deterministic.
 
     Args:
+        num_envs: the number of boards.
         autoreset_mode: one of Gymnasium's `AutoresetMode`s, or its value such as "SameStep".
         max_episode_steps: truncate an episode after so many steps; None or -1 for no limit.
     """
@@ -77,7 +78,7 @@ class OthelloVectorEnv(VectorEnv[np.ndarray, np.ndarray, np.ndarray]):
             starts=starts,
             dtype=dtype,
             autoreset=self.autoreset_mode is AutoresetMode.NEXT_STEP,
-            most_steps=0
+            max_steps=0
             if unlimited
             else check_int("max_episode_steps", max_episode_steps, 1, 2**62),
         )
@@ -90,7 +91,7 @@ class OthelloVectorEnv(VectorEnv[np.ndarray, np.ndarray, np.ndarray]):
 
     @property
     def np_random(self) -> np.random.Generator:
-        """Gymnasium's generator. The games draw from compiled ones, which setting this seeds."""
+        """Gymnasium's random generator. Setting it also seeds the games' own generators."""
         return super().np_random
 
     @np_random.setter
@@ -103,7 +104,7 @@ class OthelloVectorEnv(VectorEnv[np.ndarray, np.ndarray, np.ndarray]):
         return self._core.masks()
 
     def set_opponent(self, opponent: AgentLike) -> None:
-        """Have another agent play the opponent's moves from now on."""
+        """Replace the opponent, starting with its next move."""
         self._core.set_opponent(opponent)
 
     def reset(
@@ -129,37 +130,37 @@ class OthelloVectorEnv(VectorEnv[np.ndarray, np.ndarray, np.ndarray]):
             seeds = range(first, first + self.num_envs)
         if seeds is not None and len(seeds) != self.num_envs:
             raise OthelloError(f"give one seed or {self.num_envs}, not {len(seeds)}")
-        shown = self._core.reset(seeds, options, chosen)
-        return shown[0], self._infos(shown, chosen)
+        observed = self._core.reset(seeds, options, chosen)
+        return observed[0], self._infos(observed, chosen)
 
     def step(
         self, actions: Any
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, dict[str, Any]]:
-        """Play one action on each board. If one is refused, none is played."""
+        """Play one action on each board. If one action raises an error, none is played."""
         actions = np.asarray(actions)
         if actions.shape != (self.num_envs,) or actions.dtype.kind not in "iu":
             raise OthelloError(
                 f"actions must be {self.num_envs} integers, not {actions.dtype} {actions.shape}"
             )
         self._core.actions[:] = actions
-        shown = self._core.step()
+        observed = self._core.step()
         reward, terminated, truncated = (self._core.reports[name].copy() for name in _RETURNED)
-        infos = self._infos(shown)
+        infos = self._infos(observed)
         if (
             self.autoreset_mode is AutoresetMode.SAME_STEP
             and (ended := terminated | truncated).any()
         ):
             final_obs = np.full(self.num_envs, None, object)
             for index in np.flatnonzero(ended):
-                final_obs[index] = shown[0][index]
-            final = {"final_obs": final_obs, "final_info": self._infos(shown, ended)}
-            shown = self._core.reset(None, None, ended)
-            infos = self._infos(shown) | final | {f"_{name}": ended.copy() for name in final}
-        return shown[0], reward, terminated, truncated, infos
+                final_obs[index] = observed[0][index]
+            final = {"final_obs": final_obs, "final_info": self._infos(observed, ended)}
+            observed = self._core.reset(None, None, ended)
+            infos = self._infos(observed) | final | {f"_{name}": ended.copy() for name in final}
+        return observed[0], reward, terminated, truncated, infos
 
-    def _infos(self, shown: Shown, valid: np.ndarray | None = None) -> dict[str, Any]:
+    def _infos(self, observed: Observed, valid: np.ndarray | None = None) -> dict[str, Any]:
         infos = {name: self._core.reports[name].copy() for name in _REPORTED}
-        infos["action_mask"] = shown[1]
+        infos["action_mask"] = observed[1]
         valid = np.ones(self.num_envs, np.bool_) if valid is None else valid
         return infos | {f"_{name}": valid.copy() for name in infos}
 

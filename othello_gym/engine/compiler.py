@@ -14,6 +14,8 @@ import numba
 import numpy as np
 from numba.core.caching import FunctionCache, IndexDataCacheFile, NullCache
 from numba.core.ccallback import CFunc
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler import Compiler
 
 from othello_gym.system.log import logger
 
@@ -38,8 +40,10 @@ def kernel(function: F) -> F:
 
 def inline(function: F) -> F:
     """Compile a helper that only kernels call, into its callers."""
-    wrapperless = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-    return cast(F, numba.njit(forceinline=True, **wrapperless, **_OPTIONS)(function))
+    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, **_OPTIONS}
+    return cast(
+        F, numba.njit(forceinline=True, pipeline_class=_InlineCompiler, **options)(function)
+    )
 
 
 @functools.cache
@@ -49,6 +53,31 @@ def callback(function: Callable[..., None], signature: Any) -> Any:
     compiled._cache = _cache_for(function)
     compiled.compile()
     return compiled
+
+
+class _InlineCompiler(Compiler):
+    """Numba's usual pipeline, which here compiles into an `_InlineLibrary`."""
+
+    def define_pipelines(self) -> Any:
+        self.state.library = _InlineLibrary(self.state.targetctx.codegen(), "inline")
+        return super().define_pipelines()
+
+
+class _InlineLibrary(JITCodeLibrary):
+    """LLVM code that is only ever linked into a kernel, and optimised there.
+
+    Numba would optimise each helper and generate its machine code, and do both again for every
+    helper that calls it. That is about a quarter of the compilation time.
+    """
+
+    def _optimize_final_module(self) -> None:
+        self._shared_module = self._final_module.clone()  # the copy that callers link
+        for function in self._shared_module.functions:
+            if not function.is_declaration and function.linkage.name == "external":
+                function.linkage = "linkonce_odr"  # a caller drops it after inlining
+        for function in self._final_module.functions:
+            if not function.is_declaration:
+                function.linkage = "available_externally"  # gets no machine code
 
 
 def _cache_for(function: Callable[..., Any]) -> Any:

@@ -1,4 +1,4 @@
-"""The browser board as a user has it: the command, and Chromium from the PATH."""
+"""The browser board end to end: the real command, with Chromium and Firefox from the PATH."""
 
 import contextlib
 import itertools
@@ -11,6 +11,8 @@ import sys
 import pytest
 
 import othello_gym
+from firefox import firefox, wait_for
+from othello_agents.web.catalog import id_of
 from othello_gym import Board, Games
 
 pytestmark = pytest.mark.outside
@@ -25,15 +27,21 @@ FLAGS = [
     "--disable-background-networking",
     "--disable-component-update",
     "--disable-sync",
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
 ]
 AGENTS = """
 def first(obs, mask):
     return int(mask.argmax())
 
+def only_6x6(obs, mask):
+    return int(mask.reshape(36).argmax())
+
 def broken(obs, mask):
     raise RuntimeError("the weights are <b>gone</b>")
 """
 MARKUP = "<img src=x onerror=alert(1)>"
+FIRST = id_of("py:mine:first")
+LONG_PATH = "experiments/a-long-name-for-a-study/round-robin"
 EARLY = "e4e3f2e5e6"  # its moves take long to prove
 
 
@@ -57,7 +65,9 @@ def address(tmp_path_factory, games):
     (folder / "mine.py").write_text(AGENTS)
     players = [("Ann", MARKUP), ("Bob", "Ann")] * (len(games) // 2)
     othello_gym.save_games(Games(games.moves, players=players), folder / "club")
-    with serving(folder, "py:mine:first", "py:mine:broken", "club") as address:
+    othello_gym.tournament(["random", "greedy"], games=2, out=folder / LONG_PATH, progress=False)
+    agents = [f"py:mine:{name}" for name in ("first", "broken", "only_6x6")]
+    with serving(folder, *agents, "club", LONG_PATH) as address:
         yield address
 
 
@@ -77,9 +87,9 @@ def visit(browser, address):
     context.on("dialog", lambda dialog: faults.append(dialog.message))
     context.on("request", lambda r: r.url.startswith("http://127.0.0.1:") or faults.append(r.url))
 
-    def visit(fields="", *, at=address, width=1366):
+    def visit(fields="", *, at=address, width=1366, height=800):
         page = context.new_page()
-        page.set_viewport_size({"width": width, "height": 800})
+        page.set_viewport_size({"width": width, "height": height})
         page.goto(f"{at}#{fields}" if fields else at)
         expect(page.locator(".square").first).to_be_visible()
         return page
@@ -103,6 +113,16 @@ def expect_board(page, board):
     assert "".join(discs) == board.to_obf().split()[0]
 
 
+def expect_seats(page, black, white):
+    expect(page.locator("#players option:checked")).to_have_text([black, white])
+
+
+def paste(page, text):
+    page.click("#tab-exchange")
+    page.fill("#pasted", text)
+    page.click("#load")
+
+
 def late_part(game, first):
     moves = "".join(game.transcript.split()[first:])
     return f"start={game.boards()[first].to_obf()}&moves={moves}"
@@ -119,7 +139,7 @@ def test_a_game_with_either_colour_and_undo(visit):
     page.get_by_label("Swap colours").click()
     expect_moves(page, "c2")
     expect(page.locator("#status")).to_have_text("Your move, as White")
-    page.get_by_role("button", name="New 8×8").click()  # noqa: RUF001
+    page.click("#new-8")
     expect_board(page, Board(size=8).play("d3"))
 
 
@@ -133,7 +153,7 @@ def test_two_agents_play_to_the_end_and_can_be_paused(visit, games):
     expect(page.locator("#status")).to_have_text(re.compile(r"Game over\. \w+( wins)? \d+-\d+"))
 
 
-def test_a_pass_is_announced(visit, games):
+def test_a_pass_is_announced_also_on_a_small_phone(visit, games):
     board, action = next(
         (before, action)
         for game in games
@@ -142,20 +162,23 @@ def test_a_pass_is_announced(visit, games):
         )
         if before.to_play == after.to_play == 0
     )
-    page = visit(f"start={board.to_obf()}&analysis=off")
+    page = visit(f"start={board.to_obf()}&analysis=off", width=320)
     square(page, board.square(action)).click()
     expect(page.locator("#status")).to_have_text("White has no move and passes. Black to play")
     expect(page.locator("#announcement")).to_have_text("White has no move and passes")
     expect(page.locator("#moves")).to_contain_text("pass")
+    banner = page.locator("#announcement").bounding_box()
+    assert 0 <= banner["x"] <= 320 - banner["width"]
+    assert page.evaluate("document.documentElement.scrollWidth") <= 320
 
 
 def test_squares_show_proofs_beside_an_agents_values(visit, games):
     page, board = visit(late_part(games[0], 18) + "&at=0"), games[0].boards()[18]
-    page.get_by_label("Whose values").select_option(label="mcts:100")
+    page.get_by_label("Agent whose values are shown").select_option(label="mcts:100")
     values = othello_gym.make_agent("perfect").move_values(board.to_array(), board.mask())
     for action in board.legal_moves:
         value = f"{values[action]:+.0f}".replace("+0", "0").replace("-", "\N{MINUS SIGN}")
-        said = rf"{board.square(action)}, {re.escape(value)} discs, proven, \d+% visits"
+        said = rf"{board.square(action)}, {re.escape(value)} discs, exact, \d+% visits"
         expect(square(page, board.square(action))).to_have_accessible_name(re.compile(said))
         expect(square(page, board.square(action)).locator(".worth")).to_have_text(value)
     page.keyboard.press("v")
@@ -164,7 +187,7 @@ def test_squares_show_proofs_beside_an_agents_values(visit, games):
 
 def test_a_click_does_not_wait_for_a_proof_and_tabs_keep_apart(visit, games):
     page = visit(f"size=6&moves={EARLY}")
-    expect(page.locator("#progress")).to_have_text("Proving these moves…")
+    expect(page.locator("#progress")).to_have_text("Solving this position…")
     estimated = page.locator(".square.estimated").first
     expect(estimated).to_have_accessible_name(re.compile("discs, estimated"))
     expect(estimated.locator(".pill")).to_have_css("stroke-dasharray", "4px, 4px")
@@ -183,16 +206,21 @@ def test_the_graph_and_the_keys_move_the_board(visit, games):
     reviewed = othello_agents.review(games[0].moves, first=17, progress=False)
     mistakes = [move for move in reviewed if move.discs_lost]
     expect(page.locator("#graph circle:not(.estimated)")).to_have_count(len(mistakes))
-    box = page.locator("#graph circle").first.bounding_box()
+    first, second = next(
+        (a, b) for a, b in itertools.pairwise(mistakes) if b.number == a.number + 1
+    )
+    box = page.locator("#graph circle").nth(mistakes.index(first)).bounding_box()
     page.mouse.click(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2)
-    expect_board(page, mistakes[0].board.play(mistakes[0].action))
+    expect_board(page, second.board)
+    explanation = rf"{first.board.square(first.action)}\?+ lost {first.discs_lost} discs"
+    expect(page.locator("#comment")).to_have_text(re.compile(explanation))
     steps = [("ArrowUp", 0), ("ArrowRight", 1), ("ArrowDown", -1), ("ArrowLeft", -2)]
     for key, index in steps:
         page.keyboard.press(key)
         expect_board(page, boards[index])
     page.keyboard.press("m")
     expect_board(page, mistakes[0].board)
-    expect(page.locator("#comment")).to_contain_text(f"loses {mistakes[0].discs_lost} discs")
+    expect(page.locator("#outlook")).to_contain_text(f"loses {mistakes[0].discs_lost} discs")
 
 
 def test_a_variation_keeps_the_game_also_after_a_reload(visit):
@@ -207,11 +235,11 @@ def test_a_variation_keeps_the_game_also_after_a_reload(visit):
     expect_moves(page, "e4 c5 b4")
     square(page, "e3").focus()
     page.keyboard.press("Enter")
-    page.get_by_role("button", name="Make this the game").click()
+    page.get_by_role("button", name="Make main line").click()
     expect(page.locator(".branch .move b")).to_have_text(["c5", "b4"])
 
 
-@pytest.mark.parametrize("form", ["Transcript", "Position", "Record (GGF)"])
+@pytest.mark.parametrize("form", ["Transcript", "Position", "Record (GGF)", "Link"])
 def test_what_is_copied_can_be_pasted(visit, games, form):
     game = next(
         g
@@ -219,10 +247,10 @@ def test_what_is_copied_can_be_pasted(visit, games, form):
         if any(a.to_play == b.to_play for a, b in itertools.pairwise(g.boards()[:28]))
     )
     page = visit(f"size=6&moves={''.join(game.transcript.split()[:28])}&analysis=off")
-    page.get_by_role("button", name="Paste, copy").click()
+    page.get_by_role("button", name="Paste & copy").click()
     page.get_by_label(f"Copy {form}").click()
     expect(page.get_by_label(f"Copy {form}")).to_have_text("Copied")
-    page.get_by_role("button", name="New 8×8").click()  # noqa: RUF001
+    page.click("#new-8")
     expect_board(page, Board(size=8))
     page.keyboard.press("Control+v")
     expect_board(page, game.boards()[28])
@@ -234,19 +262,15 @@ def test_a_transcript_from_another_start_carries_it(visit, games):
     page = visit(late_part(games[0], 20) + "&analysis=off")
     expect_board(page, games[0].boards()[-1])
     copied, other = page.locator("#copy-0").input_value(), visit("size=8&analysis=off")
-    other.get_by_role("button", name="Paste, copy").click()
-    other.locator("#pasted").fill(copied)
-    other.get_by_role("button", name="Load").click()
+    paste(other, copied)
     expect_board(other, games[0].boards()[-1])
 
 
 def test_bad_input_gets_a_message_and_loses_nothing(visit):
     page = visit("size=6&moves=e4c5&analysis=off")
-    page.get_by_role("button", name="Paste, copy").click()
-    page.locator("#pasted").fill("e4 c5 a1")
-    page.get_by_role("button", name="Load").click()
+    paste(page, "e4 c5 a1")
     expect(page.locator("#paste-trouble")).to_contain_text("a1 is not legal")
-    page.locator("#pasted").blur()
+    page.locator("#pasted").press("Escape")
     page.keyboard.type("f6")
     expect(page.locator("#trouble")).to_contain_text("f6 is not legal for Black")
     expect_moves(page, "e4 c5")
@@ -287,30 +311,228 @@ def test_an_agents_worst_positions_are_stepped_through(visit):
     expect_board(page, worst[0].board)
     page.keyboard.press("]")
     expect_board(page, worst[1].board)
-    expect(page.locator("#comment")).to_contain_text(f"loses {worst[1].discs_lost} discs")
+    expect(page.locator("#outlook")).to_contain_text(f"loses {worst[1].discs_lost} discs")
     expect(page.locator(".square.next")).to_have_attribute(
         "data-square", worst[1].board.square(worst[1].action)
     )
 
 
-@pytest.mark.parametrize("width", [320, 390, 800, 1130])
-def test_it_fits_narrow_screens(visit, width):
-    page = visit("size=8&moves=f5d6&analysis=off", width=width)
+@pytest.mark.parametrize(
+    ("width", "height"), [(320, 568), (390, 844), (568, 320), (844, 390), (800, 800), (1130, 800)]
+)
+def test_the_board_fits_the_screen(visit, width, height):
+    page = visit("size=8&moves=f5d6&analysis=off", width=width, height=height)
     assert page.evaluate("document.documentElement.scrollWidth") <= width
     board = page.locator("#board").bounding_box()
-    assert board["width"] >= min(0.85 * width, 380)
+    assert board["width"] >= min(0.85 * width, 0.8 * height, 380)
+    assert board["y"] + board["height"] <= height
     square(page, "c3").click()
     expect_moves(page, "f5 d6 c3")
 
 
-def test_a_stopped_server_is_named_and_the_game_goes_on_after_a_restart(visit, tmp_path):
-    with serving(tmp_path) as address:
+def test_a_restarted_server_continues_the_game_with_its_new_data(visit, tmp_path, games):
+    (tmp_path / "games.txt").write_text(games[0].transcript)
+    with serving(tmp_path, "games.txt") as address:
         page = visit(f"size=6&moves={EARLY}", at=address)
-        expect(page.locator("#progress")).to_have_text("Proving these moves…")
+        expect(page.locator("#game-count")).to_contain_text("of 1")
+        expect(page.locator("#progress")).to_have_text("Solving this position…")
     expect(page.locator("#trouble")).to_contain_text("The server has stopped")
     page.keyboard.press("ArrowUp")
     expect_board(page, Board())
-    with serving(tmp_path, port=address.split(":")[2].strip("/")):
+    (tmp_path / "games.txt").write_text(f"{games[0].transcript}\n{games[1].transcript}")
+    with serving(tmp_path, "games.txt", port=address.split(":")[2].strip("/")):
+        expect(page.locator("#game-count")).to_contain_text("of 2")
         expect(page.locator("#trouble")).to_be_hidden()
         expect(page.locator(".square.proven")).to_have_count(4)
         expect_moves(page, "e4 e3 f2 e5 e6")
+
+
+def test_a_restart_between_two_requests_is_noticed(visit):
+    page = visit("size=6&analysis=off")
+    other_server = {"X-Server-Id": "other", "Content-Type": "application/json"}
+    with page.expect_event("load", timeout=120_000):
+        page.route("**/ping", lambda route: route.fulfill(body="{}", headers=other_server), times=1)
+
+
+def test_paused_agents_stay_paused_after_a_reload_and_back(visit):
+    page = visit(f"size=6&moves=e4c5&at=1&black={FIRST}&white={FIRST}&analysis=off")
+    page.click("#last")
+    page.click("#undo")
+    expect_moves(page, "e4")
+    page.reload()
+    expect(page.locator("#status")).to_contain_text("is paused")
+    page.click("#new-8")
+    expect(page.locator(".square")).to_have_count(64)
+    page.go_back()
+    expect(page.locator(".square")).to_have_count(36)
+    expect(page.locator("#status")).to_contain_text("is paused")
+    expect_moves(page, "e4")
+
+
+def test_keys_reach_the_game_after_a_menu_or_a_copy_field_was_used(visit):
+    page = visit("size=6&analysis=off")
+    page.click("#seat-0")
+    page.keyboard.press("Escape")
+    page.keyboard.type("d5")
+    expect_moves(page, "d5")
+    page.click("#seat-1")
+    page.keyboard.press("Escape")
+    page.keyboard.press("ArrowLeft")
+    expect_board(page, Board())
+    page.click("#tab-exchange")
+    page.click("#copy-0")
+    page.keyboard.type("e4")
+    expect_moves(page, "e4")
+    expect_seats(page, "You", "You")
+
+
+def test_a_finished_game_is_credited_to_those_who_played_it(visit, games):
+    board = games[0].boards()[-3]
+    page = visit(f"start={board.to_obf()}&{['white', 'black'][board.to_play]}={FIRST}&analysis=off")
+    square(page, board.square(games[0].moves[-2])).click()
+    black, white = ["You", "py:mine:first"][:: 1 - 2 * board.to_play]
+
+    def expect_credits():
+        expect(page.locator("#outlook")).to_have_text(f"Black: {black}. White: {white}.")
+        assert f"PB[{black}]PW[{white}]" in page.input_value("#copy-2")
+
+    expect_credits()
+    for seat in ("#seat-0", "#seat-1"):
+        page.select_option(seat, label="greedy")
+    page.reload()
+    expect_credits()
+    page.select_option("#seat-0", label="You")
+    page.click("#swap")  # a rematch, so that no disc count stands beside the wrong player
+    expect(page.locator("#status")).to_have_text("Your move, as White")
+    page.go_back()
+    expect_credits()
+
+
+def test_a_double_click_plays_one_move(visit, games):
+    board, held = games[0].boards()[24], []
+    page = visit(f"start={board.to_obf()}")
+    page.route("**/positions", lambda route: held.append(route), times=1)
+    with page.expect_request("**/positions"):  # both clicks come before the server's answer
+        square(page, board.square(board.legal_moves[0])).dblclick()
+    requests = []
+    page.on("request", lambda request: requests.append(request.url))
+    wait_for(lambda: page.title() and held)[0].continue_()  # any call lets Playwright run `route`
+    expect_board(page, board.play(board.legal_moves[0]))
+    page.locator("#candidates button").first.dblclick(delay=300)
+    expect(page.locator("#moves .move")).to_have_count(2)
+    expect(page.locator("#trouble")).to_be_hidden()
+    assert sum(url.endswith("/positions") for url in requests) == 1
+
+
+def test_a_new_game_keeps_the_players_or_says_why_not(visit):
+    page = visit("size=6&analysis=off")
+    page.select_option("#seat-1", label="py:mine:only_6x6")
+    page.click("#new-8")
+    expect(page.locator("#notice")).to_have_text(
+        re.compile(r"py:mine:only_6x6 does not play 8.8\. py:mine:first plays White instead")
+    )
+    page.reload()
+    expect_seats(page, "You", "py:mine:first")
+    page.click("#new-6")
+    expect_seats(page, "You", "py:mine:only_6x6")
+    page.locator("#game-list .entry").first.click()
+    expect_seats(page, "Ann", MARKUP)
+    page.click("#new-6")
+    expect_seats(page, "You", "py:mine:only_6x6")
+    page.select_option("#seat-1", label="You")
+    page.click("#new-8")
+    expect_board(page, Board(size=8))
+    expect_seats(page, "You", "You")
+
+
+def test_an_engine_that_plays_only_8x8_starts_on_8x8(visit, tmp_path):
+    with serving(tmp_path, "gtp:/usr/games/gtp-rhino -l 1 -b 0,label=GRhino") as address:
+        page = visit(at=address)
+        page.keyboard.type("vf5")
+        expect(page.locator("#moves .move")).to_have_count(2)
+        expect_seats(page, "You", "GRhino")
+        expect(page.locator(".square")).to_have_count(64)
+
+
+def test_a_click_on_the_graph_from_a_variation_lands_under_the_pointer(visit, games):
+    game = min(games, key=lambda game: len(game.moves))  # it ends early, and the variation does not
+    moves, boards = game.transcript.split(), game.boards()
+    fork = max(i for i in range(len(moves) - 1) if len(boards[i].legal_moves) > 1)
+    other = next(a for a in boards[fork].legal_moves if a != game.moves[fork])
+    variation = "".join(moves[:fork]) + boards[fork].square(other)
+    page = visit(f"size=6&moves={''.join(moves)}&moves={variation}&line=1&analysis=off")
+    graph, cursor = (page.locator(name).bounding_box() for name in ("#graph", "#graph .cursor"))
+    step = (cursor["x"] - graph["x"] - 10) / (fork + 1)
+    page.mouse.click(cursor["x"] - 2 * step, graph["y"] + 20)
+    expect_board(page, boards[fork - 1])
+
+
+def test_lists_can_be_told_apart_and_keep_their_place(visit, games):
+    page = visit("size=6&analysis=off")
+    lists = page.locator("#data option")
+    expect(lists).to_have_count(4)
+    expect(lists.nth(1)).to_have_text("greedy vs random (…/round-robin/0-1)")
+    page.fill("#by-player", "Bob")
+    expect(page.locator("#game-count")).to_contain_text("of 100")
+    page.click("#later")
+    page.locator('#game-list [data-source$="/191"]').click()
+    expect_moves(page, games[191].transcript)
+
+    def expect_place():
+        expect(page.locator("#by-player")).to_have_value("Bob")
+        expect(page.locator("#game-count")).to_have_text(re.compile("51.100 of 100"))
+        expect(page.locator('#game-list [aria-current="true"] small')).to_have_text("191")
+        expect(page.locator('#game-list [aria-current="true"]')).to_be_in_viewport()
+
+    page.reload()
+    expect_place()
+    page.click("#new-8")
+    expect_board(page, Board(size=8))
+    page.select_option("#data", index=1)
+    expect(page.locator("#game-count")).to_contain_text("of 2")
+    page.go_back()
+    expect_place()
+
+
+def test_a_random_agents_blunder_shows_the_graded_move_also_after_a_reload(visit):
+    page = visit("size=6&analysis=off")
+    page.click("#tab-worst")
+    page.select_option("#graded", label="random")
+    page.dblclick("#grade")
+    for number in range(1, 5):
+        if number == 4:
+            page.reload()
+        expect(page.locator("#worst-count")).to_have_text(f"{number} of 50")
+        expect(page.locator("#unit")).to_have_text("")  # the agent has been asked again
+        expect(page.locator(".square.next .opinion")).to_have_text("plays")
+        expect(page.locator("#board .favourite")).to_have_count(1)
+        if number < 4:
+            page.keyboard.press("]")
+            expect(page.locator("#worst-count")).to_have_text(f"{number + 1} of 50")
+
+
+def test_a_whole_game_in_firefox(address, tmp_path):
+    boards = [Board()]
+    while boards[-1].legal_moves:  # both sides play their first legal move
+        boards.append(boards[-1].play(boards[-1].legal_moves[0]))
+    with firefox(tmp_path) as browser:
+
+        def wait_for_board(board):
+            wait_for(lambda: browser.evaluate(position) == board.to_obf())
+
+        position = "document.getElementById('copy-1')?.value"
+        browser.send("SetWindowRect", width=1366, height=900)
+        browser.send("Navigate", url=f"{address}#size=6&white={FIRST}&analysis=off")
+        for turn, board in enumerate(b for b in boards[:-1] if b.to_play == 0):
+            wait_for_board(board)
+            move = board.square(board.legal_moves[0])
+            if turn % 2:
+                browser.type("#seat-0", move)  # the menu must not take the keys
+            else:
+                browser.click(f'[data-square="{move}"] .felt')
+        wait_for_board(boards[-1])
+        browser.send("Refresh")
+        wait_for_board(boards[-1])
+        text = browser.evaluate("document.getElementById('turn').innerText")
+        assert f"Game over. {boards[-1].outcome}" in text
+        assert "Black: You. White: py:mine:first." in text

@@ -5,6 +5,7 @@ import re
 import socket
 import threading
 import time
+import types
 
 import numpy as np
 import pytest
@@ -14,9 +15,9 @@ import othello_agents
 import othello_gym
 from othello_agents.networks.weights import SHIPPED
 from othello_agents.search.perfect import book
-from othello_agents.web import analysis, contestants, errands, server
-from othello_agents.web.answers import Answers
-from othello_agents.web.shelf import DataSet, Shelf, id_of
+from othello_agents.web import analysis, jobs, server
+from othello_agents.web.api import Api
+from othello_agents.web.catalog import Catalog, DataSet, built_in_agents, id_of
 from othello_gym import Board, Games, OthelloError
 
 HERE = "http://127.0.0.1:8064"
@@ -34,7 +35,12 @@ def broken(obs, mask):
 def cheat(obs, mask):
     return 0
 
+def only_8x8(obs, mask):
+    return int(mask.reshape(64).argmax())
+
 class Slow:
+    size = 6
+
     def act(self, obs, mask):
         entered.set()
         released.wait(30)
@@ -47,9 +53,9 @@ TICKETS = itertools.count(1)
 
 
 class Page:
-    def __init__(self, *given):
-        self.answers = Answers(Shelf(map(str, given)))
-        self.client = TestClient(server.application(self.answers), base_url=HERE)
+    def __init__(self, *given, size=None):
+        self.api = Api(Catalog(map(str, given), size=size))
+        self.client = TestClient(server.application(self.api), base_url=HERE)
 
     def ask(self, what, **question):
         response = self.client.post(f"/api/{what}", json=question)
@@ -58,11 +64,11 @@ class Page:
         return response.raise_for_status().json()
 
     def follow(self, kind, tab="tab", **question):
-        """Each answer to an errand, to its end."""
+        """Poll a job until it is done, and yield each result."""
         ticket = next(TICKETS)
         while True:
-            yield (news := self.ask(kind, tab=tab, ticket=ticket, **question))
-            if news["done"]:
+            yield (result := self.ask(kind, tab=tab, ticket=ticket, **question))
+            if result["done"]:
                 return
 
     def finish(self, kind, **question):
@@ -70,7 +76,7 @@ class Page:
 
     def await_rest(self):
         deadline = time.monotonic() + 60
-        while self.answers.errands.running:
+        while self.api.jobs.running:
             assert time.monotonic() < deadline, "the work goes on"
             time.sleep(0.02)
 
@@ -91,6 +97,11 @@ def own(tmp_path, monkeypatch):
     import board_agents
 
     return board_agents
+
+
+def let_time_pass(monkeypatch, seconds):
+    clock = types.SimpleNamespace(monotonic=lambda: time.monotonic() + seconds)
+    monkeypatch.setattr(jobs, "time", clock)
 
 
 def game_from(game, first):
@@ -157,7 +168,7 @@ def test_odd_fields_get_a_message(page, what):
     odd = [None, True, -1, 10**30, float("nan"), "\ud800" * 300, [None], [[1]], {"a": 1}]
     for field, value in itertools.product(needed[what], odd):
         with pytest.raises(OthelloError):
-            page.answers.routes[what](valid | {"agent": id_of("greedy"), field: value})
+            page.api.routes[what](valid | {"agent": id_of("greedy"), field: value})
 
 
 def test_a_request_picks_an_agent_and_never_names_one(page, own):
@@ -212,6 +223,11 @@ def test_bad_pasted_text_is_named(page, text, message):
         page.ask("read", text=text)
 
 
+@pytest.mark.parametrize(("option", "size"), [(None, 8), (6, 6), (8, 8)])
+def test_the_size_option_decides_pasted_moves_that_fit_both_sizes(option, size):
+    assert Board(Page(size=option).ask("read", text="f5 d6")["start"]).size == size
+
+
 def test_an_agent_moves_and_gives_its_values(page):
     board, asked = Board().play("e4"), {"start": 6, "moves": ["e4"], "agent": id_of("ntuple")}
     values = othello_gym.make_agent("ntuple").move_values(board.to_array(), board.mask())
@@ -246,29 +262,31 @@ def test_the_analysis_is_that_of_a_review(page, games):
         return any(a.to_play == b.to_play for a, b in itertools.pairwise(game.boards()[18:-1]))
 
     game = next(filter(passes, games))
-    news = page.finish("analysis", **game_from(game, 18), at=1)
+    result = page.finish("analysis", **game_from(game, 18), at=1)
     reviewed = othello_agents.review(game.moves, first=19, progress=False)
-    for move, worth, verdict in zip(reviewed, news["worths"][:-1], news["verdicts"], strict=True):
+    for move, worth, verdict in zip(
+        reviewed, result["worths"][:-1], result["verdicts"], strict=True
+    ):
         assert worth == {"value": move.best_value * (1 - 2 * move.board.to_play), "proven": True}
         assert verdict["lost"] == move.discs_lost
         assert verdict["mark"] == ("??" if move.blunder else "?" if move.discs_lost else "")
-    assert news["worths"][-1]["value"] == game.boards()[-1].outcome.margin
+    assert result["worths"][-1]["value"] == game.boards()[-1].outcome.margin
     board = game.boards()[19]
     values = othello_gym.make_agent("perfect").move_values(board.to_array(), board.mask())
     expected = {board.square(a): {"value": values[a], "proven": True} for a in board.legal_moves}
-    assert news["ratings"] == expected
+    assert result["ratings"] == expected
 
 
 def test_beyond_the_solver_values_are_marked_as_estimates(monkeypatch):
     monkeypatch.setattr(analysis, "DEPTHS", (1, 2))
-    news = Page().finish("analysis", start=8, moves=["f5", "f6", "e6", "f4"], at=3)
+    result = Page().finish("analysis", start=8, moves=["f5", "f6", "e6", "f4"], at=3)
     board = othello_gym.replay("f5 f6 e6", 8)[-1]
     values = othello_gym.make_agent("alphabeta:2").move_values(board.to_array(), board.mask())
     for action in board.legal_moves:
-        rating = news["ratings"][board.square(action)]
+        rating = result["ratings"][board.square(action)]
         assert rating == {"value": pytest.approx(values[action], abs=0.06), "proven": False}
-    assert news["worths"][3]["value"] == pytest.approx(-np.nanmax(values), abs=0.06)
-    assert not any(each["proven"] for each in news["worths"] + news["verdicts"])
+    assert result["worths"][3]["value"] == pytest.approx(-np.nanmax(values), abs=0.06)
+    assert not any(each["proven"] for each in result["worths"] + result["verdicts"])
 
 
 @pytest.mark.parametrize("how", ["another position", "stop", "silence"])
@@ -276,23 +294,22 @@ def test_a_long_proof_ends_when_it_is_no_longer_wanted(how, games, monkeypatch):
     monkeypatch.setattr(analysis, "DEPTHS", (1, 1))
     monkeypatch.setattr(book, "shipped_book", dict)  # so the start takes minutes to prove
     page, other = Page(), game_from(games[0], 26)
-    for news in page.follow("analysis", start=6, moves=[], at=0):
-        if news.get("doing") == "Proving these moves…":
+    for result in page.follow("analysis", start=6, moves=[], at=0):
+        if result.get("doing") == "Solving this position…":
             break
-    assert not any(rating["proven"] for rating in news["ratings"].values())
+    assert not any(rating["proven"] for rating in result["ratings"].values())
     assert page.finish("analysis", tab="another", **other, at=0)["worths"][0]["proven"]
-    assert page.answers.errands.running == 1
+    assert page.api.jobs.running == 1
     if how == "another position":
         page.finish("analysis", **other, at=0)
     elif how == "stop":
         page.ask("stop", tab="tab", kind="analysis", ticket=next(TICKETS))
     else:
-        monkeypatch.setattr(errands, "LEASE", 0)
+        let_time_pass(monkeypatch, 60)
     page.await_rest()
-    monkeypatch.setattr(errands, "LEASE", 5)
-    news = next(page.follow("analysis", start=6, moves=[], at=0))
-    assert not any(rating["proven"] for rating in news.get("ratings", {}).values())
-    page.answers.close()
+    result = next(page.follow("analysis", start=6, moves=[], at=0))
+    assert not any(rating["proven"] for rating in result.get("ratings", {}).values())
+    page.api.close()
 
 
 def test_a_slow_agent_holds_up_nothing_else_and_is_closed(own):
@@ -311,22 +328,22 @@ def test_a_slow_agent_holds_up_nothing_else_and_is_closed(own):
 
 
 def test_work_is_limited_and_a_late_request_revives_nothing(monkeypatch):
-    monkeypatch.setattr(errands, "MAX_BATCH", 3)
-    jobs, released = errands.Errands(), threading.Event()
-    for tab in range(errands.MAX_BATCH):
-        jobs.follow(str(tab), "move", 2, lambda errand: released.wait(30))
+    monkeypatch.setattr(jobs, "MAX_JOBS", 3)
+    queue, released = jobs.Jobs(), threading.Event()
+    for tab in range(jobs.MAX_JOBS):
+        queue.poll(str(tab), "move", 2, lambda job: released.wait(30), 5)
     with pytest.raises(OthelloError, match="busy with 3 jobs"):
-        jobs.follow("one more", "move", 1, print)
+        queue.poll("one more", "move", 1, print, 5)
     with pytest.raises(OthelloError, match="a later request"):
-        jobs.follow("0", "move", 1, print)
+        queue.poll("0", "move", 1, print, 5)
     released.set()
 
 
 def test_the_worst_positions_are_those_of_the_grade(page):
-    news = page.finish("worst", size=6, agent=id_of("mcts:100"))
+    result = page.finish("worst", size=6, agent=id_of("mcts:100"))
     grade = othello_agents.grade("mcts:100", progress=False)
-    assert news["marks"] == grade.overall._asdict()
-    for shown, move in zip(news["positions"], grade.worst(50), strict=True):
+    assert result["marks"] == grade.overall._asdict()
+    for shown, move in zip(result["positions"], grade.worst(50), strict=True):
         assert Board(shown["start"]) == move.board
         assert move.board.action(shown["played"]) == move.action
         assert (shown["value"], shown["best_value"]) == (move.value, move.best_value)
@@ -375,14 +392,60 @@ def test_folders_give_their_models_and_games(tmp_path):
 
 def test_every_agent_that_needs_no_argument_is_offered():
     installed = set(othello_gym.agent_api.plugins.installed("othello_gym.agents"))
-    offered = {spec.partition(":")[0] for spec in contestants.SHIPPED}
-    assert installed - offered == {"gtp", "nboard", "sb3"}
+    offered = {spec.partition(":")[0] for spec in built_in_agents()}
+    assert installed - offered - {"onnx"} == {"gtp", "nboard", "sb3"}
+
+
+def test_the_learners_are_offered_on_the_sizes_of_their_shipped_models(tmp_path, monkeypatch):
+    assert (built_in_agents()["dqn"], built_in_agents()["ntuple"]) == ((6, 8), (6,))
+    (tmp_path / "new").mkdir()
+    (tmp_path / "new/model.json").write_text('{"format": "a/muzero", "design": {"size": 8}}')
+    monkeypatch.setattr("othello_agents.networks.weights.SHIPPED", tmp_path)
+    assert built_in_agents()["muzero"] == (8,)
+
+
+def test_an_agent_that_states_no_size_is_tried_on_each(own):
+    setup = Page("py:board_agents:only_8x8", "py:board_agents:first").ask("setup")
+    assert setup["size"] == 8
+    assert [agent["sizes"] for agent in setup["agents"][:2]] == [[8], [6, 8]]
+
+
+def test_a_grade_survives_the_slow_polls_of_a_background_tab(own, monkeypatch):
+    own.entered.clear()
+    own.released.clear()
+    page = Page("py:board_agents:Slow")
+    polls = page.follow("worst", size=6, agent=id_of("py:board_agents:Slow"))
+    assert not next(polls)["done"]
+    assert own.entered.wait(30)
+    let_time_pass(monkeypatch, 61)
+    own.released.set()
+    page.await_rest()
+    assert next(polls)["done"]
+
+
+def test_everything_in_a_folder_is_listed_or_named(tmp_path, games, caplog):
+    table = f"black,white,moves\nAnn,Bob,{games[0].transcript}\n"
+    for name in ("match", "a/b/c/deep"):
+        othello_gym.save_games(games[:2], tmp_path / name)
+    for name in ("club.csv", "match/inside.csv"):
+        (tmp_path / name).write_text(table)
+    (tmp_path / "progress.csv").write_text("step,loss\n1,0.5\n")
+    (tmp_path / "games.sgf").write_text("(;GM[2])")
+    page = Page(tmp_path)
+    counts = {
+        data["label"]: page.ask("games", data=data["id"], player="", result="any", first=0)["count"]
+        for data in page.ask("setup")["data"]
+    }
+    expected = {"a/b/c/deep": 2, "match": 2, "club.csv": 1, "match/inside.csv": 1}
+    assert counts == {str(tmp_path / name): count for name, count in expected.items()}
+    assert "progress.csv" in caplog.text
+    assert "games.sgf" in caplog.text
 
 
 def test_the_command_refuses_bad_arguments_before_it_serves(refusal, tmp_path):
     (tmp_path / "odd").mkdir()
     (tmp_path / "odd/model.json").write_text('{"format": "othello-gym/gtp"}')
-    assert "'nosuch' is no file, folder or agent" in refusal("board", "nosuch", "--port", 0)
+    assert "'nosuch' is not a file, folder or agent" in refusal("board", "nosuch", "--port", 0)
     assert "holds no model that plays" in refusal("board", "odd", "--port", 0)
     assert "simulations" in refusal("board", "mcts:x", "--port", 0)
     assert "valid: 6, 8" in refusal("board", "--size", 4, "--port", 0)
@@ -393,7 +456,7 @@ def test_the_command_refuses_bad_arguments_before_it_serves(refusal, tmp_path):
 
 def test_it_listens_on_this_machine_only_and_finds_a_free_port(monkeypatch):
     with server.listen(0) as first:
-        monkeypatch.setattr(server, "USUAL_PORT", first.getsockname()[1])
+        monkeypatch.setattr(server, "DEFAULT_PORT", first.getsockname()[1])
         with server.listen(None) as second:
             assert first.getsockname()[0] == second.getsockname()[0] == "127.0.0.1"
             assert first.getsockname()[1] != second.getsockname()[1]

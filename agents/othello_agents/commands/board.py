@@ -21,28 +21,28 @@ def board(
     """Play, watch and analyse games in the browser.
 
     Args:
-        agents_and_data: Specs and runs' folders, to play beside the shipped agents; data sets,
-            matches' folders and files of games, to look through.
-        port: On 127.0.0.1; by default 8064, or any that is free.
-        no_browser: Only print the address.
-        size: 6 or 8: of the first game, and of transcripts that leave it open.
-        partial: Accept a collection that has not finished.
-        skip_unfinished: Leave out a file's games that stop early or begin elsewhere.
-        encoding: Of text files, such as cp1252.
+        agents_and_data: Agents to add to the built-in ones (specs, or folders of trained models),
+            and games to browse (data sets, match folders or game files).
+        port: The port on 127.0.0.1. The default is 8064, or any free port if that one is taken.
+        no_browser: Print the address without opening a browser.
+        size: The board size, 6 or 8, of the first game and of transcripts that fit both sizes.
+        partial: Accept a data set whose collection has not finished.
+        skip_unfinished: Leave out games that stop early or do not begin at the usual position.
+        encoding: The encoding of text files, such as cp1252.
     """
     from othello_agents.web import server
-    from othello_agents.web.answers import Answers
-    from othello_agents.web.shelf import Shelf
+    from othello_agents.web.api import Api
+    from othello_agents.web.catalog import Catalog
 
     unfinished = "skip" if skip_unfinished else "refuse"
     load = functools.partial(
         load_games, size=size, partial=partial, unfinished=unfinished, encoding=encoding
     )
     with server.listen(None if port is None else check_int("port", port, 0, 65535)) as socket:
-        answers = Answers(Shelf(agents_and_data, size=size, load=load))
+        api = Api(Catalog(agents_and_data, size=size, load=load))
         address = f"http://{server.HOST}:{socket.getsockname()[1]}/"
         print(f"The board is at {address} (Ctrl-C stops it)", flush=True)
-        if not no_browser:  # in a thread, since some browsers' commands return only when closed
+        if not no_browser:  # in a thread, because some browsers block until they are closed
             threading.Thread(target=webbrowser.open, args=(address,), daemon=True).start()
         with contextlib.suppress(KeyboardInterrupt):
-            server.server_for(answers).run([socket])
+            server.server_for(api).run([socket])

@@ -1,4 +1,4 @@
-"""What a position's moves and a game's positions are worth: estimates first, then proofs."""
+"""The values of a game's positions and moves: quick estimates first, then exact values."""
 
 import functools
 from collections.abc import Callable, Iterable, Iterator
@@ -9,132 +9,134 @@ from othello_agents.search.perfect import book
 from othello_agents.search.perfect.oracle import Oracle
 from othello_agents.search.solver import solved_cache
 from othello_agents.search.solver.solver import MAX_EMPTIES_ON_8X8, Solution, empties
-from othello_agents.web.contestants import SIZES, Contestant
-from othello_agents.web.errands import Errand, Pool
+from othello_agents.web.agent_entry import SIZES, AgentEntry
+from othello_agents.web.jobs import Job, Pool
 from othello_gym.agent_api.live_game import LiveGame
 from othello_gym.board import Board
 from othello_gym.system import machine
 
 DEPTHS = (4, 8)
-"""Of the first estimates, and of those that stay."""
+"""The search depths of the first estimate and of the final one."""
 MIN_ESTIMATED_LOSS = 4
-"""In discs. An estimate that differs by less is no sign of a mistake."""
+"""The estimated loss, in discs, from which a move is marked as a mistake."""
 
-_QUICK_PROOFS = {6: 20, 8: 18}  # empty squares; from here on the deep search would solve them too
+_QUICK_PROOFS = {6: 20, 8: 18}  # by board size, the empty squares that are solved at once
 _MAX_SOLVERS = 4
-_MAX_REMEMBERED = 50_000
+_MAX_CACHED = 50_000
 
 T = TypeVar("T")
-_Step = tuple[str, Callable[[Errand], object]]  # what the page says meanwhile, and the work
+_Step = tuple[str, Callable[[Job], object]]  # a progress label, and the work
 
 
-class Analyst:
-    """Finds values, and remembers them for all tabs."""
+class Analyzer:
+    """Estimates and solves positions, with a cache that all tabs share."""
 
     def __init__(self) -> None:
         threads = max(1, machine.cores() - 1)  # one core is left for clicks and agents
         self._oracles = Pool(lambda: Oracle(workers=threads), _MAX_SOLVERS)
-        self._searchers = {depth: Contestant(f"alphabeta:{depth}", SIZES) for depth in DEPTHS}
+        self._searchers = {depth: AgentEntry(f"alphabeta:{depth}", SIZES) for depth in DEPTHS}
         self._proofs: dict[Board, Solution] = {}
         self._values: dict[Board, int] = {}  # exact too, but without a best move
         self._estimates: dict[Board, tuple[int, dict[int, float]]] = {}
 
-    def analyse(self, game: LiveGame, at: int, errand: Errand) -> None:
-        """Rate the moves after `at` moves of a game, and the whole game. Each finding is news."""
+    def analyse(self, game: LiveGame, at: int, job: Job) -> None:
+        """Evaluate the game and the legal moves after `at` moves, updating `job.result`."""
         boards, here = game.boards, game.boards[at]
-        afters = {action: here.play(action) for action in here.legal_moves}
+        children = {action: here.play(action) for action in here.legal_moves}
 
-        def tell(doing: str) -> None:
+        def publish(label: str) -> None:
             turns = zip(boards, game.moves, boards[1:], strict=False)
-            errand.news = {
-                "doing": doing,
-                "ratings": self._ratings(here, afters),
-                "worths": [self._worth(board) for board in boards],
+            job.result = {
+                "doing": label,
+                "ratings": self._ratings(here, children),
+                "worths": [self._black_lead(board) for board in boards],
                 "verdicts": [self._verdict(*turn) for turn in turns],
             }
 
-        for doing, step in self._steps(boards, here, afters):
-            tell(doing)
-            step(errand)
-        tell("")
+        for label, step in self._steps(boards, here, children):
+            publish(label)
+            step(job)
+        publish("")
 
-    def prove(self, board: Board, errand: Errand) -> Solution:
+    def prove(self, board: Board, job: Job) -> Solution:
+        """Solve a position, or return its cached solution."""
         if (solution := self._proofs.get(board)) is None:
-            with self._oracles.lend(errand) as oracle:
-                oracle.report = errand.check
+            with self._oracles.borrow(job) as oracle:
+                oracle.report = job.check
                 solution = oracle.solve(board)
-            _remember(self._proofs, board, solution)
+            _store(self._proofs, board, solution)
         return solution
 
-    def take_as_proven(self, move: ReviewedMove) -> None:
-        """Keep what a grade knows, so that the board agrees with it at once."""
+    def store_graded(self, move: ReviewedMove) -> None:
+        """Cache the exact values of a graded move, so that they need no solving."""
         board = move.board
-        _remember(self._proofs, board, Solution(move.best_value, move.best_action))
+        _store(self._proofs, board, Solution(move.best_value, move.best_action))
         for action, value in ((move.action, move.value), (move.best_action, move.best_value)):
             after = board.play(action)
-            _remember(self._values, after, int(_for(board.to_play, after, value)))
+            _store(self._values, after, int(_value_for(board.to_play, after, value)))
 
     def _value(self, board: Board) -> int | None:
         proof = self._proofs.get(board)
         return proof.value if proof else self._values.get(board)
 
-    def _estimate(self, board: Board, depth: int, errand: Errand) -> None:
-        with self._searchers[depth].lend(errand) as player:
+    def _estimate(self, board: Board, depth: int, job: Job) -> None:
+        with self._searchers[depth].borrow(job) as player:
             values = LiveGame(board).hint(player).values
         if depth > self._estimates.get(board, (0,))[0]:
-            _remember(self._estimates, board, (depth, values))
+            _store(self._estimates, board, (depth, values))
 
     def _steps(
-        self, boards: tuple[Board, ...], here: Board, afters: dict[int, Board]
+        self, boards: tuple[Board, ...], here: Board, children: dict[int, Board]
     ) -> Iterator[_Step]:
-        """The work still to do: the quickest first, and the board before the graph.
+        """The remaining work: the quickest first, and the current position before the graph.
 
-        A game is proven from its end, since later proofs shorten the earlier ones.
+        A game is solved backwards, because later positions speed up the earlier ones.
         """
         line, (shallow, deep) = boards[::-1], DEPTHS
         yield from self._estimating([here], shallow)
-        if _in_reach(here):
-            yield from self._proving("Proving…", filter(_is_quick, afters.values()))
-        yield from self._proving("Proving…", filter(_is_quick, line))
+        if _is_solvable(here):
+            yield from self._proving("Solving…", filter(_is_quick, children.values()))
+        yield from self._proving("Solving…", filter(_is_quick, line))
         yield from self._estimating(line, shallow)
         yield from self._estimating([here, *line], deep)
-        if _in_reach(here):
-            likeliest = (afters[action] for action in self._estimates.get(here, (0, afters))[1])
-            yield from self._proving("Proving these moves…", [*likeliest, here])
-        for board in filter(_in_reach, line):
-            yield from self._proving(f"Proving move {number_of(board)}…", [board])
+        if _is_solvable(here):
+            likeliest = (children[action] for action in self._estimates.get(here, (0, children))[1])
+            yield from self._proving("Solving this position…", [*likeliest, here])
+        for board in filter(_is_solvable, line):
+            yield from self._proving(f"Solving move {number_of(board)}…", [board])
 
-    def _proving(self, doing: str, boards: Iterable[Board]) -> Iterator[_Step]:
+    def _proving(self, label: str, boards: Iterable[Board]) -> Iterator[_Step]:
         for board in boards:
             if board not in self._proofs:
-                yield doing, functools.partial(self.prove, board)
+                yield label, functools.partial(self.prove, board)
 
     def _estimating(self, boards: Iterable[Board], depth: int) -> Iterator[_Step]:
         for board in boards:
-            if not _is_late(board) and self._estimates.get(board, (0,))[0] < depth:
+            if not _is_endgame(board) and self._estimates.get(board, (0,))[0] < depth:
                 yield f"Estimating, depth {depth}…", functools.partial(self._estimate, board, depth)
 
-    def _ratings(self, board: Board, afters: dict[int, Board]) -> dict[str, Any]:
-        """By square, for the mover."""
+    def _ratings(self, board: Board, children: dict[int, Board]) -> dict[str, Any]:
+        """The value of each legal move for the player to move, by square name."""
         estimates = self._estimates.get(board, (0, {}))[1]
         ratings = {action: _rated(value, proven=False) for action, value in estimates.items()}
-        for action, after in afters.items():
+        for action, after in children.items():
             if (value := self._value(after)) is not None:
-                ratings[action] = _rated(_for(board.to_play, after, value), proven=True)
+                ratings[action] = _rated(_value_for(board.to_play, after, value), proven=True)
         return {board.square(action): rating for action, rating in ratings.items()}
 
-    def _worth(self, board: Board) -> dict[str, Any] | None:
-        """For Black."""
+    def _black_lead(self, board: Board) -> dict[str, Any] | None:
+        """Black's final lead in discs, if it has been solved or estimated."""
         if (value := self._value(board)) is not None:
-            return _rated(_for(0, board, value), proven=True)
+            return _rated(_value_for(0, board, value), proven=True)
         if estimate := self._estimates.get(board):
-            return _rated(_for(0, board, max(estimate[1].values())), proven=False)
+            return _rated(_value_for(0, board, max(estimate[1].values())), proven=False)
         return None
 
     def _verdict(self, board: Board, action: int, after: Board) -> dict[str, Any] | None:
+        """How many discs a move lost, and which move was best."""
         proof, reply = self._proofs.get(board), self._value(after)
         if proof and proof.action is not None and reply is not None:
-            value = int(_for(board.to_play, after, reply))
+            value = int(_value_for(board.to_play, after, reply))
             move = ReviewedMove(number_of(board), board, action, value, proof.action, proof.value)
             mark = "??" if move.blunder else "?" * (move.discs_lost > 0)
             best, lost, proven = proof.action, move.discs_lost, True
@@ -151,26 +153,26 @@ def _rated(value: float, *, proven: bool) -> dict[str, Any]:
     return {"value": round(value, 1), "proven": proven}
 
 
-def _for(color: int, board: Board, value: float) -> float:
-    """The value that a board has for its mover, as `color` sees it."""
+def _value_for(color: int, board: Board, value: float) -> float:
+    """Convert a value for the player to move into the value for `color`."""
     return value if board.to_play == color else -value
 
 
-def _in_reach(board: Board) -> bool:
+def _is_solvable(board: Board) -> bool:
     return board.size < 8 or empties(board) <= MAX_EMPTIES_ON_8X8 or not board.legal_moves
 
 
-def _is_late(board: Board) -> bool:
+def _is_endgame(board: Board) -> bool:
     return empties(board) <= _QUICK_PROOFS[board.size] or not board.legal_moves
 
 
 def _is_quick(board: Board) -> bool:
-    if _is_late(board):
+    if _is_endgame(board):
         return True
     return board.size == 6 and solved_cache.canonical(board)[0].to_text() in book.shipped_book()
 
 
-def _remember(memory: dict[Board, T], board: Board, finding: T) -> None:
-    if len(memory) >= _MAX_REMEMBERED:
-        memory.clear()
-    memory[board] = finding
+def _store(cache: dict[Board, T], board: Board, entry: T) -> None:
+    if len(cache) >= _MAX_CACHED:
+        cache.clear()
+    cache[board] = entry

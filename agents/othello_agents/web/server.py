@@ -1,7 +1,8 @@
-"""The server: this machine's browser may ask it, and no other site's page."""
+"""The HTTP server. It answers only its own page, and only on this machine."""
 
 import contextlib
 import json
+import secrets
 import socket
 from collections.abc import AsyncIterator, Callable
 from pathlib import Path
@@ -17,15 +18,15 @@ from starlette.responses import Response
 from starlette.routing import Route
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from othello_agents.web.answers import Answers, Json
+from othello_agents.web.api import Api, Json
 from othello_gym.errors import OthelloError
 
 HOST = "127.0.0.1"
-USUAL_PORT = 8064
+DEFAULT_PORT = 8064
 MAX_BYTES = 2**17
 
 _PAGE = Path(__file__).with_name("page")
-# Not from `mimetypes`, which on some Windows machines calls scripts plain text.
+# We do not use `mimetypes`: on some Windows machines it reports scripts as plain text.
 _TYPES = {
     ".html": "text/html",
     ".css": "text/css",
@@ -37,29 +38,30 @@ _HEADERS = {
     "Cross-Origin-Resource-Policy": "same-origin",
     "X-Content-Type-Options": "nosniff",
     "Cache-Control": "no-store",
+    "X-Server-Id": secrets.token_hex(8),  # tells an open page that the server has restarted
 }
 
 
-def application(answers: Answers) -> Starlette:
-    """The page's files, and `POST /api/NAME` for each question. Its end closes the agents."""
+def application(api: Api) -> Starlette:
+    """The app that serves the page's files and `POST /api/NAME`. It closes the API on shutdown."""
 
     @contextlib.asynccontextmanager
     async def lifespan(app: Starlette) -> AsyncIterator[None]:
         yield
-        answers.close()
+        api.close()
 
     files = {f"/{path.name}": path for path in _PAGE.iterdir() if path.suffix in _TYPES}
     files["/"] = _PAGE / "index.html"
-    routes = [Route(address, _sending(path)) for address, path in files.items()]
-    for name, answer in answers.routes.items():
-        routes.append(Route(f"/api/{name}", _answering(answer), methods=["POST"]))
-    return Starlette(routes=routes, middleware=[Middleware(_OwnPagesOnly)], lifespan=lifespan)
+    routes = [Route(address, _file_endpoint(path)) for address, path in files.items()]
+    for name, handler in api.routes.items():
+        routes.append(Route(f"/api/{name}", _api_endpoint(handler), methods=["POST"]))
+    return Starlette(routes=routes, middleware=[Middleware(_SameOriginOnly)], lifespan=lifespan)
 
 
 def listen(port: int | None) -> socket.socket:
-    """A socket on this port, or without one on the usual port or else any."""
+    """Open a socket on this port. For `None`, use the default port, or any free one."""
     try:
-        return socket.create_server((HOST, USUAL_PORT if port is None else port))
+        return socket.create_server((HOST, DEFAULT_PORT if port is None else port))
     except OSError as error:
         if port is None:
             return listen(0)
@@ -67,16 +69,16 @@ def listen(port: int | None) -> socket.socket:
         raise OthelloError(f"cannot listen on port {port}: {cause}; try another --port") from None
 
 
-def server_for(answers: Answers) -> uvicorn.Server:
-    """To be run on the socket from `listen`."""
+def server_for(api: Api) -> uvicorn.Server:
+    """Create the server, which is then run on the socket from `listen`."""
     config = uvicorn.Config(
-        application(answers), log_level="error", ws="none", timeout_graceful_shutdown=1
+        application(api), log_level="error", ws="none", timeout_graceful_shutdown=1
     )
     return uvicorn.Server(config)
 
 
-class _OwnPagesOnly:
-    """The Host stops a site whose name leads here, and the Origin one that posts here."""
+class _SameOriginOnly:
+    """Checks the Host header against DNS rebinding, and Origin against cross-site requests."""
 
     def __init__(self, app: ASGIApp) -> None:
         self._app = app
@@ -89,38 +91,38 @@ class _OwnPagesOnly:
             name, _, port = host.partition(":")  # any port, since ssh may forward another
             is_local = name in (HOST, "localhost") and (port or "80").isdecimal()
             if not is_local or headers.get("origin") not in (None, f"http://{host}"):
-                app = _json({"error": f"only the board's own page on {HOST} may ask"}, 403)
+                app = _json({"error": f"requests must come from the board's page on {HOST}"}, 403)
         await app(scope, receive, send)
 
 
-def _sending(path: Path) -> Callable[[Request], Response]:
+def _file_endpoint(path: Path) -> Callable[[Request], Response]:
     return lambda request: Response(path.read_bytes(), 200, _HEADERS, _TYPES[path.suffix])
 
 
-def _answering(answer: Callable[[Json], Json]) -> Callable[[Request], Any]:
+def _api_endpoint(handler: Callable[[Json], Json]) -> Callable[[Request], Any]:
     async def endpoint(request: Request) -> Response:
         if request.headers.get("content-type", "").partition(";")[0] != "application/json":
-            return _json({"error": "a request is of the type application/json"}, 415)
+            return _json({"error": "the content type must be application/json"}, 415)
         body = b""
         with contextlib.suppress(ClientDisconnect):
             async for chunk in request.stream():
                 if len(body := body + chunk) > MAX_BYTES:
-                    return _json({"error": f"this is over the limit of {MAX_BYTES:,} bytes"}, 413)
+                    return _json({"error": f"the request exceeds {MAX_BYTES:,} bytes"}, 413)
         try:
-            return _json(await run_in_threadpool(answer, _question(body)))
+            return _json(await run_in_threadpool(handler, _parse_body(body)))
         except OthelloError as error:
             return _json({"error": str(error)[:1000]}, 400)
 
     return endpoint
 
 
-def _question(body: bytes) -> Json:
+def _parse_body(body: bytes) -> Json:
     with contextlib.suppress(ValueError, RecursionError):
-        if isinstance(question := json.loads(body), dict):
-            return question
-    raise OthelloError("a request is one JSON object")
+        if isinstance(content := json.loads(body), dict):
+            return content
+    raise OthelloError("the request must be a JSON object")
 
 
 def _json(content: Json, status: int = 200) -> Response:
-    """In ASCII, so that a file's name that is no valid Unicode can be sent too."""
+    """Escapes to ASCII, so that file names that are not valid Unicode can be sent too."""
     return Response(json.dumps(content), status, _HEADERS, "application/json")

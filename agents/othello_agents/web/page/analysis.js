@@ -1,9 +1,9 @@
 // The table of the legal moves, best first.
 
-import { findings, point } from "./board.js";
-import { $, classes, html, offer, signed, write } from "./dom.js";
-import { asking, judging } from "./errands.js";
-import { agents, change, play, state } from "./state.js";
+import { moveInfo, highlight } from "./board.js";
+import { $, agentOptions, classes, html, setOptions, signed, setText } from "./dom.js";
+import { opinionJob, analysisJob } from "./jobs.js";
+import { agents, change, chooseAnalyst, play, state } from "./state.js";
 
 let listed = null;
 
@@ -11,18 +11,19 @@ export function drawAnalysis() {
   const node = state.cursor;
   $("analysing").checked = state.analysing;
   $("ratings").hidden = !state.analysing;
-  const options = agents()
-    .filter(({ perfect }) => !perfect)
-    .map(({ id, label }) => [id, label]);
-  offer($("analyst"), [["", "No agent"], ...options], state.analyst);
-  write($("progress"), judging.busy ? judging.doing : "");
-  write($("analyst-trouble"), asking.trouble);
-  write($("unit"), node.opinions.get(state.analyst)?.unit ?? (asking.busy ? "thinking…" : ""));
+  const options = agentOptions(agents().filter(({ perfect }) => !perfect));
+  setOptions($("analyst"), [["", "No agent"], ...options], state.analyst);
+  setText($("progress"), analysisJob.busy ? analysisJob.doing : "");
+  setText($("analyst-trouble"), opinionJob.error);
+  setText(
+    $("unit"),
+    node.opinions.get(state.analyst)?.unit ?? (opinionJob.busy ? "thinking…" : ""),
+  );
   if (!state.analysing) return;
 
   if (listed !== node) {
     $("candidates").replaceChildren(...node.position.legal.map(row));
-    point("");
+    highlight("");
     listed = node;
   }
   const worth = (square) => node.ratings[square]?.value ?? -99;
@@ -30,24 +31,25 @@ export function drawAnalysis() {
   node.position.legal.forEach((square, index) => {
     const element = $("candidates").children[index];
     const [, value, view] = element.children;
-    const { rating, looks, said, favourite } = findings(node, square);
+    const { rating, styles, agentValue, favourite } = moveInfo(node, square);
     element.style.order = ranked.indexOf(square);
-    write(value, rating ? signed(rating.value) : "…");
-    value.className = classes({ value: 1, ...looks });
-    write(view, said);
+    setText(value, rating ? signed(rating.value) : "…");
+    value.className = classes({ value: 1, ...styles });
+    setText(view, agentValue);
     view.className = classes({ opinion: 1, favourite });
   });
 }
 
 function row(square) {
   const events = {
-    onclick: () => play(square),
-    onpointerenter: () => point(square),
-    onpointerleave: () => point(""),
+    // After a double click's first half, another move's row is under the pointer.
+    onclick: ({ detail }) => detail > 1 || play(square, state.cursor),
+    onpointerenter: () => highlight(square),
+    onpointerleave: () => highlight(""),
   };
   const cells = [html("b", {}, square), html("span"), html("span")];
   return html("button", { class: "rating", tabindex: -1, ...events }, ...cells);
 }
 
 $("analysing").onchange = ({ target }) => change({ analysing: target.checked });
-$("analyst").onchange = ({ target }) => change({ analyst: target.value });
+$("analyst").onchange = ({ target }) => chooseAnalyst(target.value);

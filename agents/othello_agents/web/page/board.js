@@ -1,11 +1,11 @@
 // The board, with its values, and the gauge beside it.
 
-import { $, classes, opinion, severity, signed, svg, write } from "./dom.js";
-import { play, size, state, thinking } from "./state.js";
+import { $, classes, opinion, severity, signed, svg, setText } from "./dom.js";
+import { isGiven, labelOf, play, size, state, thinking } from "./state.js";
 
 const SIDE = 100;
 const DISCS = { X: "black", O: "white", "-": "empty" };
-const calm = matchMedia("(prefers-reduced-motion: reduce)");
+const reducedMotion = matchMedia("(prefers-reduced-motion: reduce)");
 
 let squares = [];
 
@@ -22,60 +22,72 @@ export function drawBoard() {
   if (worth) $("gauge").firstChild.style.height = `${50 + 50 * Math.tanh(worth.value / 20)}%`;
 }
 
-/** Lights the squares whose names begin so, or none. */
-export function point(prefix) {
+/** Highlights the squares whose names start with a prefix. An empty prefix highlights none. */
+export function highlight(prefix) {
   for (const { name, group } of squares) {
     group.firstChild.classList.toggle("pointed", Boolean(prefix) && name.startsWith(prefix));
   }
 }
 
-/** What is known of a legal move, for the board and for the table beside it. */
-export function findings(node, square) {
+/** The values of a legal move, for the board and for the table beside it. */
+export function moveInfo(node, square) {
   if (!state.analysing || !node.position.legal.includes(square)) return {};
   const rating = node.ratings[square];
   const highest = Math.max(...Object.values(node.ratings).map(({ value }) => value));
   const { unit = "", values = {}, choice } = node.opinions.get(state.analyst) ?? {};
-  const favourite = choice === square;
-  const said = square in values ? opinion(values[square], unit) : favourite ? "plays" : "";
-  const looks = { proven: rating?.proven, estimated: rating && !rating.proven };
-  return { rating, looks: { ...looks, best: rating?.value === highest }, said, unit, favourite };
+  // An agent that has moved here is not asked again: with randomness, it would answer otherwise.
+  const played = node.children.find((n) => n.player === labelOf(state.analyst) && !isGiven(n));
+  const favourite = (played?.move ?? choice) === square;
+  const agentValue = square in values ? opinion(values[square], unit) : favourite ? "plays" : "";
+  const styles = { proven: rating?.proven, estimated: rating && !rating.proven };
+  return {
+    rating,
+    styles: { ...styles, best: rating?.value === highest },
+    agentValue,
+    unit,
+    favourite,
+  };
 }
 
 function mark(square, node) {
   const { name, group } = square;
   const legal = node.position.legal.includes(name);
-  const { rating, looks, said = "", unit, favourite } = findings(node, name);
+  const { rating, styles, agentValue = "", unit, favourite } = moveInfo(node, name);
   const [last, next] = [name === node.move, name === node.children[0]?.move];
   const verdict = state.analysing && (last ? node.verdict : next && node.children[0].verdict);
   const kinds = {
     legal,
     last,
     next,
-    rated: rating || said,
+    rated: rating || agentValue,
     alone: !state.analyst,
     waiting: thinking(),
   };
   group.setAttribute(
     "class",
-    classes({ square: 1, ...kinds, ...looks, ...severity(verdict?.mark) }),
+    classes({ square: 1, ...kinds, ...styles, ...severity(verdict?.mark) }),
   );
   group.setAttribute("tabindex", legal ? 0 : -1);
   group.setAttribute("role", legal ? "button" : "img");
-  const worth =
-    rating && `${signed(rating.value)} discs, ${rating.proven ? "proven" : "estimated"}`;
-  const words = [name, !legal && DISCS[group.dataset.disc], worth, said && `${said} ${unit}`];
+  const worth = rating && `${signed(rating.value)} discs, ${rating.proven ? "exact" : "estimated"}`;
+  const words = [
+    name,
+    !legal && DISCS[group.dataset.disc],
+    worth,
+    agentValue && `${agentValue} ${unit}`,
+  ];
   group.setAttribute("aria-label", words.filter(Boolean).join(", "));
-  write(square.worth, rating ? signed(rating.value) : "");
-  write(square.said, said);
-  write(square.unit, said && unit);
-  write(square.mark, verdict?.mark ?? "");
-  square.said.classList.toggle("favourite", Boolean(favourite));
+  setText(square.worth, rating ? signed(rating.value) : "");
+  setText(square.agentValue, agentValue);
+  setText(square.unit, agentValue && unit);
+  setText(square.mark, verdict?.mark ?? "");
+  square.agentValue.classList.toggle("favourite", Boolean(favourite));
 }
 
 function setDisc({ group, disc }, now, placed) {
   const before = group.dataset.disc;
   group.dataset.disc = now;
-  if (calm.matches || !before || before === now || now === "-") return;
+  if (reducedMotion.matches || !before || before === now || now === "-") return;
   if (before !== "-") disc.animate({ scale: ["1 1", "0.05 1", "1 1"] }, 220);
   else if (placed) disc.animate({ scale: [0.6, 1] }, { duration: 140, easing: "ease-out" });
 }
@@ -128,11 +140,11 @@ function makeSquare(row, column) {
       circle(42, { fill: "url(#gloss)" }),
     ),
     worth: text(32, "worth"),
-    said: text(65, "opinion"),
+    agentValue: text(65, "opinion"),
     unit: text(84, "unit"),
     mark: svg("text", { x: 81, y: 19 }),
   };
-  const choose = () => state.cursor.position.legal.includes(name) && play(name);
+  const choose = () => state.cursor.position.legal.includes(name) && play(name, state.cursor);
   const onkeydown = (event) => {
     if (event.key !== "Enter" && event.key !== " ") return;
     event.preventDefault();
@@ -148,7 +160,7 @@ function makeSquare(row, column) {
     circle(9, { class: "dot" }),
     box(14, 14, 72, 36, { class: "pill", rx: 18 }),
     parts.worth,
-    parts.said,
+    parts.agentValue,
     parts.unit,
     svg("g", { class: "badge" }, circle(17, { cx: 81, cy: 19 }), parts.mark),
   );

@@ -1,40 +1,44 @@
 // The players, whose turn it is, and the buttons that step through a game.
 
-import { $, COLORS, offer, write } from "./dom.js";
+import { $, COLORS, agentOptions, setOptions, setText, shorten } from "./dom.js";
 import * as game from "./state.js";
 
-const { HUMAN, state } = game;
+const { HUMAN, HUMAN_NAME, state } = game;
 
 let announced = null;
 
 export function drawControls() {
   const { cursor } = state;
   const { discs, to_play, outcome, passed } = cursor.position;
-  const agents = game.agents().map(({ id, label }) => [id, label]);
+  const agents = agentOptions(game.agents());
   for (const color of [0, 1]) {
-    const byHand = [HUMAN, state.names[color] || "You"];
-    offer(
+    const human = [HUMAN, shorten(state.names)[color] || HUMAN_NAME];
+    setOptions(
       $(`seat-${color}`),
       [
-        ["Moved by you", [byHand]],
+        ["You make the moves", [human]],
         ["Agents", agents],
       ],
       state.seats[color],
     );
+    $(`seat-${color}`).title = game.labelOf(state.seats[color]) ?? state.names[color];
     $(`player-${color}`).classList.toggle("to-play", !outcome && color === to_play);
-    write($(`player-${color}`).querySelector(".count"), String(discs[color]));
+    setText($(`player-${color}`).querySelector(".count"), String(discs[color]));
   }
   $("first").disabled = $("back").disabled = !cursor.parent;
   $("last").disabled = $("forward").disabled = !cursor.children.length;
   $("undo").disabled = !game.canUndo();
   $("swap").disabled = !game.hasAgent();
+  $("swap").title = outcome ? "Play again with the colours swapped" : "Swap colours";
   $("run").disabled = !game.agentToPlay();
   $("run").classList.toggle("primary", Boolean(game.agentToPlay()) && !state.running);
-  write($("run"), game.thinking() ? "Pause" : "Play");
+  setText($("run"), game.thinking() ? "Pause" : "Play");
 
   const pass = passed ? `${COLORS[1 - to_play]} has no move and passes` : "";
-  write($("status"), outcome ? `Game over. ${outcome}` : (pass && `${pass}. `) + turn());
-  write($("comment"), comment());
+  setText($("status"), outcome ? `Game over. ${outcome}` : (pass && `${pass}. `) + turn());
+  setText($("comment"), state.analysing ? lastMoveComment(cursor) : "");
+  setText($("outlook"), outcome ? credits(cursor) : nextMoveComment(cursor.children[0]));
+  setText($("notice"), state.notice);
   $("turn").classList.toggle("notable", Boolean(outcome || passed));
   if (announced !== cursor) announce(announced === cursor.parent && (outcome || pass));
   announced = cursor;
@@ -48,32 +52,43 @@ function turn() {
   return game.hasAgent() ? `Your move, as ${color}` : `${color} to play`;
 }
 
-/** The mistake that is about to be made, or else the verdict on the last move. */
-function comment() {
-  if (!state.analysing) return "";
-  const [next] = state.cursor.children;
-  const node = next?.verdict?.mark ? next : state.cursor;
-  if (game.isGiven(node)) return `${node.move} belongs to the given opening.`;
-  if (!node.verdict) return "";
-  const { mark, lost, best, proven } = node.verdict;
-  if (!mark) return proven ? `${node.move} was a best move.` : "";
-  const discs = `${proven ? "" : "about "}${Math.round(lost)} discs`;
-  if (node === next) return `Next, ${node.move}${mark} loses ${discs}. Best is ${best}.`;
-  return `${node.move}${mark} lost ${discs}. Best was ${best}.`;
+/** Names those who made the moves, who may no longer be in the seats. */
+function credits(end) {
+  const sentences = end.players.map((names, color) => names && `${COLORS[color]}: ${names}.`);
+  return sentences.join(" ").trim();
 }
+
+function lastMoveComment(node) {
+  if (game.isGiven(node)) return `${node.move} is part of the fixed opening.`;
+  if (!node.verdict) return "";
+  const { mark, best, proven } = node.verdict;
+  if (!mark) return proven ? `${node.move} was a best move.` : "";
+  return `${node.move}${mark} lost ${discsLost(node.verdict)}. Best was ${best}.`;
+}
+
+function nextMoveComment(next) {
+  if (!state.analysing || !next?.verdict?.mark) return "";
+  const { mark, best } = next.verdict;
+  return `Next, ${next.move}${mark} loses ${discsLost(next.verdict)}. Best is ${best}.`;
+}
+
+const discsLost = ({ lost, proven }) => `${proven ? "" : "about "}${Math.round(lost)} discs`;
 
 function announce(text) {
   for (const animation of $("announcement").getAnimations()) animation.cancel();
   if (!text) return;
-  write($("announcement"), text);
+  setText($("announcement"), text);
   $("announcement").animate({ opacity: [0, 1, 1, 0], offset: [0, 0.08, 0.85] }, 1800);
 }
 
-for (const size of [6, 8]) $(`new-${size}`).onclick = () => game.newGame(size).catch(game.complain);
-for (const color of [0, 1]) {
-  $(`seat-${color}`).onchange = ({ target }) => game.seat(state.seats.with(color, target.value));
+for (const size of [6, 8]) {
+  $(`new-${size}`).onclick = () => game.newGame(size).catch(game.showError);
 }
-$("swap").onclick = () => game.seat(state.seats.toReversed());
+for (const color of [0, 1]) {
+  $(`seat-${color}`).onchange = ({ target }) =>
+    game.chooseSeats(state.seats.with(color, target.value));
+}
+$("swap").onclick = () => game.swapSeats().catch(game.showError);
 $("first").onclick = () => game.goTo(state.root);
 $("back").onclick = () => game.goTo(state.cursor.parent);
 $("forward").onclick = () => game.goTo(state.cursor.children[0]);

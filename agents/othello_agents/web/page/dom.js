@@ -1,6 +1,8 @@
-// Making elements, and writing numbers. Text is only ever added as text.
+// Helpers that build elements and format text. Nothing is ever inserted as HTML.
 
 export const COLORS = ["Black", "White"];
+const SHORT_PATH = 22; // characters
+
 export const $ = (id) => document.getElementById(id);
 
 export const html = (tag, ...rest) => filled(document.createElement(tag), ...rest);
@@ -17,7 +19,7 @@ function filled(element, attributes = {}, ...children) {
 }
 
 /** Leaves equal text alone, so that a screen reader does not say it again. */
-export function write(element, text) {
+export function setText(element, text) {
   if (element.textContent !== text) element.textContent = text;
 }
 
@@ -32,14 +34,35 @@ const option = ([key, content]) =>
     ? html("optgroup", { label: key }, ...content.map(option))
     : html("option", { value: key }, content);
 
-/** Fills a menu with [value, text] or [heading, options], and leaves it open if they are the same. */
-export function offer(select, options, chosen) {
+/** Fills a menu with [value, text] or [heading, options]. An unchanged menu stays open. */
+export function setOptions(select, options, chosen) {
   const key = JSON.stringify(options);
   if (select.dataset.options !== key) {
     select.dataset.options = key;
     select.replaceChildren(...options.map(option));
   }
   if (select.value !== chosen) select.value = chosen;
+}
+
+/** Drops the leading folders of long paths, but keeps enough of each to tell them apart. */
+export function shorten(labels) {
+  return labels.map((label) => {
+    if (label.length <= SHORT_PATH) return label;
+    const kind = label.match(/^\w\w+:/)?.[0] ?? ""; // such as "dqn:", but not a drive letter
+    const tails = [...label.matchAll(/[/\\]/g)].map(({ index }) => label.slice(index));
+    const isUnique = (tail) => labels.every((other) => other === label || !other.endsWith(tail));
+    const unique = tails.filter(
+      (tail) => tail.length < label.length - kind.length && isUnique(tail),
+    );
+    const tail = unique.find(({ length }) => kind.length + length < SHORT_PATH) ?? unique.at(-1);
+    return tail ? `${kind}…${tail}` : label;
+  });
+}
+
+/** The [value, text] options of a menu of agents. */
+export function agentOptions(agents) {
+  const names = shorten(agents.map(({ label }) => label));
+  return agents.map(({ id }, index) => [id, names[index]]);
 }
 
 /** Scrolls a list, and not the page, until an entry shows. */
@@ -56,7 +79,7 @@ export function signed(number, digits = 0) {
 /** A lead in discs, proven or estimated. */
 export const lead = ({ value, proven }) => (proven ? "" : "≈\u202f") + signed(value);
 
-/** An agent's value, as suits its unit. */
+/** Formats an agent's value to suit its unit. */
 export function opinion(value, unit) {
   if (unit === "win chance" || unit === "visits") return `${Math.round(100 * value)}%`;
   if (Math.abs(value) >= 1e4) return value.toExponential(0);

@@ -1,49 +1,61 @@
-// The games of the data sets that the server was given.
+// The list of games from the data sets that the server was given.
 
-import { $, html, offer, write } from "./dom.js";
-import { ask } from "./server.js";
-import { complain, grow, show, state } from "./state.js";
+import { $, html, reveal, setOptions, setText, shorten } from "./dom.js";
+import { request } from "./server.js";
+import { change, loadTree, show, showError, state } from "./state.js";
 
-let page = { first: 0, step: 0 };
-let asked = 0;
+const NO_FILTER = { player: "", result: "any", first: 0 };
 
-export function offerData() {
-  const { data } = state.setup;
-  if (!data.length) return;
-  const chosen = data.find(({ id }) => id === $("data").value) ?? data[0];
-  offer(
-    $("data"),
-    data.map(({ id, label }) => [id, label]),
-    chosen.id,
-  );
-  $("known-players").replaceChildren(...chosen.players.map((value) => html("option", { value })));
-  list(0);
-}
+let listed = {}; // the filter that the list was last requested for
+let pageSize = 0;
+let revealed = null;
 
 export function drawGames() {
+  const { data } = state.setup;
+  if (!data.length) return;
+  const dataSet = data.find(({ id }) => id === state.filter?.data) ?? data[0];
+  if (dataSet.id !== state.filter?.data) state.filter = { data: dataSet.id, ...NO_FILTER };
+  if (dataSet.id !== listed.data) {
+    const paths = shorten(data.map(({ label }) => label));
+    const options = data.map(({ id, players }, index) => [id, describe(paths[index], players)]);
+    setOptions($("data"), options, dataSet.id);
+    $("data").title = dataSet.label;
+    $("known-players").replaceChildren(
+      ...dataSet.players.map((value) => html("option", { value })),
+    );
+  }
+  if (JSON.stringify(state.filter) !== JSON.stringify(listed)) list(state.filter).catch(showError);
   for (const entry of $("game-list").children) {
-    entry.setAttribute("aria-current", entry.dataset.source === state.source);
+    const isOpen = entry.dataset.source === state.source;
+    entry.setAttribute("aria-current", isOpen);
+    if (isOpen && entry !== revealed && !$("games").hidden)
+      reveal($("game-list"), (revealed = entry));
   }
 }
 
-async function list(first) {
-  const [data, player, mine] = [$("data").value, $("by-player").value.trim(), ++asked];
-  for (const option of $("by-result").options) {
-    option.disabled = !player && ["won", "lost"].includes(option.value);
-    if (option.disabled && option.selected) $("by-result").value = "any";
-  }
-  const found = await ask("games", { data, player, result: $("by-result").value, first }).catch(
-    complain,
-  );
-  if (!found || mine !== asked) return;
-  const { games, count, step } = found;
-  page = { first, step };
+/** A match is named after its players, because its folder may have a name such as "0-1". */
+function describe(path, players) {
+  return players.length === 2 ? `${shorten(players).join(" vs ")} (${path})` : path;
+}
+
+async function list(filter) {
+  listed = filter;
+  const { data, first, result } = filter;
+  const player = filter.player.trim();
+  $("by-player").value = filter.player;
+  $("by-result").value = result;
+  for (const option of $("by-result").options)
+    option.disabled = !player && needsPlayer(option.value);
+  const { games, count, step } = await request("games", { data, player, result, first });
+  if (listed !== filter) return;
+  if (first && first >= count) return setFilter({}); // the data set has shrunk
+  pageSize = step;
   $("game-list").replaceChildren(...games.map((game) => entry(game, `${data}/${game.number}`)));
   $("game-list").scrollTop = 0;
   const [from, to, all] = [first + 1, first + games.length, count].map((n) =>
     n.toLocaleString("en"),
   );
-  write($("game-count"), count ? `${from}–${to} of ${all}` : "No game matches");
+  setText($("game-count"), count ? `${from}–${to} of ${all}` : "No matching games");
   $("earlier").disabled = !first;
   $("later").disabled = first + step >= count;
   drawGames();
@@ -53,27 +65,33 @@ function entry({ number, size, names, discs, given, moves }, source) {
   const sides = ["black", "white"].flatMap((side, color) => {
     const kind = discs[color] > discs[1 - color] ? "won" : "";
     return [
-      html("span", { class: kind }, html("i", { class: `chip ${side}` }), names[color]),
+      html("span", { class: kind }, html("i", { class: `chip ${side}` }), shorten(names)[color]),
       html("span", { class: kind }, discs[color]),
     ];
   });
   const open = async () => {
-    show(await grow(size, [moves]), { names, given, source });
+    show(await loadTree(size, [moves], names), { names, given, source });
     $("table").scrollIntoView({ block: "nearest" });
   };
-  const about = { class: "entry", title: names.join(" against "), "data-source": source };
+  const attributes = { class: "entry", title: names.join(" vs "), "data-source": source };
   return html(
     "button",
-    { ...about, onclick: () => open().catch(complain) },
+    { ...attributes, onclick: () => open().catch(showError) },
     html("small", {}, number),
     ...sides,
   );
 }
 
-$("data").onchange = () => {
-  $("by-player").value = "";
-  offerData();
-};
-$("by-player").oninput = $("by-result").onchange = () => list(0);
-$("earlier").onclick = () => list(page.first - page.step);
-$("later").onclick = () => list(page.first + page.step);
+const needsPlayer = (result) => result === "won" || result === "lost";
+
+function setFilter(changes) {
+  const filter = { ...state.filter, first: 0, ...changes };
+  if (!filter.player.trim() && needsPlayer(filter.result)) filter.result = "any";
+  change({ filter });
+}
+
+$("data").onchange = ({ target }) => setFilter({ data: target.value, player: "" });
+$("by-player").oninput = ({ target }) => setFilter({ player: target.value });
+$("by-result").onchange = ({ target }) => setFilter({ result: target.value });
+$("earlier").onclick = () => setFilter({ first: Math.max(0, state.filter.first - pageSize) });
+$("later").onclick = () => setFilter({ first: state.filter.first + pageSize });

@@ -7,12 +7,12 @@ const EDGE = 10; // pixels
 
 const graph = $("graph");
 
-/** The pixels from one move to the next: an unfinished game has room for those to come. */
+let dragged = null; // the line that was drawn when the pointer went down
+
+/** The pixels from one move to the next. All lines of a game have the same scale. */
 function step() {
   const { size, number } = state.root.position;
-  const end = state.cursor.end.position;
-  const moves = (end.outcome ? end.number : size ** 2 - 4) - number;
-  return (graph.clientWidth - 2 * EDGE) / Math.max(moves, 1);
+  return (graph.clientWidth - 2 * EDGE) / Math.max(size ** 2 - 4 - number, 1);
 }
 
 export function drawGraph() {
@@ -38,7 +38,7 @@ export function drawGraph() {
         points: closed,
         class: classes({ area: 1, [side]: 1, estimated: !proven }),
       });
-      // An inner picture shows only its own half.
+      // A nested svg clips the area to its half of the graph.
       areas.push(
         svg(
           "svg",
@@ -83,18 +83,19 @@ function stretches(worths) {
 }
 
 function seek(event) {
-  if (!state.cursor) return;
-  const line = state.cursor.end.path;
+  if (dragged?.[0] !== state.root) return;
   const index = Math.round((event.clientX - graph.getBoundingClientRect().left - EDGE) / step());
-  goTo(line[Math.min(Math.max(index, 0), line.length - 1)]);
+  goTo(dragged[Math.min(Math.max(index, 0), dragged.length - 1)]);
 }
 
 graph.addEventListener("pointerdown", (event) => {
+  dragged = state.cursor?.end.path;
   graph.setPointerCapture(event.pointerId);
   if (event.pointerType === "mouse") seek(event); // a finger may be about to scroll the page
 });
 graph.addEventListener("pointermove", (event) => {
   if (graph.hasPointerCapture(event.pointerId) && event.movementX) seek(event);
 });
-graph.addEventListener("click", seek);
+graph.addEventListener("pointerup", seek);
+graph.addEventListener("lostpointercapture", () => (dragged = null));
 new ResizeObserver(() => state.cursor && drawGraph()).observe(graph);

@@ -1,6 +1,6 @@
 // The keyboard. Letters a to h begin a square's name, so no shortcut uses them.
 
-import { point } from "./board.js";
+import { highlight } from "./board.js";
 import { $ } from "./dom.js";
 import { nextMistake, play, state } from "./state.js";
 
@@ -20,29 +20,39 @@ const BUTTONS = {
   "?": "help",
 };
 
+const MENU_KEYS = /^(Arrow|Page|Home|End)/;
+
 let column = "";
+let usesTab = false; // whether the focus was last moved by the Tab key, and not by the pointer
 
-export const isTyping = ({ target }) => target.matches("textarea, input:not([type=checkbox])");
+export const isTyping = ({ target }) =>
+  target.matches("textarea, input:not([type=checkbox], [readonly])");
 
+addEventListener("pointerdown", () => (usesTab = false));
 addEventListener("keydown", (event) => {
+  const { target } = event;
+  usesTab ||= event.key === "Tab";
   const modified =
     event.metaKey || ((event.ctrlKey || event.altKey) && !event.getModifierState("AltGraph"));
-  if (!state.cursor || modified || isTyping(event) || $("keys").open) return;
-  if (event.target.matches("select")) return;
+  if (!state.cursor || modified || $("keys").open) return;
+  if (isTyping(event)) {
+    if (event.key === "Escape") target.blur();
+    return;
+  }
+  // A closed menu keeps the focus, and would pick the option that starts with a typed letter.
+  // So letters always go to the game, and arrows too, unless the user tabbed to the menu.
+  if (target.matches("select")) {
+    if (usesTab && MENU_KEYS.test(event.key)) return;
+    if (MENU_KEYS.test(event.key) || /^\S$/.test(event.key)) target.blur();
+  }
   const key = event.key.length === 1 ? event.key.toLowerCase() : event.key;
   if (key === "Shift") return; // some keyboards need it for digits
   const begun = column;
   column = /^[a-h]$/.test(key) ? key : "";
-  point(column);
+  highlight(column);
   if (begun && /^\d$/.test(key)) play(begun + key);
   else if (key === "m") nextMistake();
   else if (key in BUTTONS) $(BUTTONS[key]).click();
   else if (!column) return;
   event.preventDefault();
 });
-
-// A menu that the mouse has used hands the arrow keys back to the game.
-let byMouse = false;
-addEventListener("pointerdown", () => (byMouse = true));
-addEventListener("keyup", () => (byMouse = false));
-addEventListener("change", ({ target }) => byMouse && target.matches("select") && target.blur());

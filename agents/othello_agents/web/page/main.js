@@ -1,71 +1,77 @@
 // Starts the page. Each change of the state redraws every part.
 
-import { readAddress, writeAddress } from "./address.js";
+import { flushAddress, readAddress, writeAddress } from "./address.js";
 import { drawAnalysis } from "./analysis.js";
+import { drawBlunders } from "./blunders.js";
 import { drawBoard } from "./board.js";
 import { drawControls } from "./controls.js";
-import { $, write } from "./dom.js";
-import { sendErrands } from "./errands.js";
+import { $, setText } from "./dom.js";
 import { drawCopies } from "./exchange.js";
-import { drawGames, offerData } from "./games.js";
+import { drawGames } from "./games.js";
 import { drawGraph } from "./graph.js";
+import { updateJobs } from "./jobs.js";
 import "./keys.js";
 import { drawMoves } from "./moves.js";
-import { Unreachable, ask, connection } from "./server.js";
-import { change, complain, newGame, onChange, state } from "./state.js";
-import { drawWorst } from "./worst.js";
+import { Unreachable, connection, request } from "./server.js";
+import { HUMAN, change, newGame, onChange, showError, state } from "./state.js";
 
 const PANES = ["games", "worst", "exchange"];
 const HEARTBEAT = 3000; // milliseconds
-const STOPPED =
-  "The server has stopped. Run “othello board” again, and this page goes on with your game.";
+const STOPPED = "The server has stopped. Run “othello board” again to continue this game.";
 
-function drawTrouble() {
-  const text = connection.down ? STOPPED : state.trouble;
-  write($("trouble-text"), text);
+function drawError() {
+  const text = connection.down ? STOPPED : state.error;
+  setText($("trouble-text"), text);
   $("trouble").hidden = !text;
   $("dismiss").hidden = connection.down;
 }
 
-function choosePane(chosen) {
+function drawPanes() {
+  const offered = state.setup.data.length ? PANES : PANES.slice(1);
+  const chosen = [state.pane, "games", "exchange"].find((pane) => offered.includes(pane));
   for (const pane of PANES) {
     $(pane).hidden = pane !== chosen;
+    $(`tab-${pane}`).hidden = !offered.includes(pane);
     $(`tab-${pane}`).setAttribute("aria-expanded", pane === chosen);
   }
 }
 
 async function followAddress() {
   try {
-    if (location.hash) return await readAddress();
-    state.analyst = state.setup.defaults[state.setup.size].analyst;
-    await newGame(state.setup.size);
+    await (location.hash ? readAddress() : newGame(state.setup.size));
   } catch (error) {
     if (error instanceof Unreachable) return;
     if (!state.root) await newGame(state.setup.size);
-    change({ trouble: `The address holds no valid game: ${error.message}` });
+    change({ error: `The address does not hold a valid game: ${error.message}` });
   }
 }
 
 async function start() {
-  state.setup = await ask("setup");
-  $("tab-games").hidden = !state.setup.data.length;
-  choosePane(state.setup.data.length ? "games" : "exchange");
-  offerData();
+  state.setup = await request("setup");
+  const { agents, defaults, size } = state.setup;
+  // The first agent on the command line is preferred, even if it cannot play the first game.
+  const { opponent, analyst } =
+    Object.values(defaults).find(({ opponent }) => opponent === agents[0].id) ?? defaults[size];
+  state.preferred = { seats: [HUMAN, opponent], analyst };
+  addEventListener("popstate", followAddress);
   await followAddress();
 }
 
-/** A server that was started with other agents or data needs a fresh page. */
-async function resume() {
-  if (state.root && JSON.stringify(await ask("setup")) === JSON.stringify(state.setup)) change();
-  else location.reload();
+/** The address and the history entry restore everything, with the new server's models and games. */
+function reload() {
+  flushAddress();
+  location.reload();
 }
 
-onChange(sendErrands, drawControls, drawBoard, drawAnalysis, drawMoves, drawGraph);
-onChange(drawGames, drawWorst, drawCopies, drawTrouble, writeAddress);
-for (const pane of PANES) $(`tab-${pane}`).onclick = () => choosePane(pane);
-$("dismiss").onclick = () => change({ trouble: "" });
-connection.addEventListener("down", drawTrouble);
-connection.addEventListener("up", () => resume().catch(complain));
-addEventListener("hashchange", followAddress);
-setInterval(() => document.hidden || connection.down || ask("ping").catch(complain), HEARTBEAT);
-start().catch(complain);
+onChange(updateJobs, drawControls, drawBoard, drawAnalysis, drawMoves, drawGraph);
+onChange(drawPanes, drawGames, drawBlunders, drawCopies, drawError, writeAddress);
+for (const pane of PANES) $(`tab-${pane}`).onclick = () => change({ pane });
+$("dismiss").onclick = () => change({ error: "" });
+connection.addEventListener("down", drawError);
+connection.addEventListener("up", reload, { once: true });
+addEventListener("pageshow", ({ persisted }) => persisted && reload()); // its jobs were stopped
+setInterval(
+  () => document.hidden || connection.down || request("ping").catch(showError),
+  HEARTBEAT,
+);
+start().catch(showError);

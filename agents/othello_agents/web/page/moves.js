@@ -1,6 +1,6 @@
 // The move list: Black on the left, White on the right, and variations between the rows.
 
-import { $, COLORS, classes, html, lead, reveal, severity, write } from "./dom.js";
+import { $, COLORS, classes, html, lead, reveal, severity, setText } from "./dom.js";
 import { change, goTo, leaveVariation, state } from "./state.js";
 
 let buttons = new Map();
@@ -18,9 +18,9 @@ export function drawMoves() {
   for (const [node, button] of buttons) {
     const [, name, value] = button.children;
     const { worth, verdict } = state.analysing ? node : {};
-    write(name, node.move + (verdict?.mark ?? ""));
+    setText(name, node.move + (verdict?.mark ?? ""));
     name.className = classes(severity(verdict?.mark));
-    write(value, worth ? lead(worth) : "");
+    setText(value, worth ? lead(worth) : "");
     value.className = classes({ lead: 1, estimated: worth && !worth.proven });
     button.setAttribute("aria-current", node === cursor);
   }
@@ -37,11 +37,11 @@ function revealCursor() {
 
 function drawLosses(judged) {
   const sums = COLORS.map((name, color) => {
-    const own = judged.filter((node) => node.parent.position.to_play === color);
+    const own = judged.filter((node) => node.mover === color);
     const lost = own.reduce((sum, { verdict }) => sum + (verdict.mark ? verdict.lost : 0), 0);
     return `${name} ${own.every(({ verdict }) => verdict.proven) ? "" : "≈"}${Math.round(lost)}`;
   });
-  write($("losses"), judged.length ? `Discs lost: ${sums.join(", ")}` : "");
+  setText($("losses"), judged.length ? `Discs lost: ${sums.join(", ")}` : "");
 }
 
 function mainLine(root) {
@@ -54,14 +54,13 @@ function mainLine(root) {
     column = 1 - color;
   };
   for (const node of root.end.path.slice(1)) {
-    const mover = node.parent.position.to_play;
-    put(button(node), mover);
+    put(button(node), node.mover);
     const others = node.parent.children.slice(1);
     if (others.length) {
       cells.push(...others.map(branch));
       column = 0;
     }
-    if (node.position.passed) put(gap("pass"), 1 - mover);
+    if (node.position.passed) put(gap("pass"), 1 - node.mover);
   }
   return cells;
 }

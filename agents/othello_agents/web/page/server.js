@@ -6,27 +6,33 @@ const RETRY = 1500;
 
 export class Unreachable extends Error {}
 
-/** Dispatches "down" when the server stops answering, and "up" when it is back. */
+/** Dispatches "down" when the server stops answering, and "up" when it is back or is a new one. */
 export const connection = Object.assign(new EventTarget(), { down: false });
 
 export const sleep = (milliseconds) => new Promise((wake) => setTimeout(wake, milliseconds));
 
-export async function ask(what, question = {}, options = {}) {
+let serverId = null;
+
+export async function request(what, body = {}, options = {}) {
   let response, answer;
   try {
     response = await fetch(`api/${what}`, {
       method: "POST",
       headers: { "Content-Type": "application/json" },
-      body: JSON.stringify(question),
+      body: JSON.stringify(body),
       ...options,
     });
     answer = await response.text();
   } catch {
     awaitReturn();
-    throw new Unreachable("the server does not answer");
+    throw new Unreachable("the server is not responding");
   }
   const isJson = response.headers.get("Content-Type") === "application/json";
   if (!isJson) throw new Error(`the server failed (${response.status}); see its terminal`);
+  serverId ??= response.headers.get("X-Server-Id");
+  if (connection.down || serverId !== response.headers.get("X-Server-Id")) {
+    connection.dispatchEvent(new Event("up"));
+  }
   if (!response.ok) throw new Error(JSON.parse(answer).error);
   return JSON.parse(answer);
 }
@@ -36,18 +42,16 @@ async function awaitReturn() {
   connection.down = true;
   connection.dispatchEvent(new Event("down"));
   do await sleep(RETRY);
-  while (!(await ask("setup").catch(() => false)));
-  connection.down = false;
-  connection.dispatchEvent(new Event("up"));
+  while (!(await request("ping").catch(() => false)));
 }
 
 /**
- * One kind of slow work on the server, of which a tab has one piece going at a time.
+ * One kind of slow work on the server. A tab runs one job of each kind at a time.
  *
- * It asks for news again and again. A held connection would be quicker to write, but browsers
- * allow six for all tabs together, and a click must never wait for one.
+ * It polls for results. Keeping a connection open would be simpler, but browsers allow only six
+ * for all tabs together, and a click must never have to wait for one.
  */
-export class Errand {
+export class Job {
   #ticket = 0;
   #key = null;
   busy = false;
@@ -57,37 +61,36 @@ export class Errand {
     addEventListener("pagehide", () => this.stop());
   }
 
-  /** Begins this work in place of the last, unless every part of `key` is the same. */
-  want(key, question, onNews, onError) {
+  /** Replaces the running job with a new one, unless every part of `key` is the same. */
+  start(key, body, onResult, onError) {
     if (this.#key?.every((part, index) => part === key[index])) return;
     this.#key = key;
-    this.#follow(++this.#ticket, question, onNews, onError);
+    this.#poll(++this.#ticket, body, onResult, onError);
   }
 
   stop() {
     if (!this.#key) return;
-    const question = { tab: TAB, ticket: ++this.#ticket, kind: this.kind };
-    if (this.busy && !connection.down) ask("stop", question, { keepalive: true }).catch(() => {});
+    const body = { tab: TAB, ticket: ++this.#ticket, kind: this.kind };
+    if (this.busy && !connection.down) request("stop", body, { keepalive: true }).catch(() => {});
     this.#key = null;
     this.busy = false;
   }
 
-  async #follow(ticket, question, onNews, onError) {
+  async #poll(ticket, body, onResult, onError) {
     this.busy = true;
     try {
       while (ticket === this.#ticket) {
-        const news = await ask(this.kind, { ...question, tab: TAB, ticket });
+        const result = await request(this.kind, { ...body, tab: TAB, ticket });
         if (ticket !== this.#ticket) return;
-        this.busy = !news.done;
-        onNews(news);
-        if (news.done) return;
+        this.busy = !result.done;
+        onResult(result);
+        if (result.done) return;
         await sleep(POLL);
       }
     } catch (error) {
       if (ticket !== this.#ticket) return;
       this.busy = false;
-      if (error instanceof Unreachable) this.#key = null;
-      else onError(error);
+      if (!(error instanceof Unreachable)) onError(error);
     }
   }
 }

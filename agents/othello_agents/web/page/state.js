@@ -1,22 +1,29 @@
-// What this tab shows, and everything that changes it. The server keeps none of it.
+// The state of this tab, and the actions that change it. The server keeps none of it.
 
-import { Unreachable, ask } from "./server.js";
+import { COLORS } from "./dom.js";
+import { Unreachable, request } from "./server.js";
 import { Node } from "./tree.js";
 
 export const HUMAN = "you";
+export const HUMAN_NAME = "You";
 
 export const state = {
   setup: null, // the agents and data sets that the server offers
   root: null,
-  cursor: null, // the node on the board
+  cursor: null, // the node that is on the board
   seats: [HUMAN, HUMAN], // who moves for Black and White: HUMAN or an agent's id
-  names: ["", ""], // of the players of a loaded game
-  given: 0, // how many of its first moves were a given opening, and nobody's choice
+  names: ["", ""], // the players of a loaded game
+  given: 0, // how many of its first moves are a fixed opening, which no player chose
   running: false, // whether agents move when it is their turn
   analysing: true,
   analyst: "", // the agent whose values are shown
-  source: null, // the library's entry that is open
-  trouble: "",
+  preferred: {}, // the seats and the analyst that the user chose last, for the next game
+  pane: "", // the visible pane of the library
+  filter: null, // of the list of games: {data, player, result, first}
+  graded: null, // of the list of blunders: {agent, size}
+  source: null, // the key of the list entry that is on the board
+  notice: "",
+  error: "",
 };
 
 const listeners = [];
@@ -24,6 +31,7 @@ let due = false;
 
 export const onChange = (...added) => listeners.push(...added);
 
+/** Updates the state. The listeners run once, after all changes of the current task. */
 export function change(changes = {}) {
   Object.assign(state, changes);
   if (due || !state.cursor) return;
@@ -34,8 +42,8 @@ export function change(changes = {}) {
   });
 }
 
-export function complain(error) {
-  if (!(error instanceof Unreachable)) change({ trouble: error.message });
+export function showError(error) {
+  if (!(error instanceof Unreachable)) change({ error: error.message });
 }
 
 export const size = () => state.root.position.size;
@@ -45,7 +53,7 @@ export const hasAgent = () => state.seats.some((seat) => seat !== HUMAN);
 
 export const isGiven = (node) => node.parent && !node.branch && node.moves.length <= state.given;
 
-/** The agent whose turn it is, if it is an agent's. */
+/** The id of the agent whose turn it is, or null. */
 export function agentToPlay() {
   const { legal, to_play } = state.cursor.position;
   return legal.length && state.seats[to_play] !== HUMAN ? state.seats[to_play] : null;
@@ -53,32 +61,50 @@ export function agentToPlay() {
 
 export const thinking = () => state.running && agentToPlay() !== null;
 
-/** A tree of one or more lines from a start, which is a position or else a board size. */
-export async function grow(start, lines = [[]]) {
+/** Builds a tree from lines of moves. `start` is a position or a board size. */
+export async function loadTree(start, lines = [[]], names = ["", ""]) {
   let root;
   for (const moves of lines) {
-    const [first, ...rest] = (await ask("positions", { start, moves })).positions;
+    const [first, ...rest] = (await request("positions", { start, moves })).positions;
     root ??= new Node(first);
-    rest.reduce((node, position, index) => node.add(moves[index], position), root);
+    let node = root;
+    rest.forEach((after, i) => (node = node.add(moves[i], after, names[node.position.to_play])));
   }
   return root;
 }
 
-/** Puts a game on the board. By default nobody plays it on. */
+/** Puts a game on the board. An agent that cannot play its size is replaced, with a notice. */
 export function show(root, changes = {}) {
-  const fresh = { seats: [HUMAN, HUMAN], names: ["", ""], given: 0, running: false, source: null };
-  change({ root, cursor: root, trouble: "", ...fresh, ...changes });
-  const plays = (id) => agents().some((agent) => agent.id === id);
-  const { opponent, analyst } = state.setup.defaults[size()];
+  const width = root.position.size;
+  const defaults = state.setup.defaults[width];
+  const notices = new Set();
+  const usable = (id, fallback, role) => {
+    const agent = state.setup.agents.find((agent) => agent.id === id);
+    if (id === HUMAN || id === "" || agent?.sizes.includes(width)) return id;
+    if (agent) {
+      notices.add(`${agent.label} does not play ${width}×${width}.`);
+      notices.add(`${labelOf(fallback)} ${role} instead.`);
+    }
+    return fallback;
+  };
+  const { seats = [HUMAN, HUMAN], analyst = state.preferred.analyst } = changes;
   change({
-    seats: state.seats.map((seat) => (seat === HUMAN || plays(seat) ? seat : opponent)),
-    analyst: !state.analyst || plays(state.analyst) ? state.analyst : analyst,
+    root,
+    cursor: root,
+    names: ["", ""],
+    given: 0,
+    running: false,
+    source: null,
+    error: "",
+    ...changes,
+    seats: seats.map((id, color) => usable(id, defaults.opponent, `plays ${COLORS[color]}`)),
+    analyst: usable(analyst, defaults.analyst, "gives the values"),
+    notice: [...notices].join(" "),
   });
 }
 
 export async function newGame(boardSize) {
-  const seats = hasAgent() ? state.seats : [HUMAN, state.setup.defaults[boardSize].opponent];
-  show(await grow(boardSize), { seats, running: true });
+  show(await loadTree(boardSize), { seats: state.preferred.seats, running: true });
 }
 
 export function goTo(node) {
@@ -87,50 +113,62 @@ export function goTo(node) {
 
 let lastPlay = Promise.resolve();
 
-/** A person's move. Quick ones are played in their order. */
-export function play(square) {
-  lastPlay = lastPlay.then(() => playNow(square)).catch(complain);
+/**
+ * Plays the user's move. Moves that are typed quickly are played in order.
+ *
+ * A click passes the node that was clicked on, and is dropped if the game has moved on since.
+ */
+export function play(square, clicked = null) {
+  lastPlay = lastPlay.then(() => playNow(square, clicked ?? state.cursor)).catch(showError);
 }
 
-async function playNow(move) {
-  const from = state.cursor;
+async function playNow(move, from) {
   if (thinking()) return;
   const position =
     from.child(move)?.position ??
-    (await ask("positions", { start: from.position.text, moves: [move] })).positions[1];
+    (await request("positions", { start: from.position.text, moves: [move] })).positions[1];
   if (state.cursor !== from) return;
-  change({ cursor: from.add(move, position), running: state.seats.includes(HUMAN), trouble: "" });
+  const cursor = from.add(move, position, HUMAN_NAME);
+  change({ cursor, running: state.seats.includes(HUMAN), error: "" });
 }
 
 export const canUndo = () => Boolean(state.cursor.parent) && !state.cursor.children.length;
 
-/** Takes back the end of a line, as far as a person's last turn or the line's beginning. */
+/** Takes back the last move and, against an agent, every move since the user's last turn. */
 export function undo() {
   if (!canUndo()) return;
   do {
     state.cursor.remove();
     state.cursor = state.cursor.parent;
   } while (canUndo() && agentToPlay() && state.seats.includes(HUMAN));
-  change({
-    running: false,
-    trouble: "",
-    given: Math.min(state.given, state.root.end.moves.length),
-  });
+  change({ running: false, error: "", given: Math.min(state.given, state.root.end.moves.length) });
 }
 
 export function toggleRunning() {
-  if (agentToPlay()) change({ running: !state.running, trouble: "" });
+  if (agentToPlay()) change({ running: !state.running, error: "" });
 }
 
-export function seat(seats) {
-  change({ seats, running: true, trouble: "" });
+export function chooseSeats(seats) {
+  const preferred = { ...state.preferred, seats };
+  change({ seats, preferred, running: true, notice: "", error: "" });
+}
+
+export function chooseAnalyst(analyst) {
+  change({ analyst, preferred: { ...state.preferred, analyst }, notice: "" });
+}
+
+/** Swaps the players. After the end of a game, it starts a rematch. */
+export async function swapSeats() {
+  const seats = state.seats.toReversed();
+  if (state.cursor.position.outcome) show(await loadTree(size()));
+  chooseSeats(seats);
 }
 
 export function leaveVariation() {
   goTo(state.cursor.branch?.parent);
 }
 
-/** Goes to the position before the line's next mistake, and round to the first. */
+/** Goes to the position before the line's next mistake, or after the last one to the first. */
 export function nextMistake() {
   const before = state.cursor.end.path.filter((node) => node.verdict?.mark).map((n) => n.parent);
   goTo(before.find((node) => node.position.number > state.cursor.position.number) ?? before[0]);

@@ -1,4 +1,4 @@
-// A game with its variations. Positions come from the server, which alone knows the rules.
+// A game with its variations. Positions come from the server, which knows the rules.
 
 export class Node {
   children = []; // the first continues the line, the others are variations
@@ -7,8 +7,21 @@ export class Node {
   ratings = {}; // of the legal moves, for the mover: {square: {value, proven}}
   opinions = new Map(); // by agent: {unit, values, choice}
 
-  constructor(position, move = null, parent = null) {
-    Object.assign(this, { position, move, parent });
+  /** `player` is the name of whoever made the move, or "" if that is unknown. */
+  constructor(position, move = null, parent = null, player = "") {
+    Object.assign(this, { position, move, parent, player });
+  }
+
+  /** The colour that made the move. */
+  get mover() {
+    return this.parent.position.to_play;
+  }
+
+  /** For each colour, the names of all who made its moves up to here. */
+  get players() {
+    const named = this.path.filter((node) => node.player);
+    const names = (color) => named.filter((node) => node.mover === color).map((n) => n.player);
+    return [0, 1].map((color) => [...new Set(names(color))].join(" and "));
   }
 
   /** The nodes from the start to this one. */
@@ -45,8 +58,8 @@ export class Node {
   }
 
   /** The node after a move, which is added unless it is there. */
-  add(move, position) {
-    if (!this.child(move)) this.children.push(new Node(position, move, this));
+  add(move, position, player) {
+    if (!this.child(move)) this.children.push(new Node(position, move, this, player));
     return this.child(move);
   }
 

@@ -10,7 +10,7 @@ from stable_baselines3 import PPO
 from helpers import PERFECT_GAME, first_legal, slow_flips, slow_play, slow_value
 from othello_gym import AgentError, Board, OthelloError, check_agent, make_agent, match, replay
 from othello_gym.agent_api import plugins
-from othello_gym.agent_api.specs import Recipe
+from othello_gym.agent_api.specs import AgentSpec
 
 START = Board().to_array(), Board().mask()
 
@@ -139,7 +139,7 @@ def test_mcts_tries_each_of_many_moves():
     ],
 )
 def test_specs(spec, options):
-    assert Recipe.parse(spec).options == options
+    assert AgentSpec.parse(spec).options == options
 
 
 @pytest.mark.parametrize(

@@ -17,6 +17,12 @@ def test_match(othello):
     assert f"Score {expected.score:.3f}" in othello(*arguments)
 
 
+def test_a_sequential_match(othello):
+    result = json.loads(othello("match", "mcts:10", "random", "--sprt", -10, 10, "--json"))
+    assert (result["sprt"]["elo0"], result["sprt"]["decision"]) == (-10, "H1")
+    assert "H0 accepted" in othello("match", "random", "mcts:10", "--sprt", 0, 20)
+
+
 def test_tournament(othello):
     result = json.loads(othello("tournament", "random", "greedy", "--games", 20, "--json"))
     assert (len(result["matches"]), result["ratings"]["mcts:100"]["elo"]) == (3, 0)
@@ -101,6 +107,9 @@ def test_play_to_the_end_through_a_pass(othello, monkeypatch):
         ("match random random --games 0", "games must be a whole number from 1"),
         ("match random random --games ten", "ten"),
         ("match random random --size 5", "valid: 4, 6, 8"),
+        ("match random random --sprt 20 0", "the smaller first"),
+        ("match random random --sprt 0", "--sprt"),
+        ("match random random --sprt 0 20 --from-start", "a new opening for each pair"),
         ("collect random", "two agents"),
         ("collect -n 0", "at least 1"),
         ("collect --seed -1", "at least 0"),

@@ -1,1 +1,1 @@
-"""The agent interface, and how agents are named, found, asked for moves and checked."""
+"""The agent interface, and the code that loads, calls and checks agents."""

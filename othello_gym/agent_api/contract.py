@@ -14,12 +14,23 @@ from othello_gym.engine import arrays
 from othello_gym.engine.rules import SIZES
 from othello_gym.errors import AgentError, check_choice
 
-_MAX_EMPTIES = 18  # after the start, so that slow exact players finish too
+_MAX_EMPTIES = 18  # keeps the checks quick for agents that solve positions
 _GAMES = 4
 
 
 def check_agent(agent: AgentLike, *, size: int = 6) -> list[str]:
-    """Run the contract suite: return what was checked, or raise `AgentError` at a fault."""
+    """Check that an agent follows the `Agent` protocol, including its optional methods.
+
+    Args:
+        agent: A spec, an agent or a function.
+        size: The board size to check on.
+
+    Returns:
+        A description of each check that was passed.
+
+    Raises:
+        AgentError: If a check fails.
+    """
     boards = list(_positions(check_choice("board size", size, SIZES)))
     checks: list[tuple[str, str, Callable[[Player, list[Board]], None]]] = [
         ("act", "plays legal moves, also forced ones and after a pass", _acts),
@@ -27,7 +38,7 @@ def check_agent(agent: AgentLike, *, size: int = 6) -> list[str]:
         ("act_batch", "plays legal moves in a batch", _acts_in_batch),
         ("reseed", "repeats its moves after the same seed", _reseeds),
         ("fork", "forks into independent, repeatable copies", _forks),
-        ("move_values", "gives values to just the legal moves", _shows_values),
+        ("move_values", "gives values to the legal moves only", _shows_values),
         ("move_values_batch", "gives such values for a batch", _shows_values_in_batch),
     ]
     with Player(agent) as player:
@@ -44,7 +55,7 @@ def check_agent(agent: AgentLike, *, size: int = 6) -> list[str]:
 
 @functools.cache
 def _positions(size: int) -> dict[Board, GameSoFar]:
-    """The end phases of random games that have a pass, and on a small board the start."""
+    """Late positions of random games that contain a pass, plus the start on small boards."""
     rng, start, games = np.random.default_rng(0), Board(size=size), list[LiveGame]()
     while len(games) < _GAMES:
         game = LiveGame(start)

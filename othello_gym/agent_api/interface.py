@@ -1,4 +1,4 @@
-"""What an agent is."""
+"""The agent protocol."""
 
 from collections.abc import Callable
 from typing import Any, Protocol, runtime_checkable
@@ -10,26 +10,27 @@ from othello_gym.errors import AgentError
 
 @runtime_checkable
 class Agent(Protocol):
-    """A player. `act` is all that it needs; these abilities are used when they are there:
+    """A player. Only `act` is required; these methods and attributes are used if they exist.
 
-    - `act_batch(observations, masks)`: the actions `(n,)` for positions of unrelated games.
-    - `reseed(seed)`: called before a game, or before a batch of games; the same seed must bring
-      the same moves.
-    - `fork(seed)`: an independent, seeded agent that may play in another thread.
-    - `move_values(observation, mask)`: floats `(size * size,)`, higher for moves that the player
-      to act likes better, NaN for illegal ones.
+    - `act_batch(observations, masks)`: returns the actions `(n,)` for positions of unrelated games.
+    - `reseed(seed)`: is called before a game or a batch of games. The same seed must give the same
+      moves.
+    - `fork(seed)`: returns an independent, seeded agent that may play in another thread.
+    - `move_values(observation, mask)`: returns floats `(size * size,)`, higher for better moves and
+      NaN for illegal ones.
     - `move_values_batch(observations, masks)`: the same for many positions, `(n, size * size)`.
-    - `value_unit`: what those values are, such as "discs", "win chance", "return" or "visits".
-    - `see_game(start, moves)`: called before `act` and `move_values` wherever there is a game, with
-      its first `Board` and the actions since, without passes. Such an agent gets no batches.
-    - `fingerprint()`: text that changes whenever its weights or options do, or None if unknown.
-    - `close()`: frees what it and its forks hold. We close the agents that we built from a spec.
-    - `external`: true for another program, whose randomness and weights are out of our sight.
-    - `name`: its label in tables and data sets.
+    - `value_unit`: the unit of those values, such as "discs", "win chance", "return" or "visits".
+    - `see_game(start, moves)`: is called before `act` and `move_values` with the game's first
+      `Board` and the actions since then, without passes. Such an agent is never given batches.
+    - `fingerprint()`: returns text that changes whenever the weights or options do, or None.
+    - `close()`: frees the resources of the agent and its forks. It is called only on agents that
+      were built from a spec or a class.
+    - `external`: True for another program, whose randomness and weights we cannot see.
+    - `name`: the agent's label in tables and data sets.
     """
 
     def act(self, observation: np.ndarray, mask: np.ndarray) -> int:
-        """A legal action.
+        """Return a legal action, `row * size + column`.
 
         Args:
             observation: int8 `(size, size)`; +1 marks the discs of the player to act.
@@ -43,7 +44,7 @@ AgentLike = str | Agent | ActFunction | type
 
 
 class FunctionAgent:
-    """A bare function as an agent."""
+    """Wraps a function `(observation, mask) -> action` as an agent."""
 
     def __init__(self, act: ActFunction) -> None:
         self._act = act
@@ -54,9 +55,11 @@ class FunctionAgent:
 
 
 def as_agent(thing: Any) -> Agent:
-    """An object with `act` as it is, and a function wrapped."""
+    """Return the agent for an object with `act`, a model with `as_agent`, or a function."""
     if callable(getattr(thing, "act", None)):
         return thing
+    if callable(getattr(thing, "as_agent", None)):
+        return thing.as_agent()
     if hasattr(thing, "predict") and hasattr(thing, "policy"):
         raise AgentError("a Stable-Baselines3 model plays as othello_agents.sb3.SB3Agent(model)")
     if callable(thing):

@@ -1,4 +1,4 @@
-"""A game in progress, as the terminal, GTP and the browser have one."""
+"""A game in progress, shared by the terminal, the GTP server and the browser."""
 
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -9,7 +9,7 @@ from othello_gym.errors import IllegalMoveError, check_int
 
 
 class Hint(NamedTuple):
-    """What an agent makes of a position."""
+    """An agent's choice in a position, and its values of the moves."""
 
     action: int
     values: dict[int, float]
@@ -18,7 +18,7 @@ class Hint(NamedTuple):
 
 
 class LiveGame:
-    """A start and the moves since. Passes are played for you, and are not among the moves."""
+    """A start position and the moves since. Passes happen automatically and are not listed."""
 
     def __init__(self, start: Board, moves: Iterable[int | str] = ()) -> None:
         self._boards, self._moves = [start], list[int]()
@@ -80,7 +80,7 @@ class LiveGame:
         return player.move(self.board, (self.start, self.moves))
 
     def hint(self, player: Player) -> Hint:
-        """A player's values of the legal moves or, if it has none, just its choice."""
+        """Return a player's values of the legal moves, or only its choice if it has none."""
         if not player.rates_moves:
             return Hint(self.ask(player), {}, "")
         self._require_a_move()

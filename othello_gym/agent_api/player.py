@@ -1,4 +1,4 @@
-"""An agent as the arena and the environments use it: labelled, seeded and not trusted."""
+"""The wrapper through which matches and environments call an agent and check its answers."""
 
 import inspect
 from collections.abc import Callable, Sequence
@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from othello_gym.agent_api.interface import AgentLike, as_agent
-from othello_gym.agent_api.specs import Recipe
+from othello_gym.agent_api.specs import AgentSpec
 from othello_gym.board import Board, as_action
 from othello_gym.engine import arrays
 from othello_gym.engine.rules import SIZES
@@ -22,29 +22,38 @@ class PositionError(AgentError):
 
 
 class Player:
-    """An agent, and the means to get a seeded one for each piece of work.
+    """Wraps an agent: gives it a label, seeds it, and checks its moves.
 
     As a context manager it closes an agent that it built. A copy, `Player(player)`, closes nothing.
+
+    Args:
+        agent: A spec, a class, an agent, a model, a function or another player.
+        label: Replaces the agent's own name.
     """
 
-    def __init__(self, agent: AgentLike) -> None:
-        self._recipe: Recipe | None = None
+    def __init__(self, agent: AgentLike, *, label: object = None) -> None:
+        self._spec: AgentSpec | None = None
         if isinstance(agent, Player):
             vars(self).update(vars(agent), _owns_agent=False)
-            return
+        else:
+            self._load(agent)
+        if label is not None:
+            self.label: str = str(label)
+
+    def _load(self, agent: AgentLike) -> None:
         if isinstance(agent, str):
-            self._recipe = Recipe.parse(agent)
+            self._spec = AgentSpec.parse(agent)
         elif inspect.isclass(agent):
-            self._recipe = Recipe(agent.__name__, agent, {})
-        self.agent: Any = self._recipe.build(0) if self._recipe else as_agent(agent)
-        self._owns_agent = self._recipe is not None and self.agent is not self._recipe.target
+            self._spec = AgentSpec(agent.__name__, agent, {})
+        self.agent: Any = self._spec.build(0) if self._spec else as_agent(agent)
+        self._owns_agent = self._spec is not None and self.agent is not self._spec.target
         name = getattr(self.agent, "name", None)
-        if isinstance(agent, str) and self._recipe:  # the spec, unless the agent took a label
-            name = name if name and name == self._recipe.options.get("label") else agent.strip()
-        self.label: str = name if isinstance(name, str) else type(self.agent).__name__
+        if isinstance(agent, str) and self._spec:  # the spec, unless the agent took a label
+            name = name if name and name == self._spec.options.get("label") else agent.strip()
+        self.label = name if isinstance(name, str) else type(self.agent).__name__
 
     def act(self, observation: np.ndarray, mask: np.ndarray) -> int:
-        """Makes a player an agent, so that it can be handed on where one is expected."""
+        """Forward to the agent, so that a player can be used wherever an agent can."""
         return self.agent.act(observation, mask)
 
     @property
@@ -75,18 +84,18 @@ class Player:
 
     @property
     def value_unit(self) -> str:
-        """What its values are; empty if it does not say."""
+        """The unit of its move values; empty if it has none."""
         return str(getattr(self.agent, "value_unit", None) or "")
 
     def fingerprint(self) -> str | None:
-        """What stands for the agent's weights and options; None if it does not say."""
+        """Return text that identifies the agent's weights and options, or None if unknown."""
         ask = getattr(self.agent, "fingerprint", None)
         answer = self.guard("fingerprint", ask) if callable(ask) else None
         return None if answer is None else str(answer)
 
     @property
     def external(self) -> bool:
-        """Whether the agent is another program, which no seed reaches and no fingerprint covers."""
+        """Whether the agent is another program, which we can neither seed nor fully identify."""
         return bool(getattr(self.agent, "external", False))
 
     def close(self) -> None:
@@ -101,25 +110,25 @@ class Player:
         self.close()
 
     def seated(self, seed: int) -> "Player":
-        """This player for one piece of work: forked, built anew or reseeded, as it allows."""
+        """Return a seeded player for one task. The agent is forked, rebuilt or reseeded."""
         player = Player(self)
-        if self._recipe and "seed" in self._recipe.options:  # a spec's own seed varies the rest
-            seed = derive_seed(seed, self._recipe.options["seed"])
+        if self._spec and "seed" in self._spec.options:  # mix in the spec's own seed
+            seed = derive_seed(seed, self._spec.options["seed"])
         if self.forks:
             player.agent = self.guard("fork", lambda: self.agent.fork(seed))
-        elif self._recipe and self._recipe.takes_seed and not hasattr(self.agent, "reseed"):
-            player.agent, player._owns_agent = self._recipe.build(seed), True
+        elif self._spec and self._spec.takes_seed and not hasattr(self.agent, "reseed"):
+            player.agent, player._owns_agent = self._spec.build(seed), True
         else:
             player.reseed(seed)
         return player
 
     def reseed(self, seed: int) -> None:
-        """Tell the agent, if it listens, that a game begins."""
+        """Reseed the agent, if it has a `reseed` method."""
         if hasattr(self.agent, "reseed"):
             self.guard("reseed", lambda: self.agent.reseed(seed))
 
     def guard(self, what: str, call: Callable[[], Any]) -> Any:
-        """The result of a call into the agent, or an error with the agent's name."""
+        """Call into the agent, and turn any exception into an error that names the agent."""
         try:
             return call()
         except PositionError:
@@ -128,20 +137,19 @@ class Player:
             raise AgentError(f"{self.label} failed in {what}: {describe(error)}") from error
 
     def show(self, game: GameSoFar) -> None:
-        """Show the agent, if it looks, the game that its next question is about."""
+        """Pass the game of the next position to the agent's `see_game`, if it has one."""
         if self.sees_games:
             self.guard("see_game", lambda: self.agent.see_game(game[0], tuple(game[1])))
 
     def move(self, board: Board, game: GameSoFar | None = None) -> int:
-        """A legal action on a board that has one. `game` is how it came about."""
+        """Return the agent's legal action. `game` holds the moves that led to the board."""
         own, other = arrays.to_bitboards(board.to_array()[None])
-        colors, games = np.array([board.to_play]), None if game is None else [game]
+        colors, games = np.array([board.to_play]), [game or (board, ())]
         return int(self.choose(own, other, colors, board.size, games=games)[0])
 
     def values(self, board: Board, game: GameSoFar | None = None) -> np.ndarray:
-        """The agent's `move_values`, `(size * size,)`: finite on just the legal moves."""
-        if game is not None:
-            self.show(game)
+        """The agent's `move_values`, `(size * size,)`: NaN for the illegal moves."""
+        self.show(game or (board, ()))
         mask = board.mask()
         values = self.guard(
             "move_values",
@@ -166,24 +174,24 @@ class Player:
     ) -> np.ndarray:
         """Legal actions `(n,)` for positions in which the players of these colours have a move.
 
-        `games`, one for each position, are needed only by a player that `sees_games`.
+        `games` has the history of each position, for a player that `sees_games`. Without it, each
+        position is shown as the start of a game, so that the agent never uses an old history.
         """
         legal = arrays.legal_moves(own, other, size)
 
-        def position(i: int) -> str:
-            cells = arrays.to_boards(own[i : i + 1], other[i : i + 1], size)[0]
-            return repr(Board.from_array(cells, int(colors[i])))
+        def board(i: int) -> Board:
+            return Board.from_bitboards(own[i], other[i], size=size, to_play=int(colors[i]))
 
         def act(i: int) -> Any:
-            if games is not None:
-                self.show(games[i])
+            if self.sees_games:
+                self.show((board(i), ()) if games is None else games[i])
             try:
                 return self.agent.act(boards[i], masks[i])
             except PositionError:
                 raise
             except Exception as error:
                 raise AgentError(
-                    f"{self.label} failed on {position(i)}: {describe(error)}"
+                    f"{self.label} failed on {board(i)!r}: {describe(error)}"
                 ) from error
 
         boards, masks = arrays.to_boards(own, other, size), arrays.to_masks(legal, size)
@@ -200,7 +208,7 @@ class Player:
                     act(i)
                 raise AgentError(
                     f"{self.label} failed in act_batch on {len(own)} positions, the first being"
-                    f" {position(0)}: {describe(error)}"
+                    f" {board(0)!r}: {describe(error)}"
                 ) from error
         actions = [answer if type(answer) is int else as_action(answer) for answer in answers]
         for i, (action, moves) in enumerate(zip(actions, legal.tolist(), strict=True)):
@@ -208,11 +216,11 @@ class Player:
                 valid = [square for square in range(size * size) if moves >> square & 1]
                 raise AgentError(
                     f"{self.label} played {' '.join(repr(answers[i]).split())[:60]} on"
-                    f" {position(i)}; legal actions: {', '.join(map(str, valid))}"
+                    f" {board(i)!r}; legal actions: {', '.join(map(str, valid))}"
                 )
         return np.array(actions, np.int64)
 
 
 def derive_seed(*parts: int) -> int:
-    """A 32-bit seed, as every library takes, that depends on all parts and their order."""
+    """Combine integers into a 32-bit seed, which every library accepts. Their order matters."""
     return int(np.random.SeedSequence([len(parts), *parts]).generate_state(1)[0])

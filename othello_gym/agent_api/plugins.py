@@ -1,4 +1,4 @@
-"""Things that installed packages offer through entry points, and modules of the user's own."""
+"""Loading agents and commands from entry points, and from the user's own modules."""
 
 import functools
 import importlib
@@ -22,7 +22,7 @@ def installed(group: str) -> dict[str, EntryPoint]:
 
 
 def load_agent(name: str) -> Any:
-    """What the agent plugin of this name points to."""
+    """Load the class or function that is registered as the agent of this name."""
     points = installed(AGENTS)
     if name not in points:
         raise AgentError(f"unknown agent {name!r}; valid: {', '.join(points)}, py:MODULE:NAME")

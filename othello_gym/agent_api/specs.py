@@ -1,4 +1,4 @@
-"""Agents by name: `name[:main argument][,key=value...]`."""
+"""Agent specs: `name[:main argument][,key=value...]`."""
 
 import ast
 import functools
@@ -14,24 +14,34 @@ from othello_gym.errors import AgentError, OthelloError, check_int, describe
 
 _SPEC = re.compile(r"([^:,]*)(?::|(?=,)|$)(.*)", re.DOTALL)
 _LAST_OPTION = re.compile(r"(.*),\s*(\w+)\s*=(.*)", re.DOTALL)
-_TRUTHS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
+_BOOLEANS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 
 
 def make_agent(spec: str, *, seed: int | None = None, **options: Any) -> Agent:
-    """The agent that a spec such as "mcts:1000,c=1.0" names. Options may be keywords too."""
-    return Recipe.parse(spec, options).build(seed)
+    """Build an agent from a spec.
+
+    Args:
+        spec: `name[:main argument][,key=value...]`, such as "mcts:1000,c=1.0". The command
+            `othello agents` lists the names.
+        seed: Seeds the agent's randomness.
+        **options: More options, as an alternative to writing them in the spec.
+
+    Returns:
+        The agent.
+    """
+    return AgentSpec.parse(spec, options).build(seed)
 
 
 @dataclass(frozen=True)
-class Recipe:
-    """A class, function or ready agent, and the options to build it with."""
+class AgentSpec:
+    """A parsed spec: a class, function or agent object, and the options to build it with."""
 
     name: str
     target: Any
     options: Mapping[str, Any]
 
     @classmethod
-    def parse(cls, spec: str, keywords: Mapping[str, Any] | None = None) -> "Recipe":
+    def parse(cls, spec: str, keywords: Mapping[str, Any] | None = None) -> "AgentSpec":
         found = _SPEC.fullmatch(spec.strip()) if isinstance(spec, str) else None
         if not found:
             raise AgentError(f"a spec is text such as 'mcts:100', not {spec!r}")
@@ -112,7 +122,7 @@ def _read_options(
     main = main_argument(known)
     leftover = _LAST_OPTION.fullmatch(text)
     # Only text, such as a path, may hold what looks like an option.
-    if leftover and (main is None or _kind(main) is not str or not leftover[1]):
+    if leftover and (main is None or _option_type(main) is not str or not leftover[1]):
         raise _unknown_option(name, leftover[2], known)
     if main is None:
         raise AgentError(f"{name} takes no argument, but got {text!r}")
@@ -131,7 +141,7 @@ def _add(options: dict[str, Any], name: str, key: str, value: Any) -> None:
     options[key] = value
 
 
-def _kind(parameter: inspect.Parameter | None) -> type | None:
+def _option_type(parameter: inspect.Parameter | None) -> type | None:
     """The type that an option's annotation or default suggests."""
     if parameter is None:
         return None
@@ -147,11 +157,11 @@ def _kind(parameter: inspect.Parameter | None) -> type | None:
 
 
 def _convert(name: str, key: str, text: str, parameter: inspect.Parameter | None) -> Any:
-    kind = _kind(parameter)
+    kind = _option_type(parameter)
     try:
         if kind is None:
             return ast.literal_eval(text)
-        return _TRUTHS[text.lower()] if kind is bool else kind(text)
+        return _BOOLEANS[text.lower()] if kind is bool else kind(text)
     except (ValueError, KeyError, SyntaxError):
         if kind is None:
             return text

@@ -36,7 +36,12 @@ def main(arguments: list[str] | None = None) -> None:
 
 
 def run_script(function: Callable[..., object]) -> None:
-    """Call a script's function with the command line's flags; bad input gets one line."""
+    """Turn a function into a script's command line, and run it.
+
+    Args:
+        function: Its typed parameters become flags, and its docstring becomes `--help`. Bad input
+            ends the script with a one-line error message.
+    """
     with one_line_errors():
         launch(
             App(default_command=function, default_parameter=DEFAULTS, version_flags=[]),
@@ -45,7 +50,7 @@ def run_script(function: Callable[..., object]) -> None:
 
 
 def _application(asked: str) -> App:
-    """The commands. Of those from plugins, only the one asked for is loaded, or all for help."""
+    """Build the command line. Only the requested plugin is loaded, or all of them for --help."""
     app = App(
         name="othello",
         help="Reinforcement learning on Othello.",

@@ -30,11 +30,11 @@ def agents() -> None:
 
 
 def check(spec: str, /, *, size: int = 6) -> None:
-    """Run the contract suite on an agent.
+    """Check that an agent plays legal moves and implements its optional methods correctly.
 
     Args:
-        spec: Such as py:my_module:MyAgent.
-        size: 4, 6 or 8.
+        spec: The agent, such as py:my_module:MyAgent.
+        size: The board size: 4, 6 or 8.
     """
     for claim in check_agent(spec, size=size):
         print(f"ok: {claim}")

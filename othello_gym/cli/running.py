@@ -1,4 +1,4 @@
-"""How commands and scripts read their flags, and end."""
+"""Parsing the flags of commands and scripts, and reporting their errors."""
 
 import contextlib
 import io
@@ -45,16 +45,18 @@ def one_line_errors() -> Iterator[None]:
     except (OthelloError, OSError, MemoryError) as error:
         if os.environ.get("OTHELLO_DEBUG"):
             raise
-        cause = "out of memory; ask for less" if isinstance(error, MemoryError) else str(error)
-        if not _last_words(f"error: {printable(cause)}"):
+        cause = "out of memory; try a smaller job" if isinstance(error, MemoryError) else str(error)
+        if not _print_final_message(f"error: {printable(cause)}"):
             os._exit(1)  # Python would try to write the output again, and complain
         raise SystemExit(1) from None
     except KeyboardInterrupt:
-        _last_words("\nStopped. A job with a folder goes on when it is run again.")
+        _print_final_message(
+            "\nStopped. A job with an output folder resumes when you run it again."
+        )
         os._exit(INTERRUPTED)  # files are written atomically, so no thread is worth waiting for
 
 
-def _last_words(line: str) -> bool:
+def _print_final_message(line: str) -> bool:
     """Flush the output and add a line to standard error; false if either cannot be written."""
     written = True
     for text, stream in (("", sys.stdout), (f"{line}\n", sys.stderr)):

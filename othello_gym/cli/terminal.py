@@ -33,22 +33,22 @@ def play(
     size: int | None = None,
     seed: int | None = None,
 ) -> None:
-    """Play against an agent.
+    """Play against an agent in the terminal.
 
     Args:
-        spec: The agent.
-        color: Yours: black or white.
+        spec: The agent to play against.
+        color: Your colour: black or white.
         moves: Start after these moves, such as "e4 c5".
-        position: Start from these squares and the side to move, as in an OBF line.
-        size: 4, 6 or 8; by default the position's, the agent's only one, or 6.
-        seed: For the agent's randomness.
+        position: Start from this position: the squares and the side to move, as in an OBF line.
+        size: The board size: 4, 6 or 8. By default that of the position or the agent, or else 6.
+        seed: Seeds the agent's randomness.
     """
     colors = [name.lower() for name in COLOR_NAMES]
     human = colors.index(check_choice("color", color.lower(), colors))
     seed = secrets.randbits(32) if seed is None else check_int("seed", seed, 0)
     if not position and is_diagram(moves):
         position, moves = moves, ""
-    with Player(spec) as entrant, entrant.seated(seed) as player:
+    with Player(spec) as loaded, loaded.seated(seed) as player:
         game = _opening(position, moves, size, player)
         try:
             _Session(game, player, human).run()
@@ -150,7 +150,9 @@ class _Session:
         ):
             if action % board.size == 0:
                 text.append(f"\n{action // board.size + 1} ")
-            ground = _LAST_MOVE if self.game.moves[-1:] == (action,) else _FELT
+            background = _LAST_MOVE if self.game.moves[-1:] == (action,) else _FELT
             mark = "●" if cell else "+" if legal else "·"
-            text.append(f" {mark} ", f"{_STYLES[cell] if cell or legal else '#0f4a28'} on {ground}")
+            text.append(
+                f" {mark} ", f"{_STYLES[cell] if cell or legal else '#0f4a28'} on {background}"
+            )
         console.print(text + f"\n{status(board)}")

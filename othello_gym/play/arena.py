@@ -1,59 +1,117 @@
-"""The standard match."""
+"""Matches between two agents."""
 
+import time
 from concurrent.futures import Executor
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from othello_gym.agent_api.interface import AgentLike
 from othello_gym.agent_api.player import Player, derive_seed
+from othello_gym.data.games import Games
 from othello_gym.engine.rules import SIZES
 from othello_gym.errors import check_choice, check_int
 from othello_gym.play.batches import BYTES_PER_GAME, Batch, games_per_batch
 from othello_gym.play.jobs import run_job
 from othello_gym.play.openings import Openings, OpeningsLike
-from othello_gym.play.results import MatchResult
+from othello_gym.play.results import MatchResult, game_pairs
 from othello_gym.play.scheduling import count_workers
+from othello_gym.play.sprt import SPRT
 from othello_gym.system import machine
+from othello_gym.system.log import logger
 from othello_gym.system.storage import PathLike
 
 STANDARD_GAMES = 1200
+SPRT_GAMES = 20_000
 MAX_GAMES = 10_000_000
 
-_GAMES_PER_BATCH = 60  # part of what a seed means: changing it changes the games
+# Changing any of these three changes the games that a seed gives.
+_GAMES_PER_BATCH = 60
+_GAMES_PER_SPRT_BATCH = 30
 _MATCH_STREAM = 1  # keeps a match's seeds apart from those of a collection with the same seed
+
+_SECONDS_BETWEEN_UPDATES = 5
 
 
 def match(
     agent: AgentLike,
     opponent: AgentLike,
     *,
-    games: int = STANDARD_GAMES,
+    games: int | None = None,
     size: int = 6,
     seed: int = 0,
     openings: OpeningsLike | Openings = True,
+    sprt: tuple[float, float] | None = None,
     out: PathLike | None = None,
     workers: int | None = None,
     executor: Executor | None = None,
     progress: bool = True,
 ) -> MatchResult:
-    """Play the standard match: each opening with both colours, the set repeated with fresh seeds.
+    """Play a match in which each opening is played twice, once with each colour.
 
     Args:
-        games: rounded up to an even number. A multiple of 120 plays all openings equally often.
-        openings: in place of the standard ones, "balanced" (8x8), a list of transcripts, or a file
-            of them. False plays every game from the start position.
-        out: a folder that keeps the games as a data set. The same call goes on where it stopped.
-        workers: threads; by default one for each core. The result does not depend on it.
-        executor: plays the batches in place of our threads, such as a process pool or Dask's.
+        agent: The player whose score is reported: a spec such as "mcts:100", an agent or a model.
+        opponent: The other player.
+        games: How many games to play, rounded up to an even number; 1,200 by default. With `sprt`
+            it is the upper limit, 20,000 by default.
+        size: The board size: 4, 6 or 8.
+        seed: The same seed gives the same games.
+        openings: True for the 60 standard openings, "random" for a different random opening in
+            each pair of games, "balanced" (8x8 only), a list of transcripts, a file of them, or
+            False for the start position.
+        sprt: Two Elo differences, such as `(0, 20)`. The match stops as soon as a sequential test
+            accepts one of them; see `MatchResult.sprt`. No opening is used twice, and random
+            openings replace the standard ones.
+        out: A folder that stores the games. An interrupted match resumes from it.
+        workers: The number of threads, by default one per core. It does not affect the result.
+        executor: Plays the games instead of our threads, such as a process pool or Dask's executor.
+        progress: Whether to show progress.
+
+    Returns:
+        The score with its confidence interval, the Elo difference and the games.
     """
     size, workers = check_choice("board size", size, SIZES), count_workers(workers)
+    monitor = None if sprt is None else _SPRTMonitor(SPRT.from_hypotheses(sprt), progress)
+    if games is None:
+        games = SPRT_GAMES if monitor else STANDARD_GAMES
     pairs, seed = (check_int("games", games, 1, MAX_GAMES) + 1) // 2, check_int("seed", seed, 0)
-    machine.require_memory(f"{2 * pairs:,} games", 2 * pairs * BYTES_PER_GAME)
     chosen = Openings.of(openings, size)
-    lines = chosen.draw(pairs, np.random.default_rng(seed))
+    if monitor:
+        chosen = chosen.for_sprt(seed)
+        pairs = min(pairs, len(chosen.lines))
+    machine.require_memory(f"{2 * pairs:,} games", 2 * pairs * BYTES_PER_GAME)
+    lines = chosen.lines[:pairs] if monitor else chosen.draw(pairs, np.random.default_rng(seed))
+
     with Player(agent) as first, Player(opponent) as second:
-        step = games_per_batch(_GAMES_PER_BATCH, first, second)
-        batches = [
+        labels = [first.label, second.label]
+        settings: dict[str, Any] = {"match": labels, "games": 2 * pairs, "seed": seed}
+        settings["openings"] = chosen.setting
+        if monitor:
+            settings["sprt"] = [monitor.test.elo0, monitor.test.elo1]
+        fingerprints = first.fingerprint(), second.fingerprint()
+        played = run_job(
+            " against ".join(labels),
+            _batches(first, second, size, lines, seed, sequential=bool(monitor)),
+            [first, second],
+            settings,
+            out=out,
+            workers=workers,
+            executor=executor,
+            progress=progress,
+            until=monitor.add_batch if monitor else None,
+        )
+    result = MatchResult.of(monitor.games() if monitor else played, seed, chosen.kind)
+    return replace(result, sprt=monitor.test if monitor else None, fingerprints=fingerprints)
+
+
+def _batches(
+    first: Player, second: Player, size: int, lines: np.ndarray, seed: int, *, sequential: bool
+) -> list[Batch]:
+    """Split a match into batches. A sequential test needs whole pairs, so its colours alternate."""
+    step = games_per_batch(_GAMES_PER_SPRT_BATCH if sequential else _GAMES_PER_BATCH, first, second)
+    as_black, as_white = (
+        [
             Batch(
                 black,
                 white,
@@ -61,18 +119,38 @@ def match(
                 openings=lines[start : start + step],
                 seed=derive_seed(seed, _MATCH_STREAM, color, start),
             )
-            for color, (black, white) in enumerate([(first, second), (second, first)])
-            for start in range(0, pairs, step)
+            for start in range(0, len(lines), step)
         ]
-        labels = [first.label, second.label]
-        played = run_job(
-            " against ".join(labels),
-            batches,
-            [first, second],
-            {"match": labels, "games": 2 * pairs, "seed": seed, "openings": chosen.setting},
-            out=out,
-            workers=workers,
-            executor=executor,
-            progress=progress,
-        )
-    return MatchResult.of(played, seed, chosen.kind)
+        for color, (black, white) in enumerate([(first, second), (second, first)])
+    )
+    if sequential:
+        return [batch for both in zip(as_black, as_white, strict=True) for batch in both]
+    return as_black + as_white
+
+
+class _SPRTMonitor:
+    """Updates a sequential test with a match's batches, whose colours alternate."""
+
+    def __init__(self, test: SPRT, progress: bool) -> None:
+        self.test, self._progress = test, progress
+        self._batches: list[Games] = []
+        self._counted: set[bytes] = set()
+        self._last_update = time.monotonic()
+
+    def add_batch(self, batch: Games) -> bool:
+        """Take the next batch, and return whether the test has reached a decision."""
+        self._batches.append(batch)
+        if len(self._batches) % 2:
+            return False
+        # If one opening continues another, the two can still lead to the same games.
+        pairs = set(game_pairs(Games.concatenate(self._batches[-2:])))
+        self.test = self.test.updated(p.score for p in pairs if p.moves not in self._counted)
+        self._counted.update(pair.moves for pair in pairs)
+        if self._progress and time.monotonic() - self._last_update >= _SECONDS_BETWEEN_UPDATES:
+            logger.info(str(self.test))
+            self._last_update = time.monotonic()
+        return self.test.decision is not None
+
+    def games(self) -> Games:
+        """Return the games in the usual order of a match: as Black, then as White."""
+        return Games.concatenate(self._batches[0::2] + self._batches[1::2])

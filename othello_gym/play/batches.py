@@ -1,9 +1,10 @@
-"""The unit of work: games between two players, under one seed."""
+"""A batch: games between two players with one seed, the unit of parallel work."""
 
 import contextlib
 import threading
 from concurrent.futures import CancelledError
 from dataclasses import dataclass
+from typing import Any, Protocol, TypeVar
 
 import numpy as np
 
@@ -13,12 +14,32 @@ from othello_gym.data.games import Games
 from othello_gym.data.plies import NO_MOVE
 from othello_gym.engine import arrays, rules
 
+Result_co = TypeVar("Result_co", covariant=True)
+
 BYTES_PER_GAME = 400  # at the peak, while the parts are joined
 
-_FOLLOWED_GAMES = 5  # part of what a seed means
+_GAMES_PER_BATCH_ONE_BY_ONE = 5  # changing it changes the games that a seed gives
 
 # An agent that cannot fork may keep state anywhere, so one such batch runs in a process at a time.
 _ONE_AT_A_TIME = threading.RLock()
+
+
+class Playable(Protocol[Result_co]):
+    """What the scheduler needs of a batch of games. Self-play has its own kind of batch."""
+
+    @property
+    def label(self) -> str:
+        """Names the players in error messages."""
+
+    @property
+    def runs_in_parallel(self) -> bool:
+        """Whether other threads may play other batches meanwhile."""
+
+    def play(self, stop: threading.Event | None = None) -> Any:
+        """Play the games, possibly in another process."""
+
+    def record(self, played: Any, /) -> Result_co:
+        """Turn the output of `play` into the result, in the calling process."""
 
 
 @dataclass(frozen=True)
@@ -36,11 +57,15 @@ class Batch:
         return len(self.openings)
 
     @property
+    def label(self) -> str:
+        return f"{self.black.label} or {self.white.label}"
+
+    @property
     def runs_in_parallel(self) -> bool:
         return self.black.forks and self.white.forks
 
     def play(self, stop: threading.Event | None = None) -> np.ndarray:
-        """The games' moves. Setting `stop` abandons them after the current move."""
+        """Play the games and return their moves. Setting `stop` cancels them."""
         moves = np.full((len(self), rules.longest_game(self.size)), NO_MOVE, np.int8)
         moves[:, : self.openings.shape[1]] = self.openings
         with contextlib.ExitStack() as stack:
@@ -51,16 +76,16 @@ class Batch:
                 for color, player in enumerate((self.black, self.white))
             ]
             if all(player.batches for player in players):
-                _play_side_by_side(players, moves, self.size, stop)
+                _play_together(players, moves, self.size, stop)
                 return moves
             for game in range(len(self)):
                 for color, player in enumerate(players):
                     player.reseed(derive_seed(self.seed, color, game))
-                _play_side_by_side(players, moves[game : game + 1], self.size, stop)
+                _play_together(players, moves[game : game + 1], self.size, stop)
         return moves
 
     def record(self, moves: np.ndarray) -> Games:
-        """The played moves as a data set."""
+        """Turn the result of `play` into a data set."""
         labels = (self.black.label, self.white.label)
         given = (self.openings != NO_MOVE).sum(axis=1)
         return Games(moves, size=self.size, players=labels, seeds=self.seed, opening_plies=given)
@@ -73,15 +98,15 @@ class Batch:
         return bool(((first == self.openings) | (self.openings == NO_MOVE)).all())
 
 
-def games_per_batch(usually: int, *players: Player) -> int:
-    """Fewer for agents that follow games one by one, as engines do, so all workers get some."""
-    return _FOLLOWED_GAMES if any(player.sees_games for player in players) else usually
+def games_per_batch(default: int, *players: Player) -> int:
+    """The batch size. It is small for agents that play one game at a time, to spread the work."""
+    return _GAMES_PER_BATCH_ONE_BY_ONE if any(player.sees_games for player in players) else default
 
 
-def _play_side_by_side(
+def _play_together(
     players: list[Player], moves: np.ndarray, size: int, stop: threading.Event | None
 ) -> None:
-    """Fill in `moves` after the openings that it holds."""
+    """Play all games move by move, filling in `moves` after the openings that it holds."""
     games = np.arange(len(moves))
     own = np.full(len(moves), rules.BLACK_START[size])
     other = np.full(len(moves), rules.WHITE_START[size])

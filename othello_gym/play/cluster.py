@@ -1,4 +1,4 @@
-"""Dask: connecting to a scheduler, and noticing what would leave a job waiting for ever."""
+"""Connecting to a Dask cluster, and detecting problems that would make a job hang."""
 
 import contextlib
 import logging
@@ -11,13 +11,13 @@ from typing import Any
 from othello_gym.errors import OthelloError, describe
 from othello_gym.system.log import logger
 
-_SECONDS_TO_ANSWER = 10
-_SECONDS_BETWEEN_LOOKS = 2
+_TIMEOUT_SECONDS = 10
+_SECONDS_BETWEEN_CHECKS = 2
 
 
 @contextlib.contextmanager
 def connect(address: str | None) -> Iterator[Executor | None]:
-    """An executor on the Dask scheduler at an address, or None without one."""
+    """Yield an executor for the Dask scheduler at an address, or None if there is no address."""
     if address is None:
         yield None
         return
@@ -25,9 +25,9 @@ def connect(address: str | None) -> Iterator[Executor | None]:
         from distributed import Client
     except ImportError:
         raise OthelloError("a cluster needs Dask: install the extra [cluster]") from None
-    with _without_dasks_reports():
+    with _quiet_dask():
         try:
-            client = Client(address, timeout=_SECONDS_TO_ANSWER, set_as_default=False)
+            client = Client(address, timeout=_TIMEOUT_SECONDS, set_as_default=False)
         except (OSError, ValueError) as error:
             raise OthelloError(
                 f"no Dask scheduler answers at {address!r} ({describe(error)});"
@@ -41,8 +41,8 @@ def connect(address: str | None) -> Iterator[Executor | None]:
 
 
 @contextlib.contextmanager
-def _without_dasks_reports() -> Iterator[None]:
-    """Dask logs tracebacks and tables about what `Watch` says in a line."""
+def _quiet_dask() -> Iterator[None]:
+    """Hide Dask's long logs about the problems that `Watch` reports in one line."""
     loggers = [logging.getLogger(name) for name in ("distributed", "distributed.client")]
     levels = [noisy.level for noisy in loggers]
     with warnings.catch_warnings():
@@ -57,25 +57,25 @@ def _without_dasks_reports() -> Iterator[None]:
 
 
 class Watch:
-    """Looks after the cluster behind an executor of Dask's. It does nothing for any other."""
+    """Monitors the cluster behind a Dask executor. It does nothing for other executors."""
 
     def __init__(self, executor: Executor | None) -> None:
         is_dasks = type(executor).__module__.startswith("distributed.")
         self._client: Any = getattr(executor, "_client", None) if is_dasks else None
         self._address = self._client and self._client.scheduler and self._client.scheduler.address
         self._workers: set[str] | None = None
-        self._next_look = 0.0
+        self._next_check = 0.0
 
     def look(self, *, now: bool = False) -> None:
-        """Raise if the scheduler is gone or a machine has other versions; say if none works."""
-        if self._client is None or not (now or time.monotonic() >= self._next_look):
+        """Raise if the scheduler is gone or versions differ, and warn if there are no workers."""
+        if self._client is None or not (now or time.monotonic() >= self._next_check):
             return
         workers = set(self._ask(self._client.nthreads))
         if workers != self._workers:
-            _require_the_same(self._ask(self._client.get_versions))
+            _require_same_versions(self._ask(self._client.get_versions))
             if not workers:
                 logger.warning(f"Waiting for workers; start one with: dask worker {self._address}")
-        self._workers, self._next_look = workers, time.monotonic() + _SECONDS_BETWEEN_LOOKS
+        self._workers, self._next_check = workers, time.monotonic() + _SECONDS_BETWEEN_CHECKS
 
     def _ask(self, question: Callable[..., Any]) -> Any:
         async def ask() -> Any:
@@ -84,16 +84,16 @@ class Watch:
         try:
             if self._client.status != "running":
                 raise ConnectionError(f"the client is {self._client.status}")
-            return self._client.sync(ask, callback_timeout=3 * _SECONDS_TO_ANSWER)
+            return self._client.sync(ask, callback_timeout=3 * _TIMEOUT_SECONDS)
         except (OSError, RuntimeError) as error:
             raise OthelloError(
-                f"the Dask scheduler at {self._address} no longer answers; a job with a folder"
-                " goes on when it is run again"
+                f"the Dask scheduler at {self._address} no longer answers; a job with an output"
+                " folder resumes when you run it again"
             ) from error
 
 
-def _require_the_same(versions: dict[str, Any]) -> None:
-    """Dask itself fails in obscure ways between Pythons, or between its own releases."""
+def _require_same_versions(versions: dict[str, Any]) -> None:
+    """Dask fails in obscure ways if machines differ in their version of Python or of Dask."""
 
     def setup(report: dict[str, Any]) -> str:
         python = ".".join(report["packages"]["python"].split(".")[:2])

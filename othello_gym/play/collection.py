@@ -1,4 +1,4 @@
-"""Playing games to learn from."""
+"""Collecting games as training data."""
 
 import contextlib
 from collections.abc import Iterable, Iterator
@@ -17,11 +17,11 @@ from othello_gym.play.scheduling import count_workers
 from othello_gym.system import machine
 from othello_gym.system.storage import PathLike
 
-_GAMES_PER_BATCH = 100  # part of what a seed means: changing it changes the games
+_GAMES_PER_BATCH = 100  # changing it changes the games that a seed gives
 
 
 def published_grid() -> list[tuple[str, str]]:
-    """The published experiment's 100 pairings: each side has 100, 200, ... 1000 simulations."""
+    """Return the main experiment's 100 pairings: MCTS with 100, 200, ... 1000 simulations."""
     players = [f"mcts:{simulations}" for simulations in range(100, 1001, 100)]
     return [(black, white) for black in players for white in players]
 
@@ -37,14 +37,20 @@ def collect(
     executor: Executor | None = None,
     progress: bool = True,
 ) -> Games:
-    """Play games from the start position. A seed gives the same games on any number of workers.
+    """Play games from the start position, to use as training data.
 
     Args:
-        pairings: pairs of Black and White, as specs or agents.
-        games: how many games each pairing plays.
-        out: a folder that keeps each finished batch. The same call goes on where it stopped.
-        workers: threads; by default one for each core.
-        executor: plays the batches in place of our threads, such as a process pool or Dask's.
+        pairings: Pairs of Black and White, as specs or agents: `[("mcts:100", "random")]`.
+        games: How many games each pairing plays.
+        size: The board size: 4, 6 or 8.
+        seed: The same seed gives the same games, with any number of workers.
+        out: A folder that stores each finished batch. An interrupted run resumes from it.
+        workers: The number of threads, by default one per core.
+        executor: Plays the games instead of our threads, such as a process pool or Dask's executor.
+        progress: Whether to show progress.
+
+    Returns:
+        The games, in the order of the pairings.
     """
     size, workers = check_choice("board size", size, SIZES), count_workers(workers)
     games, seed = check_int("games", games), check_int("seed", seed, 0)

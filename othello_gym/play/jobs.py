@@ -1,7 +1,7 @@
-"""Many batches as one job, which shows progress and can be resumed."""
+"""Running many batches of games as one job, which shows progress and can be resumed."""
 
 import contextlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Executor
 from pathlib import Path
 from typing import Any
@@ -30,65 +30,80 @@ def run_job(
     workers: int,
     executor: Executor | None,
     progress: bool,
+    until: Callable[[Games], bool] | None = None,
 ) -> Games:
-    """The games of all batches, in order. Those that `out` already holds are not played again.
+    """Play the batches that `out` does not hold yet, and return the games of all, in order.
 
-    `players` are those of the batches, in the order in which `settings` names them.
+    Args:
+        players: The players of the batches, in the order in which `settings` names them.
+        settings: Identify the job. A folder with other settings is refused.
+        until: Called with each batch's games, in order. The job ends when it returns True.
     """
-    with contextlib.nullcontext() if out is None else storage.locked(out) as kept:
-        parts = _resume(kept, batches, players, settings) if kept else {}
+    with contextlib.nullcontext() if out is None else storage.locked(out) as store:
+        parts = _resume(store, batches, players, settings, bool(until)) if store else {}
         missing = [index for index in range(len(batches)) if index not in parts]
         total, done = sum(map(len, batches)), sum(map(len, parts.values()))
+        in_order: list[Games] = []
+
+        def should_stop() -> bool:
+            while len(in_order) in parts:
+                in_order.append(parts[len(in_order)])
+                if until and until(in_order[-1]):
+                    return True
+            return False
 
         with track(label, total, done=done, show=progress) as advance:
 
-            def finished(position: int, part: Games) -> None:
-                if kept:
-                    folder.write_part(kept, missing[position], part)
+            def finished(position: int, part: Games) -> bool:
+                if store:
+                    folder.write_part(store, missing[position], part)
                 parts[missing[position]] = part
                 advance(len(part))
+                return should_stop()
 
-            play_batches([batches[index] for index in missing], finished, workers, executor)
-    return Games.concatenate(parts[index] for index in range(len(batches)))
+            if not should_stop():
+                play_batches([batches[index] for index in missing], finished, workers, executor)
+        if store and until:  # the data set is complete with the parts that were needed
+            manifest = folder.FORMAT.read(store / folder.MANIFEST)
+            folder.FORMAT.write(store / folder.MANIFEST, manifest | {"parts": len(in_order)})
+    return Games.concatenate(in_order)
 
 
 def _resume(
-    out: Path, batches: Sequence[Batch], players: Sequence[Player], settings: Mapping[str, Any]
+    out: Path,
+    batches: Sequence[Batch],
+    players: Sequence[Player],
+    settings: Mapping[str, Any],
+    may_end_early: bool,
 ) -> dict[int, Games]:
-    """The parts that a folder has, if it is new or this job's."""
-    unchecked = _claim(out, batches, players, settings)
-    stored = (i for i in range(len(batches)) if folder.part_path(out, i).exists())
-    parts = {i: part for i in stored if (part := _sound_part(out, i, batches[i])) is not None}
-    if parts and unchecked:
-        logger.warning(
-            f"{sum(map(len, parts.values())):,} of the {sum(map(len, batches)):,} games come from"
-            f" {out}, which cannot tell whether {' or '.join(unchecked[:3])} has changed since;"
-            " if so, use another folder"
-        )
-    return parts
-
-
-def _claim(
-    out: Path, batches: Sequence[Batch], players: Sequence[Player], settings: Mapping[str, Any]
-) -> list[str]:
-    """Refuse another job's folder. Returns the labels whose agents the folder cannot vouch for."""
-    known = {player: player.fingerprint() for player in set(players)}
-    now = [known[player] for player in players]
+    """Return the parts that the folder already holds. Another job's folder is refused."""
     earlier = _manifest(out)
-    # The fingerprints are compared below, where a missing one need not be a different one.
-    then = now if earlier is None else earlier.get(_FINGERPRINTS)
-    stored = {} if then is None else {_FINGERPRINTS: then}
-    folder.begin(out, batches[0].size, len(batches), {**settings, **stored})
+    count = earlier.get("parts", 0) if earlier and may_end_early else len(batches)
+    fingerprints = {player: player.fingerprint() for player in set(players)}
+    current = [fingerprints[player] for player in players]
+    # Fingerprints are compared separately, because a missing one need not be a different one.
+    stored = current if earlier is None else earlier.get(_FINGERPRINTS)
+    extra = {} if stored is None else {_FINGERPRINTS: stored}
+    folder.begin(out, batches[0].size, count, {**settings, **extra})
     with storage.reading(out / folder.MANIFEST):
-        compared = list(zip(players, then or [None] * len(now), now, strict=True))
-    for player, before, after in compared:
-        if before not in (None, after):
+        previous = list(zip(players, stored or [None] * len(players), strict=True))
+    for player, fingerprint in previous:
+        if fingerprint not in (None, fingerprints[player]):
             raise DataError(
                 f"{out} holds the games of another {player.label}, with other weights or options;"
-                " use that agent to go on, or another folder"
+                " resume with that agent, or use another folder"
             )
-    doubtful = (p for p, before, _ in compared if before is None or p.external)
-    return list(dict.fromkeys(player.label for player in doubtful))
+
+    present = (i for i in range(len(batches)) if folder.part_path(out, i).exists())
+    parts = {i: part for i in present if (part := _valid_part(out, i, batches[i])) is not None}
+    unverified = {p.label: None for p, fingerprint in previous if fingerprint is None or p.external}
+    if parts and unverified:
+        logger.warning(
+            f"{sum(map(len, parts.values())):,} of the {sum(map(len, batches)):,} games come from"
+            f" {out}. If {' or '.join(list(unverified)[:3])} has changed since they were played,"
+            " which cannot be checked, use another folder"
+        )
+    return parts
 
 
 def _manifest(out: Path) -> dict[str, Any] | None:
@@ -97,10 +112,10 @@ def _manifest(out: Path) -> dict[str, Any] | None:
     try:
         return folder.FORMAT.read(out / folder.MANIFEST)
     except DataError as error:
-        raise DataError(f"{error}; use another folder, or delete {out} to begin anew") from error
+        raise DataError(f"{error}; use another folder, or delete {out} to start again") from error
 
 
-def _sound_part(out: Path, index: int, batch: Batch) -> Games | None:
+def _valid_part(out: Path, index: int, batch: Batch) -> Games | None:
     try:
         part = folder.read_part(out, index, batch.size)
         if batch.could_have_played(part):

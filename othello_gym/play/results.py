@@ -1,4 +1,4 @@
-"""What a match came to."""
+"""The result of a match."""
 
 import math
 from dataclasses import dataclass, field
@@ -9,15 +9,22 @@ import numpy as np
 from othello_gym.data.games import Games
 from othello_gym.display.hypertext import html_table
 from othello_gym.play import statistics
-from othello_gym.play.openings import BALANCED, NONE, OWN, STANDARD, up_to_symmetry
+from othello_gym.play.openings import BALANCED, NONE, OWN, RANDOM, STANDARD, up_to_symmetry
+from othello_gym.play.sprt import SPRT
 from othello_gym.system import storage
 from othello_gym.system.log import printable
 
 FORMAT = storage.Format("match", 1)
 
+REPEATS_NOTICE = (
+    "mostly repeated the same games, which adds no information. For new games, use"
+    ' --openings random (openings="random" in Python)'
+)
+
 _STARTS = {
     STANDARD: "the standard openings",
     NONE: "the start position",
+    RANDOM: "random openings",
     BALANCED: "the balanced openings",
     OWN: "the given openings",
 }
@@ -32,35 +39,51 @@ class Tally(NamedTuple):
 
     @property
     def score(self) -> float:
+        """(wins + draws / 2) / games"""
         return (self.wins + self.draws / 2) / sum(self)
 
 
 @dataclass(frozen=True)
 class MatchResult:
-    """A match, in the view of its first agent."""
+    """The result of a match, from the point of view of its first agent.
+
+    Attributes:
+        agent: The label of the first agent.
+        opponent: The label of the second agent.
+        size: The board size.
+        seed: The seed of the match.
+        openings: False if every game began at the start position.
+        as_black: Wins, draws and losses as Black.
+        as_white: Wins, draws and losses as White.
+        interval: The 95% confidence interval of `score`.
+        distinct_games: How many games differ by more than a symmetry.
+        played: The games: first those as Black, then the same openings as White.
+        opening_set: "standard", "random", "balanced", "own" or "none".
+        sprt: The sequential test, if there was one. Its `decision` is "H1", "H0", or None if the
+            games ran out, and its `llr` is the log-likelihood ratio.
+        fingerprints: Identify the weights and options of the two agents; None where unknown.
+    """
 
     agent: str
     opponent: str
     size: int
     seed: int
     openings: bool
-    """False if every game began at the start position."""
     as_black: Tally
     as_white: Tally
     interval: tuple[float, float]
-    """The score's 95% interval."""
     distinct_games: int
-    """Games that differ by more than a symmetry."""
     played: Games = field(repr=False, compare=False)
-    """The games: first those as Black, then the same openings as White. Their `opening_plies` say
-    how many moves of each were given."""
     opening_set: str = STANDARD
-    """Which openings: "standard", "balanced", "own" or "none"."""
+    sprt: SPRT | None = None
+    fingerprints: tuple[str | None, str | None] = field(
+        default=(None, None), repr=False, compare=False
+    )
 
     @classmethod
     def of(cls, played: Games, seed: int, opening_set: str) -> "MatchResult":
-        """The result of a match's games."""
-        scores, distinct_pairs = pair_results(played)
+        """Summarise the games of a match, which must be in the order of `played`."""
+        scores, distinct_pairs = _scores(played), len(set(game_pairs(played)))
         as_black, as_white = (Tally(*(int((s == x).sum()) for x in (1, 0.5, 0))) for s in scores)
         return cls(
             played[0].black,
@@ -78,10 +101,12 @@ class MatchResult:
 
     @property
     def total(self) -> Tally:
+        """Wins, draws and losses with both colours together."""
         return Tally(*(a + b for a, b in zip(self.as_black, self.as_white, strict=True)))
 
     @property
     def games(self) -> int:
+        """The number of games played."""
         return sum(self.total)
 
     @property
@@ -91,15 +116,22 @@ class MatchResult:
 
     @property
     def elo(self) -> float:
-        """The rating difference that predicts the score; infinite after a clean sweep."""
+        """The rating difference that predicts the score; infinite for a score of 0 or 1."""
         return statistics.elo(self.score)
 
     @property
     def elo_interval(self) -> tuple[float, float]:
+        """The 95% confidence interval of `elo`."""
         return statistics.elo(self.interval[0]), statistics.elo(self.interval[1])
 
+    @property
+    def repeats_games(self) -> bool:
+        """Whether at least half of the pairs of games were repetitions of other pairs."""
+        pairs = game_pairs(self.played)
+        return self.opening_set != RANDOM and 2 * len(set(pairs)) <= len(pairs)
+
     def to_dict(self) -> dict[str, Any]:
-        """The figures for JSON, in which an infinite Elo is null."""
+        """Return the figures for JSON. An infinite Elo becomes None."""
         ratings = [x if math.isfinite(x) else None for x in (self.elo, *self.elo_interval)]
         plain = (
             "agent",
@@ -117,6 +149,7 @@ class MatchResult:
             | {"interval": list(self.interval), "elo": ratings[0], "elo_interval": ratings[1:]}
             | self.total._asdict()
             | {"as_black": self.as_black._asdict(), "as_white": self.as_white._asdict()}
+            | ({"sprt": self.sprt.to_dict()} if self.sprt else {})
         )
 
     def __str__(self) -> str:
@@ -152,11 +185,28 @@ class MatchResult:
         return [
             "Score {:.3f} (95% interval {:.3f} to {:.3f})".format(self.score, *self.interval),
             "Elo {:+.0f} ({:+.0f} to {:+.0f})".format(self.elo, *self.elo_interval),
+            *([str(self.sprt)] if self.sprt else []),
+            *([f"This match {REPEATS_NOTICE}"] if self.repeats_games else []),
         ]
 
 
-def pair_results(played: Games) -> tuple[np.ndarray, int]:
-    """The first agent's scores `(colour, pair)` in a match's games, and how many pairs differ."""
+class GamePair(NamedTuple):
+    """The two games of one opening. Pairs that differ only by a symmetry are equal."""
+
+    moves: bytes
+    score: float
+    """The mean score of the agent that was Black in the first game."""
+
+
+def game_pairs(played: Games, *, swapped: bool = False) -> list[GamePair]:
+    """Return the pairs of a match's games; if `swapped`, as its second agent sees them."""
+    halves, scores = np.split(up_to_symmetry(played.moves, played.size), 2), _scores(played)
+    if swapped:
+        halves, scores = halves[::-1], 1 - scores
+    return list(map(GamePair, map(bytes, np.hstack(halves)), scores.mean(axis=0).tolist()))
+
+
+def _scores(played: Games) -> np.ndarray:
+    """The first agent's scores `(colour, pair)` in a match's games."""
     for_black = np.sign(played.discs[:, 0] - played.discs[:, 1]).reshape(2, -1)
-    pairs = np.hstack(np.split(up_to_symmetry(played.moves, played.size), 2))
-    return (1 + for_black * [[1], [-1]]) / 2, len(np.unique(pairs, axis=0))
+    return (1 + for_black * [[1], [-1]]) / 2

@@ -2,9 +2,10 @@
 
 import contextlib
 import itertools
-from collections.abc import Iterable, Sequence
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import Executor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,7 +19,7 @@ from othello_gym.errors import OthelloError, check_choice
 from othello_gym.play import statistics
 from othello_gym.play.arena import STANDARD_GAMES, match
 from othello_gym.play.openings import Openings, OpeningsLike
-from othello_gym.play.results import MatchResult, pair_results
+from othello_gym.play.results import REPEATS_NOTICE, GamePair, MatchResult, game_pairs
 from othello_gym.system import storage
 from othello_gym.system.storage import PathLike
 
@@ -29,7 +30,7 @@ _RESAMPLES = 1000
 
 
 class Rating(NamedTuple):
-    """An Elo rating and its 95% interval."""
+    """An Elo rating and its 95% confidence interval."""
 
     elo: float
     low: float
@@ -41,45 +42,63 @@ class Rating(NamedTuple):
 
 @dataclass(frozen=True)
 class TournamentResult:
-    """Matches, and the ratings that they imply with mcts:100 at 0."""
+    """Matches and the Elo ratings that follow from them, with mcts:100 at 0.
+
+    Attributes:
+        matches: The matches, in which each agent has the name that it has in `ratings`.
+        ratings: Each agent's `(elo, low, high)` by name, best first.
+    """
 
     matches: tuple[MatchResult, ...]
     ratings: dict[str, Rating]
-    """By label, best first."""
 
     @classmethod
     def from_matches(cls, matches: Sequence[MatchResult]) -> "TournamentResult":
-        """Ratings from any matches that connect all their agents with mcts:100."""
+        """Rate the agents of any matches.
+
+        Agents with the same label but different fingerprints are different players; the second is
+        named "label #2". Games that appear in several matches count once.
+
+        Args:
+            matches: Matches on one board size that connect every agent with mcts:100, directly or
+                through other agents.
+        """
+        matches = _with_unique_names(matches)
+        if len({m.size for m in matches}) > 1:
+            raise OthelloError("ratings need matches on one board size")
         names = list(dict.fromkeys(name for m in matches for name in (m.agent, m.opponent)))
         reached = {ANCHOR}
         for _, m in itertools.product(names, matches):
             reached |= {m.agent, m.opponent} if reached & {m.agent, m.opponent} else set()
-        if reached != set(names):
+        if reached != set(names) or len(names) < 2:
             raise OthelloError(f"ratings need matches that connect every agent with {ANCHOR}")
+
         rng = np.random.default_rng(0)
         games = np.zeros((len(names), len(names)))
-        points = np.zeros((1 + _RESAMPLES, *games.shape))  # the real table, then the resampled
+        points = np.zeros((1 + _RESAMPLES, *games.shape))  # the real table, then the resampled ones
         for m in matches:
             i, j = names.index(m.agent), names.index(m.opponent)
-            scores = np.concatenate([[m.score], _resampled_scores(m, rng)])
-            games[[i, j], [j, i]] += m.games
-            points[:, i, j] += scores * m.games
-            points[:, j, i] += (1 - scores) * m.games
-        real, *others = (statistics.ratings(each, games, names.index(ANCHOR)) for each in points)
-        # The resamples' imaginary pairs pull them towards 0, so only their spread is used.
-        low, middle, high = np.percentile(others, [2.5, 50, 97.5], axis=0)
-        rows = np.stack([real, real + low - middle, real + high - middle], axis=1).tolist()
+            if i != j and not games[i, j]:
+                pair_scores, distinct = _pooled_pairs(matches, m.agent, m.opponent)
+                scores = np.append(pair_scores.mean(), _resample(pair_scores, distinct, rng))
+                games[i, j] = games[j, i] = 2 * len(pair_scores)
+                points[:, i, j], points[:, j, i] = scores * games[i, j], (1 - scores) * games[i, j]
+        real, *resampled = (statistics.ratings(p, games, names.index(ANCHOR)) for p in points)
+        # The prior pulls the resampled ratings towards 0, so only their spread is used.
+        low, median, high = np.percentile(resampled, [2.5, 50, 97.5], axis=0)
+        rows = np.stack([real, real + low - median, real + high - median], axis=1).tolist()
         return cls(tuple(matches), {names[i]: Rating(*rows[i]) for i in np.argsort(-real)})
 
     def score(self, agent: str, opponent: str) -> float | None:
-        """One agent's score against another, or None if they did not meet."""
+        """Return one agent's score against another, or None if they did not play each other."""
         for m in self.matches:
             if (m.agent, m.opponent) in ((agent, opponent), (opponent, agent)):
-                return m.score if m.agent == agent else 1 - m.score
+                score = float(_pooled_pairs(self.matches, m.agent, m.opponent)[0].mean())
+                return score if m.agent == agent else 1 - score
         return None
 
     def to_dict(self) -> dict[str, Any]:
-        """The figures for JSON."""
+        """Return the figures for JSON."""
         return FORMAT.stamp(
             {
                 "anchor": ANCHOR,
@@ -89,11 +108,15 @@ class TournamentResult:
         )
 
     def __str__(self) -> str:
-        return table(*self._cross_table(), left=2)
+        return "\n\n".join([table(*self._cross_table(), left=2), *self._notices()])
 
     def _repr_html_(self) -> str:
         caption = f"Ratings with {ANCHOR} at 0, and each row's score against each column."
-        return html_table(caption, *self._cross_table())
+        return html_table(" ".join([caption, *self._notices()]), *self._cross_table())
+
+    def _notices(self) -> list[str]:
+        count = sum(m.repeats_games for m in self.matches)
+        return [f"{count} of the {len(self.matches)} matches {REPEATS_NOTICE}."] if count else []
 
     def _cross_table(self) -> tuple[list[Any], list[list[Any]]]:
         def cell(agent: str, opponent: str) -> str:
@@ -109,7 +132,7 @@ class TournamentResult:
 
 
 def tournament(
-    agents: Iterable[AgentLike],
+    agents: Iterable[AgentLike] | Mapping[str, AgentLike],
     *,
     games: int = STANDARD_GAMES,
     size: int = 6,
@@ -120,15 +143,29 @@ def tournament(
     executor: Executor | None = None,
     progress: bool = True,
 ) -> TournamentResult:
-    """Play a standard match between every two agents. mcts:100 takes part, as the anchor.
+    """Play a match between every two agents, and rate them.
 
-    The options are those of `match`; `out` gets a subfolder for each pairing.
+    Args:
+        agents: A list of specs, agents or models, or a dict that gives each a name. mcts:100 always
+            takes part, with a rating of 0.
+        games: The number of games in each match.
+        size: The board size: 4, 6 or 8.
+        seed: The same seed gives the same games.
+        openings: As in `match`.
+        out: A folder that gets a subfolder for each match. An interrupted run resumes from it.
+        workers: The number of threads, by default one per core.
+        executor: Plays the games instead of our threads.
+        progress: Whether to show progress.
+
+    Returns:
+        The matches, and Elo ratings with 95% confidence intervals.
     """
     chosen = Openings.of(openings, check_choice("board size", size, SIZES))
     shared: dict[str, Any] = {"games": games, "size": size, "seed": seed, "openings": chosen}
     shared |= {"workers": workers, "executor": executor, "progress": progress}
     with contextlib.ExitStack() as stack:
-        players = _field([stack.enter_context(Player(agent)) for agent in agents])
+        named = agents.items() if isinstance(agents, Mapping) else ((None, x) for x in agents)
+        players = _with_anchor([stack.enter_context(Player(x, label=name)) for name, x in named])
         folder = None if out is None else stack.enter_context(storage.locked(out))
         matches = [
             match(a, b, out=folder and folder / f"{i}-{j}", **shared)
@@ -137,24 +174,61 @@ def tournament(
     return TournamentResult.from_matches(matches)
 
 
-def _field(entered: list[Player]) -> list[Player]:
-    """The players with the anchor."""
-    labels = [player.label for player in entered]
+def _with_anchor(players: list[Player]) -> list[Player]:
+    labels, anchor = [player.label for player in players], Player(ANCHOR)
     if repeated := {label for label in labels if labels.count(label) > 1}:
         raise OthelloError(
-            f"{min(repeated)} is entered twice; give each agent its own spec or name"
+            f"{min(repeated)} is entered twice; pass a dict to give each agent its own name"
         )
     if not set(labels) - {ANCHOR}:
         raise OthelloError(f"a tournament needs an agent besides {ANCHOR}")
-    return entered if ANCHOR in labels else [*entered, Player(ANCHOR)]
+    if ANCHOR not in labels:
+        return [*players, anchor]
+    if players[labels.index(ANCHOR)].fingerprint() != anchor.fingerprint():
+        raise OthelloError(f"the name {ANCHOR} is reserved for that agent; choose another name")
+    return players
 
 
-def _resampled_scores(result: MatchResult, rng: np.random.Generator) -> np.ndarray:
-    """Scores that the match might as well have had: a Bayesian bootstrap over its distinct pairs.
+def _with_unique_names(matches: Iterable[MatchResult]) -> list[MatchResult]:
+    """Rename agents that share a label although their fingerprints differ."""
+    matches = list(matches)
+    labels = {label for m in matches for label in (m.agent, m.opponent)}
+    names: dict[tuple[str, str | None], str] = {}
 
-    Half an imaginary pair lost and half won (Jeffreys' prior) let a clean sweep vary too.
+    def name(label: str, fingerprint: str | None) -> str:
+        if (label, fingerprint) not in names:
+            numbered = (f"{label} #{number}" for number in itertools.count(2))
+            candidates = itertools.chain([label], (x for x in numbered if x not in labels))
+            names[label, fingerprint] = next(x for x in candidates if x not in names.values())
+        return names[label, fingerprint]
+
+    return [
+        replace(
+            m, agent=name(m.agent, m.fingerprints[0]), opponent=name(m.opponent, m.fingerprints[1])
+        )
+        for m in matches
+    ]
+
+
+def _pooled_pairs(
+    matches: Iterable[MatchResult], agent: str, opponent: str
+) -> tuple[np.ndarray, int]:
+    """The agent's score in each pair of games against the opponent, and how many pairs differ.
+
+    A pair counts as often as it occurs within one match, however many matches contain it.
     """
-    scores, distinct = pair_results(result.played)
-    levels = np.linspace(0, 1, 5)
-    shares = (scores.mean(axis=0)[:, None] == levels).mean(axis=0)
-    return rng.dirichlet(shares * distinct + [0.5, 1e-9, 1e-9, 1e-9, 0.5], _RESAMPLES) @ levels
+    pooled: Counter[GamePair] = Counter()
+    for m in matches:
+        if {m.agent, m.opponent} == {agent, opponent}:
+            pooled |= Counter(game_pairs(m.played, swapped=m.agent != agent))
+    return np.array([pair.score for pair in pooled.elements()]), len(pooled)
+
+
+def _resample(pair_scores: np.ndarray, distinct: int, rng: np.random.Generator) -> np.ndarray:
+    """Draw mean scores by a Bayesian bootstrap over the distinct pairs.
+
+    Jeffreys' prior, half a pair lost and half a pair won, lets scores of 0 and 1 vary too.
+    """
+    shares = np.equal.outer(pair_scores, statistics.PAIR_SCORES).mean(axis=0)
+    prior = [0.5, 1e-9, 1e-9, 1e-9, 0.5]
+    return rng.dirichlet(shares * distinct + prior, _RESAMPLES) @ statistics.PAIR_SCORES

@@ -5,72 +5,77 @@ import itertools
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, wait
+from typing import Any, TypeVar
 
-import numpy as np
-
-from othello_gym.data.games import Games
 from othello_gym.errors import OthelloError, check_int, describe
-from othello_gym.play.batches import Batch
+from othello_gym.play.batches import Playable
 from othello_gym.play.cluster import Watch
 from othello_gym.play.serialization import parcel
 from othello_gym.system import machine
 
-_MAX_IN_FLIGHT = 256  # bounds the memory that copies of agents take on their way to workers
+T = TypeVar("T")
+
+_MAX_IN_FLIGHT = 256  # bounds the memory of the agent copies that wait to be sent to workers
 
 
 def count_workers(workers: int | None) -> int:
-    """The threads to use: all cores unless told."""
+    """Return the number of threads to use: `workers`, or one per core if that is None."""
     return machine.cores() if workers is None else check_int("workers", workers, 1, 1024)
 
 
 def play_batches(
-    batches: Sequence[Batch],
-    finished: Callable[[int, Games], None],
+    batches: Sequence[Playable[T]],
+    finished: Callable[[int, T], bool | None],
     workers: int,
     executor: Executor | None,
 ) -> None:
-    """Play batches, and call `finished(index, games)` in this thread as each one ends."""
+    """Play batches, and call `finished(index, games)` in this thread as each one ends.
+
+    If `finished` returns True, the remaining batches are abandoned.
+    """
     if executor is None and (workers == 1 or not all(b.runs_in_parallel for b in batches)):
         for index, batch in enumerate(batches):
-            finished(index, batch.record(batch.play()))
+            if finished(index, batch.record(batch.play())):
+                break
         return
     pool, stop, watch = executor or ThreadPoolExecutor(workers), threading.Event(), Watch(executor)
 
-    def submit(batch: Batch) -> Future[np.ndarray]:
+    def submit(batch: Playable[T]) -> Future[Any]:
         if isinstance(pool, ThreadPoolExecutor):
             return pool.submit(batch.play, stop)
         task = parcel(batch)
-        with _blaming_workers(watch):
+        with _explain_worker_errors(watch):
             return pool.submit(*task)
 
-    def result(future: Future[np.ndarray]) -> np.ndarray:
+    def result(future: Future[Any]) -> Any:
         if isinstance(pool, ThreadPoolExecutor):
             return future.result()
-        with _blaming_workers(watch):
+        with _explain_worker_errors(watch):
             return future.result()
 
-    waiting, running = enumerate(batches), dict[Future[np.ndarray], int]()
+    waiting, running = enumerate(batches), dict[Future[Any], int]()
+    complete = False
     try:
-        while True:
+        while not complete:
             watch.look()
             for index, batch in itertools.islice(waiting, _MAX_IN_FLIGHT - len(running)):
                 running[submit(batch)] = index
-            if not running:
-                return
+            complete = not running
             for future in wait(running, machine.LONGEST_WAIT, FIRST_COMPLETED).done:
                 index = running.pop(future)
-                finished(index, batches[index].record(result(future)))
+                if complete := bool(finished(index, batches[index].record(result(future)))):
+                    break
     finally:
         stop.set()
         for future in running:
             future.cancel()
         if executor is None:
-            pool.shutdown(wait=False)
+            pool.shutdown(wait=complete)  # an error or Ctrl-C does not wait for a slow move
 
 
 @contextlib.contextmanager
-def _blaming_workers(watch: Watch) -> Iterator[None]:
-    """Agents' failures arrive as our errors. Any other is one of the workers or their scheduler."""
+def _explain_worker_errors(watch: Watch) -> Iterator[None]:
+    """An agent's failure arrives as an `OthelloError`; any other comes from the cluster."""
     try:
         yield
     except OthelloError:

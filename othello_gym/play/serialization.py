@@ -1,4 +1,4 @@
-"""A batch on its way to another process, which may be on another machine."""
+"""Serialising a batch of games for another process, which may be on another machine."""
 
 import functools
 import inspect
@@ -12,22 +12,23 @@ from pathlib import Path
 from typing import Any
 
 import cloudpickle
-import numpy as np
 
 from othello_gym.errors import AgentError, OthelloError, describe
-from othello_gym.play.batches import Batch
+from othello_gym.play.batches import Playable
 
 
-def parcel(batch: Batch) -> tuple[Callable[[bytes], np.ndarray], bytes]:
-    """A function and its argument that play a batch.
+def parcel(batch: Playable[Any]) -> tuple[Callable[[bytes], Any], bytes]:
+    """Return a function and its argument that play a batch when an executor calls them.
 
-    The function is Python's own. A worker that lacks this package, or has an older one, therefore
-    reports an error where it could otherwise not even read its task.
+    The function comes from the standard library. So a worker that lacks this package, or has an
+    older version, can still read its task and report a clear error.
     """
-    return pickle.loads, pickle.dumps(_Order(_by_value(batch)), protocol=4)
+    return pickle.loads, pickle.dumps(
+        _PlayWhenUnpickled(_pickle_with_local_modules(batch)), protocol=4
+    )
 
 
-class _Order:
+class _PlayWhenUnpickled:
     """Plays a batch when it is unpickled."""
 
     def __init__(self, packed: bytes) -> None:
@@ -37,10 +38,10 @@ class _Order:
         return _play, (_versions(), self._packed)
 
 
-def _play(senders: str, packed: bytes) -> np.ndarray:
-    if senders != _versions():  # functions travel as bytecode, which another Python can crash on
+def _play(job_versions: str, packed: bytes) -> Any:
+    if job_versions != _versions():  # another Python can crash on pickled bytecode
         raise OthelloError(
-            f"a worker has {_versions()}, and the job has {senders}; install the same on both"
+            f"a worker has {_versions()}, and the job has {job_versions}; install the same on both"
         )
     return cloudpickle.loads(packed).play()
 
@@ -51,8 +52,8 @@ def _versions() -> str:
     return f"Python {python} with othello-gym {version('othello-gym')}"
 
 
-def _by_value(batch: Batch) -> bytes:
-    """A batch with its agents' weights and the user's own modules: workers share no disk."""
+def _pickle_with_local_modules(batch: Playable[Any]) -> bytes:
+    """Pickle a batch with its weights and the user's modules, since workers share no disk."""
     registered = cloudpickle.list_registry_pickle_by_value()
     here, others = Path.cwd(), (m for n, m in list(sys.modules.items()) if n not in registered)
     local = list({m.__name__: m for m in others if _is_local(m, here)}.values())
@@ -61,8 +62,7 @@ def _by_value(batch: Batch) -> bytes:
     try:
         return cloudpickle.dumps(batch)
     except Exception as error:
-        names = f"{batch.black.label} or {batch.white.label}"
-        raise AgentError(f"{names} cannot be sent to a worker: {describe(error)}") from error
+        raise AgentError(f"{batch.label} cannot be sent to a worker: {describe(error)}") from error
     finally:
         for module in local:
             cloudpickle.unregister_pickle_by_value(module)

@@ -1,17 +1,20 @@
-"""From results to scores, intervals and ratings."""
+"""Confidence intervals and Elo ratings."""
 
 import math
 
 import numpy as np
 
 Z_95 = 1.959964
+PAIR_SCORES = np.linspace(0, 1, 5)
+"""The mean scores that a pair of games can have."""
 
 
 def score_interval(pair_scores: np.ndarray, distinct: int) -> tuple[float, float]:
     """A 95% interval for the mean score of pairs of games, of which `distinct` differ.
 
     It is the normal interval after adding z^2 imaginary pairs, half of them lost and half won.
-    For all-or-nothing pairs that is Agresti and Coull's (1998), and a clean sweep keeps a width.
+    For all-or-nothing pairs that is Agresti and Coull's (1998). Unlike the plain normal interval,
+    it does not shrink to a point when one agent wins every game.
     """
     added = Z_95**2
     samples = distinct + added
@@ -26,6 +29,11 @@ def elo(score: float) -> float:
     if not 0 < score < 1:
         return math.copysign(math.inf, score - 0.5)
     return 400 * math.log10(score / (1 - score))
+
+
+def expected_score(elo: float) -> float:
+    """The score that a rating difference predicts."""
+    return 1 / (1 + 10 ** (-elo / 400))
 
 
 def ratings(points: np.ndarray, games: np.ndarray, anchor: int) -> np.ndarray:

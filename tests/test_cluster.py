@@ -77,7 +77,7 @@ def test_an_address_that_is_none():
 
 
 def test_waiting_for_workers_and_then_for_a_dead_scheduler(monkeypatch):
-    monkeypatch.setattr(cluster, "_SECONDS_TO_ANSWER", 3)
+    monkeypatch.setattr(cluster, "_TIMEOUT_SECONDS", 3)
     place = {"host": "127.0.0.1", "protocol": "tcp", "dashboard_address": "127.0.0.1:0"}
     with LocalCluster(n_workers=0, **place) as empty:
         said = []
@@ -100,6 +100,6 @@ def test_a_worker_of_another_version_is_refused(monkeypatch):
 
 def test_a_dask_worker_on_another_python_is_refused():
     ours, other = ({"packages": {"python": v, "distributed": "1"}} for v in ("3.11.7", "3.12.1"))
-    cluster._require_the_same({"client": ours, "scheduler": ours, "workers": {"w": ours}})
+    cluster._require_same_versions({"client": ours, "scheduler": ours, "workers": {"w": ours}})
     with pytest.raises(OthelloError, match=r"worker w has Python 3\.12"):
-        cluster._require_the_same({"client": ours, "scheduler": ours, "workers": {"w": other}})
+        cluster._require_same_versions({"client": ours, "scheduler": ours, "workers": {"w": other}})

@@ -92,7 +92,7 @@ def test_a_users_own_report_is_not_overwritten(tmp_path, name, content):
         ({"a": "random", "b": "mtcs"}, {}, "unknown agent"),
         ({"a": "ntuple"}, {}, "plays 6x6"),
         ({"a": "random"}, {"opponents": []}, "needs an opponent"),
-        ({"a": "random"}, {"opponents": ["greedy", "greedy"]}, "one label"),
+        ({"a": "random"}, {"opponents": ["greedy", "greedy"]}, "same label"),
         ({"a": "random"}, {"games": {"greedy": 2}}, "unknown opponent"),
         ({"a": "random"}, {"games": 0}, "games must be"),
         ({"a": "random"}, {"questions": {"Why?": ["a", "b"]}}, "unknown arm"),
@@ -131,26 +131,26 @@ def test_intervals_over_seeds():
 @pytest.mark.parametrize(
     ("scores", "words"),
     [
-        ({3000: 0.617, 10_000: 0.504}, "more than 3,000 simulations a move."),
-        ({3000: 0.633, 10_000: 0.571}, "more than 10,000 simulations a move."),
-        ({10: 0.49, 100: 0.3}, "fewer than 100 simulations a move."),
+        ({3000: 0.617, 10_000: 0.504}, "more than 3,000 simulations per move."),
+        ({3000: 0.633, 10_000: 0.571}, "more than 10,000 simulations per move."),
+        ({10: 0.49, 100: 0.3}, "fewer than 100 simulations per move."),
         (
             {100: 0.6, 1000: 0.4},
-            "more than 100 and fewer than 1,000 simulations a move, perhaps 320.",
+            "more than 100 and fewer than 1,000 simulations per move (estimate: 320).",
         ),
         ({100: 0.51, 1000: 0.49}, ""),
     ],
 )
 def test_a_budget_is_claimed_only_where_the_interval_allows(scores, words):
     found = {budget: Estimate(s, s - 0.023, s + 0.023) for budget, s in scores.items()}
-    assert page._worth(found).removeprefix(" It equals MCTS with ") == words
+    assert page._mcts_equivalent(found).removeprefix(" It is as strong as MCTS with ") == words
 
 
 def test_beating_is_claimed_only_where_the_interval_allows():
     arms, options = {"strong": "mcts:100", "same": "random"}, QUIET | {"games": 120}
     strong, same = compare(arms, "random", **options).verdict().splitlines()
     assert "beats random" in strong
-    assert "cannot be told apart from random" in same
+    assert "is not measurably different from random" in same
 
 
 def test_an_edited_script_gets_a_true_report(small_games, tmp_path, blank_pictures):

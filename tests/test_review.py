@@ -1,3 +1,4 @@
+import functools
 import json
 import pickle
 
@@ -9,6 +10,7 @@ from othello_agents.measuring import display, positions
 from othello_agents.measuring.review import Review
 from othello_agents.networks.weights import SHIPPED
 from othello_gym import Board, DataError, OthelloError, collect, make_agent, match
+from othello_gym.engine.symmetry import transform_boards
 
 
 def value_after(board, action):
@@ -32,6 +34,26 @@ def test_the_worst_moves_are_the_agents_own_and_exactly_valued(size):
         assert (value, best_value) == (value_after(board, action), value_after(board, best))
         assert best_value == solve(board, workers=1).value
     assert len(repr(marks)) < 100
+
+
+@pytest.mark.parametrize("size", [6, 8])
+def test_a_sequence_model_is_graded_with_the_game_of_each_position(size):
+    class FromMovesAlone:
+        def see_game(self, start, moves):
+            assert start == Board(size=size)
+            self.board = functools.reduce(Board.play, moves, start)
+
+        def act(self, observation, mask):
+            assert np.array_equal(self.board.to_array(), observation)
+            return self.board.legal_moves[0]
+
+    moves = grade(FromMovesAlone(), size=size, progress=False).moves
+    test_set = positions.shipped_positions(size)
+    for move, cells, values in zip(moves, test_set.boards, test_set.values, strict=True):
+        shown = move.board.to_array()
+        turns = [k for k in range(8) if np.array_equal(transform_boards(cells, k), shown)]
+        values = transform_boards(values.reshape(size, size), turns[0]).ravel()
+        assert (move.value, move.best_value) == (values[move.action], np.nanmax(values))
 
 
 def test_grades_and_mistakes_draw_themselves():

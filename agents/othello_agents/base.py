@@ -1,4 +1,4 @@
-"""What our agents have in common."""
+"""Base classes of our agents."""
 
 import copy
 import hashlib
@@ -14,11 +14,11 @@ from othello_gym.engine import arrays
 from othello_gym.engine.policy import REQUEST, Policy
 from othello_gym.errors import OthelloError, check_int
 
-_MAX_BATCH = 4096  # positions to rate, which bounds a network's memory
+_MAX_BATCH = 4096  # positions per call of a network, which bounds its memory
 
 
 def digest(*parts: Any) -> str:
-    """A fingerprint of arrays, tensors, bytes, collections of them, and things with a full repr."""
+    """Hash arrays, tensors, bytes, collections of these, and objects with a complete repr."""
     hashed = hashlib.sha256()
     for part in parts:
         if hasattr(part, "detach"):
@@ -36,7 +36,7 @@ def digest(*parts: Any) -> str:
 
 
 class BaseAgent(ABC):
-    """Checks the input and keeps the generator; a subclass chooses moves for a batch."""
+    """Validates input and owns the random generator. A subclass implements `_choose`."""
 
     name: str
     size: int | None = None
@@ -46,7 +46,7 @@ class BaseAgent(ABC):
         self.reseed(seed)
 
     def __init_subclass__(cls) -> None:
-        """A user's subclass may play in any way, so it inherits no fingerprint of ours."""
+        """A user's subclass may play differently, so it does not inherit our fingerprint."""
         inherited = cls.fingerprint.__module__
         if inherited.startswith("othello_agents.") and not cls.__module__.startswith(
             "othello_agents."
@@ -58,29 +58,29 @@ class BaseAgent(ABC):
         """The actions for positions that are known to be valid."""
 
     def act(self, observation: np.ndarray, mask: np.ndarray) -> int:
-        """The action for one position."""
+        """Return the action for an observation `(size, size)` and its mask `(size * size,)`."""
         return int(self.act_batch([observation], [mask])[0])
 
     def act_batch(self, observations: Any, masks: Any) -> np.ndarray:
-        """The actions `(n,)` for observations `(n, size, size)` and masks `(n, size * size)`."""
+        """Return actions `(n,)` for observations `(n, size, size)`, masks `(n, size * size)`."""
         return self._choose(*self._checked(observations, masks))
 
     def reseed(self, seed: int | None) -> None:
-        """Restart the agent's randomness."""
+        """Reset the agent's random generator."""
         self._rng = np.random.default_rng(None if seed is None else check_int("seed", seed, 0))
 
     def fork(self, seed: int) -> Self:
-        """An independent agent that shares this one's weights."""
-        twin = copy.copy(self)
-        twin.reseed(seed)
-        return twin
+        """Return an independent, seeded agent that shares this one's weights."""
+        forked = copy.copy(self)
+        forked.reseed(seed)
+        return forked
 
     def fingerprint(self) -> str | None:
-        """A `digest` of all that decides its moves but the seed; None where that is not known."""
+        """Return a hash of the weights and options that decide its moves, or None if unknown."""
         return None
 
     def close(self) -> None:  # noqa: B027
-        """Free what the agent and its forks hold."""
+        """Free the resources of the agent and its forks."""
 
     def __enter__(self) -> Self:
         return self
@@ -110,7 +110,7 @@ class BaseAgent(ABC):
 
 
 class RatingAgent(BaseAgent):
-    """Tells what it thinks of each move."""
+    """An agent that can also give a value to each move."""
 
     value_unit: str = ""
     """Such as "discs", "win chance", "return" or "visits"."""
@@ -120,11 +120,11 @@ class RatingAgent(BaseAgent):
         """The value of each action, `(n, size * size)`; those of illegal ones are ignored."""
 
     def move_values(self, observation: np.ndarray, mask: np.ndarray) -> np.ndarray:
-        """Each move's value for the player to act, in `value_unit`; NaN for an illegal one."""
+        """Return each move's value `(size * size,)` for the player to act; NaN if illegal."""
         return self.move_values_batch([observation], [mask])[0]
 
     def move_values_batch(self, observations: Any, masks: Any) -> np.ndarray:
-        """The `move_values` of many positions, `(n, size * size)`."""
+        """Return the `move_values` of many positions, `(n, size * size)`."""
         boards, legal = self._checked(observations, masks)
         parts = (slice(at, at + _MAX_BATCH) for at in range(0, len(boards), _MAX_BATCH))
         values = [self._values(boards[part], legal[part]) for part in parts]
@@ -153,7 +153,7 @@ class CompiledAgent(BaseAgent):
         """A new policy, with scratch memory of its own."""
 
     def compiled_policy(self, size: int) -> Policy | None:
-        """What an environment may call in place of `act`, unless a subclass plays otherwise."""
+        """Return a compiled replacement for `act`, or None if a subclass overrides `act`."""
         unchanged = type(self).act is BaseAgent.act and type(self).act_batch is BaseAgent.act_batch
         return self._compile(size) if unchanged else None
 

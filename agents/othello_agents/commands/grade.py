@@ -33,23 +33,22 @@ def grade(
     exact: bool = False,
     encoding: str | None = None,
 ) -> None:
-    """Tell how far an agent is from perfect, or find the mistakes in games.
+    """Compare an agent with perfect play, or find the mistakes in games.
 
     Args:
-        subject: An agent's spec; or a game's moves, a file of games, or the folder of a data set or
-            a match.
-        plot: Where an agent's plot goes; grade.png by default, and with --json only if given.
-        json: Print JSON.
-        size: The board size; by default that of the agent or the games, or else 6. On 8x8 an agent
+        subject: An agent, such as mcts:100. Or games: a list of moves, a file, or the folder of a
+            data set or a match.
+        plot: The file for an agent's plot. The default is grade.png, or no plot with --json.
+        json: Print JSON instead of a table.
+        size: The board size. By default that of the agent or the games, or else 6. On 8x8, an agent
             is graded on endgames.
-        seed: For the agent's randomness and the boards' orientations.
-        worst: Show the boards of this many of the worst moves; by default 3 for an agent or a data
-            set.
-        player: Review only this one's moves: black, white, or a label from the games.
+        seed: Seeds the agent and the orientations of the boards.
+        worst: How many of the worst moves to show; by default 3 for an agent or a data set.
+        player: Review only this player's moves: black, white, or a label from the games.
         first: The number of the first move to review. Each move earlier doubles the time.
-        games: Review only this many of the games, evenly spread.
-        exact: On 8x8, leave out the moves beyond the solver's reach, which get an estimate.
-        encoding: Of a text file, if it is not UTF-8.
+        games: Review only this many games, evenly spread over the data.
+        exact: On 8x8, leave out the early moves, whose values can only be estimated.
+        encoding: The encoding of a text file that is not UTF-8.
     """
     text = " ".join(subject).strip()
     if not text:
@@ -82,7 +81,7 @@ def _games_in(text: str, size: int | None, encoding: str | None) -> tuple[Any, b
     """The games that the text is or names, None for a spec; and whether they are a data set."""
     if re.split("[:,]", text)[0] in ("py", *plugins.installed(plugins.AGENTS)):
         return None, False
-    path = Path(text)
+    path = storage.as_path(text)
     suffix, exists = path.suffix.lower(), len(text) < 250 and path.exists()
     if exists and (path / MANIFEST).is_file():
         raise OthelloError(f"{path} holds a model; name it in a spec, such as dqn,path={path}")
@@ -108,6 +107,7 @@ def _grade_agent(
     spec: str, plot: Path | None, json: bool, size: int | None, seed: int, worst: int | None
 ) -> None:
     if plot:
+        plot = storage.as_path(plot)
         plots.image_format(plot)
         storage.make_folder(plot.parent)
     result = grades.grade(spec, size=size, seed=seed)

@@ -1,4 +1,4 @@
-"""`compare`: the same measurements of any players."""
+"""`compare`: playing and grading several players under the same conditions."""
 
 import contextlib
 import re
@@ -15,7 +15,7 @@ from othello_agents.measuring.results import Entry
 from othello_agents.training.story import Story
 from othello_gym.agent_api.player import Player
 from othello_gym.engine.rules import SIZES
-from othello_gym.errors import AgentError, OthelloError, check_choice, check_float, check_int
+from othello_gym.errors import OthelloError, check_choice, check_float, check_int
 from othello_gym.play.arena import MAX_GAMES, STANDARD_GAMES, match
 from othello_gym.system import storage
 from othello_gym.system.storage import PathLike
@@ -38,22 +38,31 @@ def compare(
     executor: Executor | None = None,
     progress: bool = True,
 ) -> Report:
-    """Play each arm against each opponent, grade it, and report what its story says of it.
+    """Play several players against the same opponents, grade them, and write a report.
 
     Args:
-        arms: by name, a model, an agent or a spec; or a list of them, one for each seed.
-        opponents: a list of the same, or a dict that names them.
-        games: of each match; or by the opponent's name, with 1,200 for those left out.
-        out: receives report.md, results.json, the plots and the games. Matches that it holds of
-            the same weights are not played again.
-        size: by default that of the players, or else 6.
-        seed: an arm's first member plays the matches of this seed, the second those of the next.
-        grade: against perfect play, where there are graded positions.
-        questions: by title, lists of arms, each of which is set against the first of its list.
-            By default there is one list of all.
-        gap: the least difference in score that matters. The report says whether it is resolved.
-        notes: the caller's own paragraphs, in Markdown.
-        workers, executor: as in `match`.
+        arms: The players to compare, by name. Each is a model, an agent or a spec, or a list of
+            them with one for each training seed.
+        opponents: A list of models, agents or specs, or a dict that names them.
+        games: The number of games in each match, or a dict of such numbers by opponent. Opponents
+            that the dict leaves out play 1,200.
+        out: A folder for report.md, results.json, the plots and the games. Matches that it already
+            holds for the same weights are not played again.
+        size: The board size. By default that of the players, or else 6.
+        seed: The match seed of each arm's first player. The second uses `seed + 1`, and so on.
+        grade: Whether to grade each player against perfect play, on 6x6 and 8x8.
+        questions: Groups of arms by title. Each arm is compared with the first of its group. By
+            default all arms form one group.
+        gap: The smallest difference in score that matters to you. The report says whether the
+            measurements are precise enough to detect it.
+        title: The heading of the report.
+        notes: Your own paragraphs for the report, in Markdown.
+        workers: The number of threads, by default one per core.
+        executor: Plays the games instead of our threads.
+        progress: Whether to show progress.
+
+    Returns:
+        The scores, confidence intervals and grades.
     """
     if not isinstance(arms, Mapping) or not arms or not all(isinstance(n, str) for n in arms):
         raise OthelloError("arms are a dict from names to players, such as {'mine': model}")
@@ -71,11 +80,11 @@ def compare(
 
 
 class Bench(contextlib.ExitStack):
-    """Measures players on one board size. It holds the folder, and closes what it built.
+    """Measures players on one board size. It locks the folder and closes the agents it built.
 
     Args:
-        kind: of the results that the folder is to get.
-        options: of `match`.
+        kind: The format of the results.json that the folder will get.
+        options: Passed on to `match`.
     """
 
     def __init__(
@@ -87,23 +96,27 @@ class Bench(contextlib.ExitStack):
         **options: Any,
     ) -> None:
         super().__init__()
-        self._out, self._kind, self._options = None if out is None else Path(out), kind, options
+        self._out, self._kind, self._options = (
+            None if out is None else storage.as_path(out),
+            kind,
+            options,
+        )
         self._size = None if size is None else check_choice("board size", size, SIZES)
-        self._seed, self._holds = check_int("seed", seed, 0), False
+        self._seed, self._locked = check_int("seed", seed, 0), False
 
     def measure_all(
         self, arms: Mapping[str, Any], opponents: Any, games: int | Mapping[str, int], grade: bool
     ) -> dict[str, list[Entry]]:
-        """Each member of each arm against each opponent. Bad input shows before the first game."""
+        """Measure every member of every arm. All input is checked before the first game."""
         members = {name: self._members(name, arm) for name, arm in arms.items()}
-        rivals = self._rivals(opponents)
-        counts = dict.fromkeys(rivals, STANDARD_GAMES if isinstance(games, Mapping) else games)
+        named = self._opponents(opponents)
+        counts = dict.fromkeys(named, STANDARD_GAMES if isinstance(games, Mapping) else games)
         if isinstance(games, Mapping):
             counts |= {
-                check_choice("opponent", name, rivals): count for name, count in games.items()
+                check_choice("opponent", name, named): count for name, count in games.items()
             }
         plan = {
-            n: (rivals[n], check_int("games", count, 1, MAX_GAMES)) for n, count in counts.items()
+            n: (named[n], check_int("games", count, 1, MAX_GAMES)) for n, count in counts.items()
         }
         return {
             name: [self.measure(name, one, plan, grade, index) for index, one in enumerate(arm)]
@@ -111,16 +124,17 @@ class Bench(contextlib.ExitStack):
         }
 
     def player(self, given: Any) -> Player:
-        """A model, an agent or a spec as a player of this bench's size."""
-        if callable(getattr(given, "as_agent", None)):
-            given = given.as_agent()
-        elif hasattr(given, "predict") and hasattr(given, "policy"):
+        """Load a model, an agent or a spec, and check that it plays this board size."""
+        if (
+            hasattr(given, "predict")
+            and hasattr(given, "policy")
+            and not hasattr(given, "as_agent")
+        ):
             from othello_agents.sb3.agent import SB3Agent  # needs torch
 
             given = SB3Agent(given)
         player = self.enter_context(Player(given))
-        size = getattr(player.agent, "size", None)
-        if isinstance(size, int) and size in SIZES:
+        if size := player.size:
             if self._size not in (None, size):
                 raise OthelloError(
                     f"{player.label} plays {size}x{size}, and this comparison is on"
@@ -137,23 +151,21 @@ class Bench(contextlib.ExitStack):
         grade: bool,
         index: int = 0,
     ) -> Entry:
-        """One member of an arm, against opponents by name, each in so many games."""
-        if self._out is not None and not self._holds:
+        """Measure member `index` of an arm. `opponents` maps names to a player and its games."""
+        if self._out is not None and not self._locked:
             claim_report(self.enter_context(storage.locked(self._out)), self._kind)
-            self._holds = True
+            self._locked = True
         size, seed, matches = self._size or 6, self._seed + index, {}
-        for rival, (opponent, games) in opponents.items():
+        for label, (opponent, games) in opponents.items():
             job: dict[str, Any] = {"games": games, "size": size, "seed": seed}
-            folder = self._folder([name, rival], [player, opponent], job)
-            matches[rival] = match(player, opponent, out=folder, **job, **self._options)
-        marks, progress = None, self._options.get("progress", True)
+            folder = self._folder([name, label], [player, opponent], job)
+            matches[label] = match(player, opponent, out=folder, **job, **self._options)
+        graded, progress = None, self._options.get("progress", True)
         if grade and size in GRADED_SIZES:
-            # One that follows games may be unable to take up a bare position, as GTP engines are.
-            with contextlib.suppress(*[AgentError] * player.sees_games):
-                marks = grades.grade(player, size=size, seed=seed, progress=progress)
+            graded = grades.grade(player, size=size, seed=seed, progress=progress)
         story = getattr(player.agent, "story", None)
         known = isinstance(story, Story) and story.size == size
-        return Entry(player.label, story if known else None, matches, marks)
+        return Entry(player.label, story if known else None, matches, graded)
 
     def _members(self, name: str, arm: Any) -> list[Player]:
         given = list(arm) if isinstance(arm, list | tuple) else [arm]
@@ -161,24 +173,24 @@ class Bench(contextlib.ExitStack):
             raise OthelloError(f"the arm {name!r} is an empty list; give it a player for each seed")
         return [self.player(one) for one in given]
 
-    def _rivals(self, opponents: Any) -> dict[str, Player]:
+    def _opponents(self, opponents: Any) -> dict[str, Player]:
         if isinstance(opponents, Mapping):
-            rivals = {str(name): self.player(one) for name, one in opponents.items()}
+            named = {str(name): self.player(one) for name, one in opponents.items()}
         else:
             several = isinstance(opponents, Iterable) and not isinstance(opponents, str)
             players = [self.player(one) for one in (opponents if several else [opponents])]
-            rivals = {player.label: player for player in players}
-            if len(rivals) < len(players):
-                raise OthelloError("two opponents have one label; name them in a dict")
-        if not rivals:
+            named = {player.label: player for player in players}
+            if len(named) < len(players):
+                raise OthelloError("two opponents have the same label; name them in a dict")
+        if not named:
             raise OthelloError("a comparison needs an opponent, such as opponents=['mcts:100']")
-        return rivals
+        return named
 
     def _folder(self, names: list[str], players: list[Player], job: dict[str, Any]) -> Path | None:
-        """Named after all that decides the games; None where a player cannot tell that."""
-        prints = [player.fingerprint() for player in players]
-        if self._out is None or None in prints:
+        """A match's folder, named by a hash of its settings; None without fingerprints."""
+        fingerprints = [player.fingerprint() for player in players]
+        if self._out is None or None in fingerprints:
             return None
         words = (re.sub(r"[^A-Za-z0-9]+", "-", name).strip("-")[:40] for name in names)
-        unique = digest(prints, [player.label for player in players], job)[:10]
+        unique = digest(fingerprints, [player.label for player in players], job)[:10]
         return self._out / "matches" / "_".join([*words, unique])

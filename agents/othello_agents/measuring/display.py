@@ -1,4 +1,4 @@
-"""Results on their way to a screen."""
+"""Showing results in terminals and notebooks."""
 
 import base64
 import contextlib
@@ -12,7 +12,7 @@ _SECONDS_BETWEEN_LOGS = 15
 
 
 def embedded(title: str, png: bytes) -> str:
-    """A picture as Markdown that holds its data, for a notebook."""
+    """Return Markdown that embeds a picture, for a notebook."""
     return f"![{title}](data:image/png;base64,{base64.b64encode(png).decode()})"
 
 
@@ -20,7 +20,7 @@ def embedded(title: str, png: bytes) -> str:
 def growing(result: Any, total: int, *, show: bool) -> Iterator[Callable[[], None]]:
     """Show a list that prints as Markdown while it grows. Yields what to call after each item.
 
-    A terminal or a notebook shows it in place until it is whole. A log gets it now and then.
+    A terminal or a notebook updates it in place. A log gets a copy from time to time.
     """
     if not show:
         yield lambda: None

@@ -1,4 +1,4 @@
-"""From matches to scores over seeds, and to what their intervals allow one to say."""
+"""Mean scores over training seeds, and their differences, with confidence intervals."""
 
 import itertools
 import math
@@ -13,7 +13,7 @@ from othello_gym.play.statistics import Z_95
 
 
 class Estimate(NamedTuple):
-    """A figure and the ends of its 95% interval."""
+    """A value and the ends of its 95% confidence interval."""
 
     value: float
     low: float
@@ -29,7 +29,7 @@ class Estimate(NamedTuple):
 def score(matches: Sequence[MatchResult]) -> Estimate:
     """One match's score, or the mean over seeds with Student's interval.
 
-    Seeds that happen to agree do not make it narrower than the luck of the games alone.
+    The interval is never narrower than the sampling error of the games, even if the seeds agree.
     """
     mean = float(np.mean([match.score for match in matches]))
     below, above = (np.mean([m.interval for m in matches], axis=0) - mean) / math.sqrt(len(matches))
@@ -39,11 +39,11 @@ def score(matches: Sequence[MatchResult]) -> Estimate:
 
 
 def difference(first: Sequence[MatchResult], second: Sequence[MatchResult]) -> Estimate:
-    """The first mean score less the second, with Welch's interval."""
+    """The first mean score minus the second, with Welch's interval."""
     arms = first, second
-    variances = [max(_seed_error(arm), _luck(arm)) ** 2 for arm in arms]
-    doubt = sum(v**2 / (len(arm) - 1) for v, arm in zip(variances, arms, strict=True) if arm[1:])
-    half = (student(sum(variances) ** 2 / doubt) if doubt else Z_95) * math.sqrt(sum(variances))
+    variances = [max(_seed_error(arm), _game_error(arm)) ** 2 for arm in arms]
+    welch = sum(v**2 / (len(arm) - 1) for v, arm in zip(variances, arms, strict=True) if arm[1:])
+    half = (student(sum(variances) ** 2 / welch) if welch else Z_95) * math.sqrt(sum(variances))
     gap = score(first).value - score(second).value
     return Estimate(gap, max(-1.0, gap - half), min(1.0, gap + half))
 
@@ -77,7 +77,7 @@ def _seed_error(matches: Sequence[MatchResult]) -> float:
     return float(np.std(scores, ddof=1)) / math.sqrt(len(scores)) if scores[1:] else 0.0
 
 
-def _luck(matches: Sequence[MatchResult]) -> float:
-    """The standard error that the games alone give to the mean score."""
+def _game_error(matches: Sequence[MatchResult]) -> float:
+    """The standard error of the mean score that comes from the games alone."""
     errors = [(match.interval[1] - match.interval[0]) / (2 * Z_95) for match in matches]
     return math.hypot(*errors) / len(matches)

@@ -1,4 +1,4 @@
-"""Moves beside the best ones, as grades and reviews give them."""
+"""Played moves compared with the best moves, as grades and reviews return them."""
 
 import html
 import itertools
@@ -13,10 +13,10 @@ from othello_gym.errors import check_int
 from othello_gym.game import drawing
 from othello_gym.system.log import printable
 
-_ESTIMATES = "est. marks a search's estimate, beyond the solver's reach."
+_ESTIMATES = "Values marked est. are estimated by a search, because they take too long to solve."
 
 
-class _Figures(NamedTuple):
+class _MoveFields(NamedTuple):
     number: int
     board: Board
     """The position before the move."""
@@ -26,10 +26,10 @@ class _Figures(NamedTuple):
     best_value: int
 
 
-class ReviewedMove(_Figures):
-    """A move beside the best one. Values are final leads in discs, for the mover."""
+class ReviewedMove(_MoveFields):
+    """A move compared with the best one. Values are the mover's final lead in discs."""
 
-    # Not among the six fields, which programs unpack.
+    # These are not tuple fields, so that a move still unpacks into six values.
     exact: bool = True
     """Whether the values are proven. If not, they are a search's estimates."""
     game: int | None = None
@@ -72,8 +72,8 @@ class ReviewedMove(_Figures):
         return f'<div style="display:inline-block;margin:6px">{picture}<br>{notes}</div>'
 
 
-class Marks(NamedTuple):
-    """How a player did on some positions."""
+class MoveStats(NamedTuple):
+    """The quality of a player's moves in some positions."""
 
     positions: int
     best: float
@@ -84,17 +84,17 @@ class Marks(NamedTuple):
     """The share of all moves that turn a win into a draw or a loss, or a draw into a loss."""
 
     @classmethod
-    def of(cls, moves: Sequence[ReviewedMove]) -> "Marks":
-        each = [(not move.discs_lost, move.discs_lost, move.blunder) for move in moves]
-        return cls(len(moves), *np.mean(each, axis=0).tolist())
+    def of(cls, moves: Sequence[ReviewedMove]) -> "MoveStats":
+        items = [(not move.discs_lost, move.discs_lost, move.blunder) for move in moves]
+        return cls(len(moves), *np.mean(items, axis=0).tolist())
 
 
-def marks_table(title: str, marks: dict[str, Marks], counted: str = "Positions") -> str:
+def stats_table(title: str, stats: dict[str, MoveStats], counted: str = "Positions") -> str:
     rows = [
         [name, f"{m.positions:,}", f"{m.best:.1%}", f"{m.discs_lost:.2f}", f"{m.blunders:.1%}"]
-        for name, m in marks.items()
+        for name, m in stats.items()
     ]
-    return table([title, counted, "Best moves", "Discs lost", "Win or draw thrown away"], rows)
+    return table([title, counted, "Best moves", "Discs lost", "Blunders"], rows)
 
 
 class Mistakes(list[ReviewedMove]):
@@ -116,14 +116,14 @@ class Moves(list[ReviewedMove]):
         mistakes.sort(key=lambda move: (-move.discs_lost, -move.blunder))
         return Mistakes(mistakes[: check_int("count", count, 0)])
 
-    def by_player(self) -> dict[str, Marks]:
-        """Each player's marks, over the moves where there was a choice. Estimates count apart."""
+    def by_player(self) -> dict[str, MoveStats]:
+        """Each player's statistics, without forced moves. Estimated moves are listed apart."""
         groups: dict[str, list[ReviewedMove]] = {}
         for move in self:
             if len(move.board.legal_moves) > 1:
                 name = move.player or COLOR_NAMES[move.board.to_play]
                 groups.setdefault(name + " (estimated)" * (not move.exact), []).append(move)
-        return {name: Marks.of(groups[name]) for name in sorted(groups)}
+        return {name: MoveStats.of(groups[name]) for name in sorted(groups)}
 
     def __str__(self) -> str:
         if not self:
@@ -131,8 +131,9 @@ class Moves(list[ReviewedMove]):
         numbers = [move.number for move in self]
         if self[0].game is None and len(set(numbers)) == len(self):
             return _move_by_move(self)
-        span = f"Moves {min(numbers)} to {max(numbers)}, without forced ones."
-        return f"{span}\n\n{marks_table('Player', self.by_player(), 'Moves')}"
+        span = f"Moves {min(numbers)} to {max(numbers)}, without forced moves."
+        span += " A blunder gives away a win or a draw."
+        return f"{span}\n\n{stats_table('Player', self.by_player(), 'Moves')}"
 
     def _repr_markdown_(self) -> str:
         return str(self)
@@ -157,8 +158,8 @@ def _move_by_move(moves: Moves) -> str:
     parts = [table(["#", "Player", "Move", "Value", "Better", "Discs lost"], rows, left=3)]
     for exact, title in ((True, "Discs lost"), (False, f"{_ESTIMATES} Estimated discs lost")):
         if exact in lost:
-            each = (f"{COLOR_NAMES[color]} {lost[exact][color]}" for color in sorted(lost[exact]))
-            parts.append(f"{title}: {', '.join(each)}")
+            items = (f"{COLOR_NAMES[color]} {lost[exact][color]}" for color in sorted(lost[exact]))
+            parts.append(f"{title}: {', '.join(items)}")
     return "\n\n".join(parts)
 
 

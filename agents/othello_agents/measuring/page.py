@@ -1,4 +1,4 @@
-"""A report's page. It says no more than the intervals and the stories do."""
+"""The text and pictures of a report. Every claim rests on an interval or a training record."""
 
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -9,7 +9,7 @@ import numpy as np
 
 from othello_agents.measuring import estimates, plots, provenance
 from othello_agents.measuring.estimates import Estimate
-from othello_agents.measuring.moves import Marks, marks_table
+from othello_agents.measuring.moves import MoveStats, stats_table
 from othello_agents.measuring.results import Results
 from othello_agents.training.story import Point
 from othello_gym.display.markdown import code, escape, table
@@ -28,7 +28,7 @@ Parts = Iterator[str | Picture]
 
 
 def is_ours(file: str) -> bool:
-    """Whether a page may have drawn a picture of this name."""
+    """Whether a report could have written a picture with this name."""
     return bool(re.fullmatch(r"(scores|budgets|grades|learning(-\d+)?)\.png", file))
 
 
@@ -37,8 +37,8 @@ def parts(results: Results) -> Parts:
     yield f"# {escape(results.title)}"
     if not results.questions:
         yield verdict(results)
-    command = f" Measured by {code(results.command)}." if results.command else ""
-    yield f"The board is {results.size}x{results.size}.{command}"
+    command = f" Command: {code(results.command)}." if results.command else ""
+    yield f"Board size: {results.size}x{results.size}.{command}"
     yield from results.notes
     yield from _matches(results)
     yield from _questions(results)
@@ -46,7 +46,7 @@ def parts(results: Results) -> Parts:
         yield "## Learning"
         yield Picture("Learning curves", "learning.png", partial(plots.learning, histories))
     yield from _grades(results)
-    yield "## How each was made"
+    yield "## Training details"
     for name, arm in results.arms.items():
         yield from provenance.paragraphs(name, arm, results.command)
 
@@ -56,10 +56,11 @@ def verdict(results: Results) -> str:
     for name, scores in results.estimates.items():
         opponent = results.main_opponent(name)
         score = scores[opponent]
-        standing = _side(score, 0.5, "beats", "loses to") or "cannot be told apart from"
+        standing = _side(score, 0.5, "beats", "loses to") or "is not measurably different from"
         lines.append(
             f"- {escape(name)}: {provenance.subject(results.arms[name])} {standing}"
-            f" {escape(opponent)}, scoring {score}.{_worth(estimates.by_budget(scores))}"
+            f" {escape(opponent)}, with a score of {score}."
+            + _mcts_equivalent(estimates.by_budget(scores))
         )
     return "\n".join(lines)
 
@@ -68,8 +69,8 @@ def _side(estimate: Estimate, line: float, above: str, below: str) -> str:
     return above if estimate.low > line else below if estimate.high < line else ""
 
 
-def _worth(scores: Mapping[int, Estimate]) -> str:
-    """How many simulations it is worth: the bounds are budgets that it clearly beats or not."""
+def _mcts_equivalent(scores: Mapping[int, Estimate]) -> str:
+    """Give the strength in MCTS simulations, between a budget it beats and one it loses to."""
     lost = min((n for n, score in scores.items() if score.high < 0.5), default=0)
     won = max((n for n, s in scores.items() if s.low > 0.5 and (n < lost or not lost)), default=0)
     bounds = " and ".join(
@@ -78,23 +79,25 @@ def _worth(scores: Mapping[int, Estimate]) -> str:
     if len(scores) < 2 or not bounds:
         return ""
     about = estimates.equal_budget(scores)
-    guess = f", perhaps {about:,}" if about and about > won else ""
-    return f" It equals MCTS with {bounds} simulations a move{guess}."
+    guess = f" (estimate: {about:,})" if about and about > won else ""
+    return f" It is as strong as MCTS with {bounds} simulations per move{guess}."
 
 
 def _matches(results: Results) -> Parts:
     found, opponents = results.estimates, results.opponents
     games = {
-        rival: f"{played.games:,}"
+        opponent: f"{played.games:,}"
         for arm in results.arms.values()
-        for rival, played in arm[0].matches.items()
+        for opponent, played in arm[0].matches.items()
     }
     yield "## Matches"
-    method = "Scores from the standard openings, with 95% intervals."
+    method = "Scores from the standard openings (win 1, draw 0.5), with 95% confidence intervals."
     if any(len(arm) > 1 for arm in results.arms.values()):
-        method += " For several seeds it is their mean, with Student's interval over them."
+        method += " With several training seeds, the score is their mean, with a t-interval."
     if any(len(arm) == 1 and arm[0].story for arm in results.arms.values()):
-        method += " That of one trained player covers the luck of the games, not of its training."
+        method += (
+            " With one seed, the interval does not include the variation between training runs."
+        )
     yield method
     rows: list[list[object]]
     if len(opponents) >= len(found):
@@ -124,14 +127,14 @@ def _matches(results: Results) -> Parts:
 
 
 def _repeats(results: Results) -> Parts:
-    """Two players without chance repeat their games, which the interval allows for."""
+    """Point out matches in which deterministic players repeated their games."""
     for name, arm in results.arms.items():
-        for rival in arm[0].matches:
-            least = min(results.matches(name, rival), key=lambda match: match.distinct_games)
+        for opponent in arm[0].matches:
+            least = min(results.matches(name, opponent), key=lambda match: match.distinct_games)
             if least.distinct_games < least.games / 2:
                 yield (
                     f"Only {least.distinct_games:,} of the {least.games:,} games of {escape(name)}"
-                    f" against {escape(rival)} differ; the interval allows for that."
+                    f" against {escape(opponent)} are distinct; the interval allows for that."
                 )
 
 
@@ -144,10 +147,10 @@ def _questions(results: Results) -> Parts:
         widest = max((gap.high - gap.low) / 2 for gap in gaps.values())
         yield f"## {escape(question)}"
         yield (
-            f"Each score against {escape(results.main_opponent(first))} less that of"
-            f" {escape(first)}. The widest 95% interval is ±{widest:.3f}, so these measurements"
-            f" {'resolve' if widest <= results.gap else 'do not resolve'} a gap of"
-            f" {results.gap:g}{' throughout' * (len(gaps) > 1)}."
+            f"The table shows each arm's score against {escape(results.main_opponent(first))} minus"
+            f" the score of {escape(first)}. The widest 95% interval is ±{widest:.3f}, which is"
+            f" {'narrow enough' if widest <= results.gap else 'too wide'} to detect a difference of"
+            f" {results.gap:g}."
         )
         yield table(["Arm", "Finding", "Difference"], rows, left=2)
         histories = _histories(results, [first, *others]) if results.questions else {}
@@ -161,7 +164,9 @@ def _questions(results: Results) -> Parts:
 
 def _finding(difference: Estimate, gap: float) -> str:
     close = -gap < difference.low and difference.high < gap
-    return _side(difference, 0, "higher", "lower") or (f"within {gap:g}" if close else "unresolved")
+    return _side(difference, 0, "higher", "lower") or (
+        f"within {gap:g}" if close else "inconclusive"
+    )
 
 
 def _histories(results: Results, names: Sequence[str]) -> dict[str, list[list[Point]]]:
@@ -181,16 +186,17 @@ def _grades(results: Results) -> Parts:
     graded = results.grades | {k: v for k, v in graded.items() if k not in results.grades}
     yield "## Distance from perfect play"
     yield (
-        f"On {'endgames' if results.size == 8 else 'positions'} with exact values. MCTS plays for"
-        " the win, not for discs: the last column is the fairest to it."
+        f"Each player chose moves in solved {'endgames' if results.size == 8 else 'positions'}. A"
+        " blunder gives away a win or a draw. MCTS plays to win and ignores the number of discs, so"
+        " compare with it by blunders."
     )
-    yield marks_table("Player", {n: _mean([g.overall for g in arm]) for n, arm in graded.items()})
+    yield stats_table("Player", {n: _mean([g.overall for g in arm]) for n, arm in graded.items()})
     by_move = {
         name: {move: _mean([grade.by_move[move] for grade in arm]) for move in arm[0].by_move}
         for name, arm in graded.items()
     }
-    yield Picture("Grades through the game", "grades.png", partial(plots.grades, by_move))
+    yield Picture("Move quality through the game", "grades.png", partial(plots.grades, by_move))
 
 
-def _mean(marks: Sequence[Marks]) -> Marks:
-    return Marks(marks[0].positions, *np.mean(marks, axis=0)[1:].tolist())
+def _mean(stats: Sequence[MoveStats]) -> MoveStats:
+    return MoveStats(stats[0].positions, *np.mean(stats, axis=0)[1:].tolist())

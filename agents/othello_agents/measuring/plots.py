@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from othello_agents.measuring.estimates import Estimate
-from othello_agents.measuring.moves import Marks
+from othello_agents.measuring.moves import MoveStats
 from othello_gym.errors import check_choice
 from othello_gym.system import storage
 from othello_gym.system.log import printable
@@ -21,7 +21,7 @@ from othello_gym.system.log import printable
 Curves = Sequence[Sequence[Mapping[str, Any]]]
 """An arm's history for each seed."""
 
-_FEWEST_POSITIONS = 20  # for a point of its own
+_FEWEST_POSITIONS = 20  # move numbers with fewer test positions are too noisy to plot
 _COLUMNS = 3
 
 
@@ -38,19 +38,19 @@ def save(figure: Any, path: Path) -> None:
     storage.write_bytes(path, _encoded(figure, image_format(path)))
 
 
-def grades(by_move: Mapping[str, Mapping[int, Marks]]) -> Any:
-    """The three marks of some players through the game."""
+def grades(by_move: Mapping[str, Mapping[int, MoveStats]]) -> Any:
+    """Plot best moves, discs lost and blunders against the move number."""
     from matplotlib.ticker import MaxNLocator, PercentFormatter
 
     titles = {
         "best": "Best moves",
-        "discs_lost": "Discs lost a move",
-        "blunders": "Win or draw thrown away",
+        "discs_lost": "Discs lost per move",
+        "blunders": "Blunders (win or draw given away)",
     }
     figure, panels = _figure(len(titles))
     for axes, (field, title) in zip(panels, titles.items(), strict=True):
-        for marks in by_move.values():
-            shown = {move: m for move, m in marks.items() if m.positions >= _FEWEST_POSITIONS}
+        for stats in by_move.values():
+            shown = {move: m for move, m in stats.items() if m.positions >= _FEWEST_POSITIONS}
             axes.plot(list(shown), [getattr(m, field) for m in shown.values()], marker=".")
         axes.set(title=title, xlabel="Move", ylim=(0, 1.02 if field == "best" else None))
         axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))
@@ -69,7 +69,7 @@ def learning(histories: Mapping[str, Curves]) -> Any:
     figure, panels = _figure(len(names))
     for axes, name in zip(panels, names, strict=True):
         for index, curves in enumerate(histories.values()):
-            # An arm that went on from an earlier one stays behind it.
+            # An arm that continues an earlier one is drawn behind it.
             style = {"color": f"C{index}", "zorder": 2 + 1 / (1 + index)}
             lines = [{p["updates"]: p[name] for p in curve if name in p} for curve in curves]
             for line in lines if len(lines) > 1 else ():
@@ -95,11 +95,33 @@ def budgets(curves: Mapping[str, Mapping[int, Estimate]]) -> Any:
         axes.fill_between(list(curve), low, high, color=line.get_color(), alpha=0.2, linewidth=0)
     ticks = sorted({budget for curve in curves.values() for budget in curve})
     axes.axhline(0.5, color="gray", linestyle=":")
-    axes.set(xscale="log", xlabel="MCTS simulations a move", ylim=(0, 1.02))
+    axes.set(xscale="log", xlabel="MCTS simulations per move", ylim=(0, 1.02))
     axes.set(title="Score against MCTS, with 95% intervals")
     axes.set_xticks(ticks, [f"{budget:,}" for budget in ticks])
     axes.minorticks_off()
     return _with_legend(figure, list(curves))
+
+
+def ratings(
+    updates: Sequence[int], elos: Sequence[Sequence[float]], blunders: Sequence[float], size: int
+) -> Any:
+    """Plot ratings `(elo, low, high)` against training, beside the blunder rates if given."""
+    from matplotlib.ticker import EngFormatter, PercentFormatter
+
+    figure, panels = _figure(2 if blunders else 1)
+    elo, low, high = zip(*elos, strict=True)
+    panels[0].plot(updates, elo, marker="o")
+    panels[0].fill_between(updates, low, high, alpha=0.2, linewidth=0)
+    panels[0].set(title="Rating, with 95% intervals", ylabel="Elo (mcts:100 = 0)")
+    if blunders:
+        panels[1].plot(updates, blunders, marker="o", color="C1")
+        panels[1].set(title=f"Blunders in solved {'endgames' if size == 8 else 'positions'}")
+        panels[1].set(ylabel="Moves that give away a win or draw", ylim=(0, 1.1 * max(blunders)))
+        panels[1].yaxis.set_major_formatter(PercentFormatter(1))
+    for axes in panels:
+        axes.set_xlabel("Updates")
+        axes.xaxis.set_major_formatter(EngFormatter(sep=""))
+    return figure
 
 
 def scores(panels: Mapping[str, Mapping[str, tuple[Estimate, list[float]]]], opponent: str) -> Any:

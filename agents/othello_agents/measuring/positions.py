@@ -1,6 +1,7 @@
-"""The test sets: positions with every move's exact value. Nothing trains on them."""
+"""The test sets for grading: positions with the exact value of every move."""
 
 import functools
+import re
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,7 +11,7 @@ from othello_agents.networks.weights import SHIPPED
 from othello_agents.search.solver import solved_cache
 from othello_agents.search.solver.solver import Solver
 from othello_gym.board import Board
-from othello_gym.engine import rules
+from othello_gym.engine import rules, symmetry
 from othello_gym.errors import DataError, check_choice
 from othello_gym.play.collection import collect
 from othello_gym.system import storage
@@ -19,26 +20,26 @@ from othello_gym.system.storage import PathLike
 FORMAT = storage.Format("positions", 1)
 
 
-class Recipe(NamedTuple):
-    """How the set of one board size is made."""
+class TestSetConfig(NamedTuple):
+    """How the test set of one board size is generated."""
 
     file: str
     command: str
     edition: int
-    """Changes whenever the set does. Grades compare only within an edition."""
+    """Changes whenever the positions do. Only grades of the same edition are comparable."""
     players: tuple[str, ...]
     games: int
-    """Of each pairing of the players."""
+    """The number of games for each pairing of the players."""
     seed: int
-    """No default of ours, so that no training run plays these games."""
+    """Differs from all default seeds, so that no training run plays these games."""
     quotas: dict[int, int]
-    """Positions by the moves played. Each move earlier at least doubles the time to solve one."""
+    """How many positions to take after each number of moves. Early ones are slow to solve."""
     phases: dict[str, range]
-    """By the number of the move to be played."""
+    """The move numbers that belong to each phase of the game."""
 
 
-_RECIPES = {
-    6: Recipe(
+_CONFIGS = {
+    6: TestSetConfig(
         "positions.json",
         "othello build positions",
         edition=1,
@@ -48,7 +49,7 @@ _RECIPES = {
         quotas={5: 2, 6: 4, 7: 10, 8: 24, 9: 50, 10: 80} | dict.fromkeys(range(11, 31), 100),
         phases={"opening": range(1, 13), "middle": range(13, 23), "end": range(23, 33)},
     ),
-    8: Recipe(
+    8: TestSetConfig(
         "positions-8x8.json",
         "othello build positions --size 8",
         edition=1,
@@ -63,64 +64,78 @@ _RECIPES = {
         },
     ),
 }
-GRADED_SIZES = tuple(_RECIPES)
+GRADED_SIZES = tuple(_CONFIGS)
 
 
-class Positions(NamedTuple):
+class TestSet(NamedTuple):
+    """Solved positions, and the games that they come from."""
+
     boards: np.ndarray
     """int8 `(n, size, size)`, in the view of the player to act."""
     values: np.ndarray
     """float `(n, size * size)`: each legal move's final lead in discs, NaN for the others."""
     edition: int
+    games: list[list[int]]
+    """The actions that lead to each board, from the start position or from its mirror image."""
 
 
-def recipe_for(size: int) -> Recipe:
-    return _RECIPES[check_choice("size of graded positions", size, GRADED_SIZES)]
+def config_for(size: int) -> TestSetConfig:
+    return _CONFIGS[check_choice("size of graded positions", size, GRADED_SIZES)]
 
 
-def choose_positions(size: int, workers: int | None, progress: bool) -> list[Board]:
-    """Distinct positions with a choice of moves, each from another game, latest first."""
-    recipe = recipe_for(size)
-    pairings = [(black, white) for black in recipe.players for white in recipe.players]
+recipe_for = config_for
+
+
+def choose_positions(size: int, workers: int | None, progress: bool) -> dict[Board, list[int]]:
+    """Choose distinct positions with several legal moves, each from a different game.
+
+    Returns:
+        For each position, latest first, the actions that lead to it.
+    """
+    config = config_for(size)
+    pairings = [(black, white) for black in config.players for white in config.players]
     games = collect(
         pairings,
-        games=recipe.games,
+        games=config.games,
         size=size,
-        seed=recipe.seed,
+        seed=config.seed,
         workers=workers,
         progress=progress,
     )
-    shuffled = iter(games[np.random.default_rng(recipe.seed).permutation(len(games))])
-    chosen: dict[Board, None] = {}
-    for played, quota in sorted(recipe.quotas.items(), reverse=True):
+    shuffled = iter(games[np.random.default_rng(config.seed).permutation(len(games))])
+    chosen: dict[Board, list[int]] = {}
+    for played, quota in sorted(config.quotas.items(), reverse=True):
         enough = len(chosen) + quota
         while len(chosen) < enough:
-            board = functools.reduce(Board.play, next(shuffled).moves[:played], Board(size=size))
+            moves = list(next(shuffled).moves[:played])
+            board = functools.reduce(Board.play, moves, Board(size=size))
             if len(board.legal_moves) > 1:
-                chosen[solved_cache.canonical(board)[0]] = None
-    return list(chosen)
+                canonical, turn = solved_cache.canonical(board)
+                chosen.setdefault(canonical, symmetry.destinations(size)[turn, moves].tolist())
+    return chosen
 
 
 def build_positions(
     out: PathLike, *, size: int = 6, workers: int | None = None, progress: bool = True
 ) -> None:
-    """Choose and solve a set into a file. The same call goes on where it stopped."""
-    recipe, out = recipe_for(size), Path(out)
-    if out.exists() and FORMAT.read(out).get("command") != recipe.command:
+    """Choose and solve a test set and write it to a file. An interrupted call resumes."""
+    config, out = config_for(size), storage.as_path(out)
+    if out.exists() and FORMAT.read(out).get("command") != config.command:
         raise DataError(f"{out} holds the positions of another board size; choose another file")
-    positions = solved_cache.Ledger(
-        FORMAT, out, {"command": recipe.command, "edition": recipe.edition}
-    )
-    solver = Solver(size, rules.longest_game(size) - min(recipe.quotas), workers=workers)
+    chosen = choose_positions(size, workers, progress)
+    games = {board.to_text(): "".join(map(board.square, chosen[board])) for board in chosen}
+    about = {"command": config.command, "edition": config.edition, "games": games}
+    positions = solved_cache.Ledger(FORMAT, out, about)
+    solver = Solver(size, rules.longest_game(size) - min(config.quotas), workers=workers)
 
     def values(board: Board) -> str:
         return " ".join(f"{board.square(a)}={v}" for a, v in solver.move_values(board).items())
 
-    positions.fill("Positions", choose_positions(size, workers, progress), values, progress)
+    positions.fill("Positions", list(chosen), values, progress)
     positions.write(complete=True)
 
 
-def load_positions(path: Path) -> Positions:
+def load_positions(path: Path) -> TestSet:
     content = solved_cache.read_complete(FORMAT, path)
     with storage.reading(path):
         boards = [Board(text) for text in content["positions"]]
@@ -128,9 +143,12 @@ def load_positions(path: Path) -> Positions:
         for row, board, moves in zip(values, boards, content["positions"].values(), strict=True):
             for square, value in (move.split("=") for move in moves.split()):
                 row[board.action(square)] = int(value)
-        return Positions(np.stack([b.to_array() for b in boards]), values, content["edition"])
+        actions = {boards[0].square(action): action for action in range(values.shape[1])}
+        transcripts = (content.get("games", {}).get(text, "") for text in content["positions"])
+        games = [[actions[name] for name in re.findall("..", text)] for text in transcripts]
+        return TestSet(np.stack([b.to_array() for b in boards]), values, content["edition"], games)
 
 
 @functools.cache
-def shipped_positions(size: int = 6) -> Positions:
-    return load_positions(SHIPPED / recipe_for(size).file)
+def shipped_positions(size: int = 6) -> TestSet:
+    return load_positions(SHIPPED / config_for(size).file)

@@ -1,4 +1,4 @@
-"""Stories in words."""
+"""Describing a model's training record (its `Story`) in words, for reports."""
 
 from collections.abc import Iterator, Sequence
 from statistics import mean
@@ -8,79 +8,77 @@ from othello_agents.training.story import SELF_PLAY, STORED_GAMES, UNRECORDED, S
 from othello_gym.data.games import UNKNOWN
 from othello_gym.display.markdown import code, escape
 
-_LEARNERS = {"dqn": "DQN", "alphazero": "AlphaZero", "muzero": "MuZero", "ntuple": "n-tuple"}
+LEARNERS = {"dqn": "DQN", "alphazero": "AlphaZero", "muzero": "MuZero", "ntuple": "n-tuple"}
+"""The names in prose of the agents that can be trained."""
+
 _MAX_PLAYERS = 10
 
 
 def subject(arm: Sequence[Entry]) -> str:
-    """What an arm is, to begin a sentence with."""
-    kinds = {entry.story and _kind(entry.story) for entry in arm}
+    """Name an arm's kind of model, as the subject of a sentence."""
+    kinds = {entry.story and _model_name(entry.story) for entry in arm}
     return f"the {kind}" if len(kinds) == 1 and (kind := kinds.pop()) else "it"
 
 
-def paragraphs(name: str, arm: Sequence[Entry], command: str | None) -> Iterator[str]:
-    """How an arm's members were made. Those that differ only by their seed share a paragraph.
-
-    `command` is the one that the page has already named.
-    """
-    alike: dict[str, list[Entry]] = {}
+def paragraphs(name: str, arm: Sequence[Entry], report_command: str | None) -> Iterator[str]:
+    """Describe how an arm was trained. Members that differ only by seed share a paragraph."""
+    groups: dict[str, list[Entry]] = {}
     for entry in arm:
-        alike.setdefault(_recipe(entry), []).append(entry)
-    for entries in alike.values():
+        story = entry.story
+        key = (
+            repr([_model_name(story), _settings(story), *_setups(story)]) if story else entry.label
+        )
+        groups.setdefault(key, []).append(entry)
+    for entries in groups.values():
         stories = [entry.story for entry in entries if entry.story]
         if not stories:
-            yield f"**{escape(name)}** is {code(entries[0].label)}, with no record of any training."
+            yield f"**{escape(name)}** is {code(entries[0].label)}. It has no training record."
             continue
         seeds = [str(story.seed) for story in stories if story.seed is not None]
         seeded = f", {'seeds' if seeds[1:] else 'seed'} {', '.join(seeds)}" if seeds else ""
-        first = stories[0]
-        yield f"**{escape(name)}** is the {_kind(first)}{seeded}." + (
-            "" if first.stages else f" It is untrained.{_terms(first)}"
-        )
+        introduction = f"**{escape(name)}** is the {_model_name(stories[0])}{seeded}."
+        if not stories[0].stages:
+            yield f"{introduction} It is untrained.{_settings(stories[0])}"
+            continue
+        yield introduction
         stages = zip(*(story.stages for story in stories), strict=True)
-        told = zip(_plans(first), (_work(each, command) for each in stages), strict=True)
-        if first.stages:
-            yield "\n".join(f"{n}. {plan}{work}" for n, (plan, work) in enumerate(told, 1))
-
-
-def _recipe(entry: Entry) -> str:
-    story = entry.story
-    if story is None:
-        return entry.label
-    return repr([_kind(story), _terms(story), *_plans(story)])
-
-
-def _kind(story: Story) -> str:
-    learner = escape(_LEARNERS.get(story.learner, story.learner))
-    if story.learner != "dqn":
-        return f"{learner} network" + f" {code(story.network)}" * (story.learner not in _LEARNERS)
-    rules = " (applies the rules for one move)" * story.network.startswith("afterstate")
-    return f"{escape(story.network)} {learner}{rules}"
-
-
-def _plans(story: Story) -> list[str]:
-    """What was asked of each stage."""
-    return list(map(_plan, story.stages, [None, *story.stages]))
-
-
-def _plan(stage: Stage, before: Stage | None) -> str:
-    if stage.kind == UNRECORDED:
-        return "Training of which there is no record" + (
-            f", {stage.updates:,} updates." if stage.updates else "."
+        yield "\n".join(
+            f"{number}. {setup}{_cost(stage)}{_commands(stage, report_command)}"
+            for number, (setup, stage) in enumerate(
+                zip(_setups(stories[0]), stages, strict=True), 1
+            )
         )
-    how = {STORED_GAMES: "on stored games alone", SELF_PLAY: "by self-play"}
-    text = f"{stage.updates:,} updates {how.get(stage.kind, f'({escape(stage.kind)})')}."
-    if stage.sources and before and stage.sources == before.sources:
-        text += " It began with the same stored games."
+
+
+def _model_name(story: Story) -> str:
+    learner = escape(LEARNERS.get(story.learner, story.learner))
+    subclass = f" (subclass {code(name)})" if (name := getattr(story, "subclass", None)) else ""
+    rules = " (applies the rules for one move)" * story.network.startswith("afterstate")
+    noun = "" if story.learner == "dqn" else " network"
+    return f"{escape(story.network)} {learner}{noun}{subclass}{rules}"
+
+
+def _setups(story: Story) -> list[str]:
+    """The length, data and settings of each stage of training."""
+    return list(map(_setup, story.stages, [None, *story.stages]))
+
+
+def _setup(stage: Stage, previous: Stage | None) -> str:
+    if stage.kind == UNRECORDED:
+        return "Unrecorded training" + (f", {stage.updates:,} updates." if stage.updates else ".")
+    kinds = {STORED_GAMES: "on stored games", SELF_PLAY: "by self-play"}
+    text = f"{stage.updates:,} updates {kinds.get(stage.kind, f'({escape(stage.kind)})')}."
+    if stage.sources and previous and stage.sources == previous.sources:
+        text += " Stored games: the same as in the previous stage."
     elif stage.sources:
-        text += f" It was given {'; and '.join(map(_source, stage.sources))}."
-    return text + _terms(stage)
+        text += f" Stored games: {'; '.join(map(_source, stage.sources))}."
+    return text + _settings(stage)
 
 
-def _terms(of: Stage | Story) -> str:
-    changed = ", ".join(code(f"{name}={value}") for name, value in of.settings.items())
-    reward = f" Reward: {escape(of.reward)}." if of.reward else ""
-    return reward + (f" Settings other than the defaults: {changed}." if changed else "")
+def _settings(record: Stage | Story) -> str:
+    changed = ", ".join(code(f"{name}={value}") for name, value in record.settings.items())
+    reward = f" Reward: {escape(record.reward)}." if record.reward else ""
+    return reward + (f" Non-default settings: {changed}." if changed else "")
 
 
 def _source(source: Source) -> str:
@@ -92,21 +90,21 @@ def _source(source: Source) -> str:
     )
 
 
-def _work(stages: Sequence[Stage], named: str | None) -> str:
-    """What came of a stage, as the mean over seeds."""
-    figures: dict[str, list[float | None]] = {
-        "moves of its own": [stage.own_moves for stage in stages],
-        "games of its own": [stage.own_games for stage in stages],
-        "s of CPU time": [stage.cpu_seconds for stage in stages],
-    }
-    means = {
-        unit: mean(count or 0 for count in counts)
-        for unit, counts in figures.items()
-        if None not in counts
-    }
-    took = ", ".join(f"{count:,.0f} {unit}" for unit, count in means.items() if round(count))
-    work = f" It took {took}{' a seed' * (len(stages) > 1)}." if took else ""
+def _cost(stages: Sequence[Stage]) -> str:
+    """The self-play and CPU time of one stage, as the mean over seeds."""
+
+    def amount(field: str, unit: str) -> str:
+        values = [getattr(stage, field) for stage in stages]
+        return "" if None in values or not round(mean(values)) else f"{mean(values):,.0f} {unit}"
+
+    played = ", ".join(filter(None, [amount("own_games", "games"), amount("own_moves", "moves")]))
+    costs = {"Self-play": played, "CPU time": amount("cpu_seconds", "s")}
+    per_seed = " per seed" * (len(stages) > 1)
+    return "".join(f" {title}: {cost}{per_seed}." for title, cost in costs.items() if cost)
+
+
+def _commands(stages: Sequence[Stage], report_command: str | None) -> str:
     commands = list(dict.fromkeys(stage.command for stage in stages if stage.command))
-    if commands == [named]:
-        return f"{work} By the same command."
-    return f"{work} By {', '.join(map(code, commands))}." if commands else work
+    if commands == [report_command]:
+        return " Command: as above."
+    return f" Command: {', '.join(map(code, commands))}." if commands else ""

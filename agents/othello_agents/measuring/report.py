@@ -1,4 +1,4 @@
-"""The one writer of reports."""
+"""The `Report` class, which writes report.md, its plots and results.json."""
 
 import json
 import re
@@ -18,22 +18,28 @@ _PICTURE = re.compile(r"^!\[.*\]\(([\w-]+\.png)\)$", re.MULTILINE)
 
 
 class Report(Results):
-    """Measurements of some arms. It prints as its page, and draws itself in a notebook.
+    """The result of `compare`. It prints as Markdown, and shows its plots in a notebook.
 
     Attributes:
-        arms: by name, for each seed its `label`, `story`, `matches` and `grade`.
+        arms: For each arm's name, a list with each seed's `label`, `story`, `matches` and `grade`.
     """
 
     FORMAT: ClassVar = storage.Format("comparison", 1)
 
     def verdict(self) -> str:
-        """A sentence for each arm."""
+        """Return one sentence on the strength of each arm."""
         return page.verdict(self)
 
     def save(
         self, out: PathLike, kind: storage.Format = FORMAT, more: Mapping[str, Any] | None = None
     ) -> None:
-        """Write report.md, its plots and results.json, of this `kind` and with `more` fields."""
+        """Write report.md, its plots and results.json.
+
+        Args:
+            out: The folder. It may hold an earlier report of the same format, but no other.
+            kind: The format name and version of results.json.
+            more: Extra fields for results.json.
+        """
         with storage.locked(out) as folder:
             claim_report(folder, kind)
             earlier = (folder / PAGE).read_bytes() if (folder / PAGE).exists() else b""

@@ -1,4 +1,4 @@
-"""What was measured, and the figures that follow from it."""
+"""The measurements of a comparison, and the statistics computed from them."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -11,11 +11,11 @@ from othello_agents.training.story import Story, running_command
 from othello_gym.errors import check_choice
 from othello_gym.play.results import MatchResult
 
-YARDSTICK = "mcts:1000"
+MAIN_OPPONENT = "mcts:1000"
 
 
 class Entry(NamedTuple):
-    """One member of an arm."""
+    """The measurements of one player in an arm."""
 
     label: str
     story: Story | None
@@ -24,7 +24,7 @@ class Entry(NamedTuple):
     grade: Grade | None
 
     def to_dict(self) -> dict[str, Any]:
-        """The figures for JSON, without times, so that a seed repeats them."""
+        """Return the figures for JSON. Times are left out, so that a seed reproduces them."""
         story = self.story and self.story.to_dict()
         for stage in story["stages"] if story else ():
             del stage["cpu_seconds"]
@@ -46,24 +46,26 @@ class Results:
     questions: Mapping[str, Sequence[str]] = field(default_factory=dict)
     gap: float = 0.03
     references: Mapping[str, Grade] = field(default_factory=dict)
-    """Other players' grades, to set beside the arms'."""
+    """Grades of other players, shown for reference."""
     command: str | None = field(default_factory=running_command)
-    """Of the process that measured."""
+    """The command line of the process that took the measurements."""
 
     @property
     def size(self) -> int:
+        """The board size."""
         arm = next(iter(self.arms))
         return self.matches(arm, self.main_opponent(arm))[0].size
 
     @property
     def opponents(self) -> list[str]:
+        """The names of all opponents."""
         return list({name: None for arm in self.arms.values() for name in arm[0].matches})
 
     @property
     def estimates(self) -> dict[str, dict[str, Estimate]]:
         """By arm and opponent, the mean score over the arm's seeds with its 95% interval."""
         return {
-            name: {rival: estimates.score(self.matches(name, rival)) for rival in arm[0].matches}
+            name: {label: estimates.score(self.matches(name, label)) for label in arm[0].matches}
             for name, arm in self.arms.items()
         }
 
@@ -84,24 +86,24 @@ class Results:
         return {name: grades for name, grades in found.items() if grades}
 
     def matches(self, arm: str, opponent: str) -> list[MatchResult]:
-        """Each seed's match."""
+        """Return each seed's match between an arm and an opponent."""
         entries = self.arms[check_choice("arm", arm, self.arms)]
         return [
             entry.matches[check_choice("opponent", opponent, entry.matches)] for entry in entries
         ]
 
     def main_opponent(self, arm: str) -> str:
-        """mcts:1000 if the arm met it, and else its last opponent."""
+        """Return mcts:1000 if the arm played it, and otherwise its last opponent."""
         met = list(self.arms[check_choice("arm", arm, self.arms)][0].matches)
-        return YARDSTICK if YARDSTICK in met else met[-1]
+        return MAIN_OPPONENT if MAIN_OPPONENT in met else met[-1]
 
     def difference(self, arm: str, other: str, opponent: str | None = None) -> Estimate:
-        """One arm's score less another's, by default against the main opponent."""
+        """Return `arm`'s score minus `other`'s, by default against the main opponent."""
         opponent = opponent or self.main_opponent(arm)
         return estimates.difference(self.matches(arm, opponent), self.matches(other, opponent))
 
     def contrasts(self) -> dict[str, list[str]]:
-        """By question, the arms that are set against the first of them."""
+        """Return each question's arms. The others are compared with the first."""
         if self.questions:
             return {question: list(arms) for question, arms in self.questions.items()}
         alike = len({self.main_opponent(arm) for arm in self.arms}) == 1

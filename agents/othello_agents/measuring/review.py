@@ -1,4 +1,4 @@
-"""The mistakes in games."""
+"""Finding the mistakes in games."""
 
 import bisect
 import functools
@@ -46,17 +46,22 @@ def review(
     estimates: bool = True,
     progress: bool = True,
 ) -> Moves:
-    """Each move beside the best one, in order. The moves of a given opening are left out.
+    """Compare each move of one or more games with the best move.
+
+    The opening moves that a match prescribed are left out.
 
     Args:
-        moves: a transcript or a list of moves, finished or not; a game, a data set, a match, or
-            the `Path` of stored games.
-        size: the board size of a transcript or a list.
-        player: only this one's moves: "black", "white", or a label from the games.
-        first: the number of the first move to look at. Each move earlier doubles the time.
-        estimates: on 8x8, give the moves beyond the solver's reach a search's estimate, marked by
-            `exact` being false. Otherwise they are left out.
-        progress: show the result while it fills in from the end.
+        moves: A transcript or a list of moves (the game may be unfinished), a `Game`, `Games`, a
+            `MatchResult`, or the `Path` of stored games.
+        size: The board size of a transcript or a list.
+        player: Review only this player's moves: "black", "white", or a label from the games.
+        first: The number of the first move to review. Each move earlier doubles the time.
+        estimates: On 8x8, early moves take too long to solve. If True, a search estimates their
+            values and their `exact` is False. If False, they are left out.
+        progress: Whether to show the results as they arrive, from the end of the game.
+
+    Returns:
+        A list of the moves in order, each with its `value`, `best_action` and `discs_lost`.
     """
     given: Any = moves.played if isinstance(moves, MatchResult) else moves
     given = load_games(given, progress=progress) if isinstance(given, Path) else given
@@ -82,7 +87,7 @@ def check_count(games: int) -> None:
     if games > MAX_GAMES:
         raise OthelloError(
             f"a review takes at most {MAX_GAMES:,} games, not {games:,};"
-            " pick some, by --games or a slice"
+            " select some with --games or a slice"
         )
 
 
@@ -110,13 +115,13 @@ def prepare(
 
 
 class Review:
-    """A review under way. `moves` holds, in order, those that are done."""
+    """A review in progress. `moves` holds the finished moves, in order."""
 
     def __init__(self, turns: list[_Turn]) -> None:
         self.moves, self._turns = Moves(), turns
 
     def fill(self, progress: bool) -> None:
-        """Work from the end, where it is quick, and where proofs shorten the earlier ones."""
+        """Solve the last moves first: they are quick, and their results speed up earlier ones."""
         solve, turns = functools.cache(Oracle().solve), sorted(self._turns, key=_effort)
         estimator = None if all(turn.provable for turn in turns) else Player(ESTIMATOR)
         with growing(self.moves, len(turns), show=progress) as advance:

@@ -1,0 +1,60 @@
+import json
+import shutil
+
+import pytest
+
+from othello_agents import OthelloDQN, grade, prefill
+from othello_agents.commands.rate import rate
+from othello_agents.measuring.rating import rating_curve
+from othello_agents.networks.weights import SHIPPED
+from othello_gym import DataError, make_agent
+
+QUIET = {"games": 20, "progress": False}
+
+
+@pytest.fixture(scope="module")
+def run(games, tmp_path_factory):
+    """Two barely trained snapshots, and then the shipped network."""
+    run = tmp_path_factory.mktemp("run")
+    model = OthelloDQN("afterstate", buffer_size=30_000, batch_size=8, seed=0)
+    prefill(model, games, augment="none")
+    for updates in (2, 4):
+        model.learn_offline(2, progress=False).as_agent().save(run / f"snapshots/{updates}")
+    shutil.copytree(SHIPPED / "dqn-6x6", run / "snapshots/1000")
+    return run
+
+
+def test_a_curve_shows_the_progress_of_training(run, capsys):
+    curve = rating_curve(run, **QUIET)
+    first, _, last = curve.points
+    assert [point.updates for point in curve.points] == [2, 4, 1000]
+    assert first.low < first.elo < first.high < last.low
+    assert last.blunders == grade("dqn", seed=2, progress=False).overall.blunders < first.blunders
+    assert {match.opening_set for match in curve.tournament.matches} == {"random"}
+    assert curve.plot.read_bytes().startswith(b"\x89PNG")
+    assert f"{last.blunders:.1%}" in str(curve)
+
+    stored = {path: path.stat().st_mtime_ns for path in run.rglob("part-*")}
+    rate(run, games=20, json=True)
+    assert json.loads(capsys.readouterr().out) == curve.to_dict()
+    assert {path: path.stat().st_mtime_ns for path in run.rglob("part-*")} == stored != {}
+
+
+def test_a_folder_without_snapshots_is_explained(run, tmp_path):
+    with pytest.raises(DataError, match="snapshots=True"):
+        rating_curve(tmp_path)
+    with pytest.raises(DataError, match="not a folder"):
+        rating_curve(tmp_path / "typo")
+    (tmp_path / "stage/snapshots").mkdir(parents=True)
+    with pytest.raises(DataError, match=r"try .*stage"):
+        rating_curve(tmp_path)
+
+
+def test_a_snapshot_cannot_name_code_to_run(run, tmp_path):
+    folder = shutil.copytree(run / "snapshots/2", tmp_path / "snapshots/2")
+    assert make_agent("dqn", path=folder).story.learner == "dqn"
+    about = json.loads((folder / "model.json").read_text())
+    about["story"]["learner"] = "py:helpers:first_legal"
+    (folder / "model.json").write_text(json.dumps(about))
+    with pytest.raises(DataError, match="unknown learner"):
+        rating_curve(tmp_path)

@@ -81,7 +81,9 @@ def test_waiting_for_workers_and_then_for_a_dead_scheduler(monkeypatch):
     place = {"host": "127.0.0.1", "protocol": "tcp", "dashboard_address": "127.0.0.1:0"}
     with LocalCluster(n_workers=0, **place) as empty:
         said = []
-        monkeypatch.setattr(cluster, "say", lambda note: (said.append(note), empty.close()))
+        monkeypatch.setattr(
+            cluster.logger, "warning", lambda note: (said.append(note), empty.close())
+        )
         with (
             pytest.raises(OthelloError, match="no longer answers"),
             cluster.connect(address := empty.scheduler_address) as executor,

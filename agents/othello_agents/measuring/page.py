@@ -148,8 +148,8 @@ def _questions(results: Results) -> Parts:
         yield f"## {escape(question)}"
         yield (
             f"The table shows each arm's score against {escape(results.main_opponent(first))} minus"
-            f" the score of {escape(first)}. The widest 95% interval is ±{widest:.3f}, which is"
-            f" {'narrow enough' if widest <= results.gap else 'too wide'} to detect a difference of"
+            f" the score of {escape(first)}. The widest 95% interval is ±{widest:.3f}, so these"
+            f" measurements {'resolve' if widest <= results.gap else 'do not resolve'} a gap of"
             f" {results.gap:g}."
         )
         yield table(["Arm", "Finding", "Difference"], rows, left=2)

@@ -55,7 +55,8 @@ def _model_name(story: Story) -> str:
     subclass = f" (subclass {code(name)})" if (name := getattr(story, "subclass", None)) else ""
     rules = " (applies the rules for one move)" * story.network.startswith("afterstate")
     noun = "" if story.learner == "dqn" else " network"
-    return f"{escape(story.network)} {learner}{noun}{subclass}{rules}"
+    network = "" if story.network == learner else f"{escape(story.network)} "
+    return f"{network}{learner}{noun}{subclass}{rules}"
 
 
 def _setups(story: Story) -> list[str]:

@@ -2,24 +2,39 @@
 
 import contextlib
 import csv
+import difflib
 import io
+import re
 import struct
 import zipfile
+from unittest import mock
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from helpers import PERFECT_GAME
-from othello_gym import Board, DataError, OthelloError, collect, load_games, replay
+from othello_gym import (
+    Board,
+    DataError,
+    Games,
+    OthelloError,
+    collect,
+    load_games,
+    parse_moves,
+    replay,
+    save_games,
+)
 from othello_gym.data import loading, referee
 from othello_gym.data.loading import load_openings, load_records, parse_records
-from othello_gym.data.readers import choosing, wthor
+from othello_gym.data.readers import choosing
 from othello_gym.game import notation
+from othello_gym.system.log import logger
 
 GAMES = collect([("random", "random")], games=6, size=8, seed=3, progress=False)
 LINES = [game.transcript for game in GAMES]
+START = Board(size=8).to_obf()[:64]
 NAMES = ["Lévy, Zoé", 'Jürgen "JM" Müller']
 
 
@@ -84,6 +99,16 @@ FILES = {
 }
 
 
+def load_with_warnings(path):
+    with mock.patch.object(logger, "warning") as warning:
+        return load_games(path, progress=False), [call.args[0] for call in warning.call_args_list]
+
+
+def count(beginning, warnings):
+    """The number that follows the beginning of a warning, or 0 if there is no such warning."""
+    return sum(map(int, re.findall(rf"^{beginning} (\d+)", "\n".join(warnings), re.MULTILINE)))
+
+
 @pytest.fixture
 def load(tmp_path):
     def run(content, name="games.txt", **options):
@@ -110,7 +135,9 @@ def test_a_folder_and_a_zip_say_what_they_leave(tmp_path, capsys):
             (tmp_path / "all/deep" / name).write_bytes(content)
             archive.writestr(f"deep/{name}", content)
     games = load_games(tmp_path / "all")
-    assert capsys.readouterr().err.endswith("more.sgf\n")
+    unread, ignored = capsys.readouterr().err.splitlines()
+    assert re.fullmatch(r"Did not read 1 of the files in .*: \S*more\.sgf", unread)
+    assert ignored.startswith("Ignored 12 lines with no game")  # titles, totals and the notes
     assert games == load_games(tmp_path / "all.zip")
     assert games.players.tolist() == [NAMES] * 36
 
@@ -137,7 +164,6 @@ def test_transcripts_among_other_text(title, label, gap, note, case):
     "line",
     [
         " ".join(map(str, GAMES[0].moves)),
-        "37 43 18",
         "".join(str(10 * (a // 8 + 1) + a % 8 + 1) for a in GAMES[0].moves),
         " ".join(name[::-1] for name in LINES[0].split()),
         " ".join("-".join(name) for name in LINES[0].split()),
@@ -192,7 +218,13 @@ def test_a_stated_size_wins_and_a_given_one_binds(load):
         ("a.pgn", '[Black "A"]\n[Black "B"]\n' + LINES[0], "1 unfinished"),
         ("a.csv", f"black,moves\nA,{LINES[0]}\nDoe, J,{LINES[1]}", "line 3, .* needs quotes"),
         ("a.csv", f'black,moves\nA,{LINES[0]}\n"B,{LINES[1]}\nC",{LINES[2]}', "line 3, a quote"),
-        ("a.csv", f"black,white,moves\nA,B,{LINES[0]}\nC,D,", "1 unfinished .*line 3"),
+        ("a.csv", f"moves,black,white\n{LINES[0]},Doe, J,", "line 2 has 4 cells"),
+        ("a.tsv", f"black\twhite\tgame\n1\tA\tB\t{LINES[0]}", "4 cells, and the header has 3"),
+        ("a.csv", f"black,white,moves\nA,B,{LINES[0]}\nwhite,black,moves", "line 3, this header"),
+        ("a.csv", f"black,black,moves\nA,B,{LINES[0]}", "several columns may name black"),
+        ("a.sgf", "(;GM[2]FF[4]SZ[8];B[fe];W[df])", "SGF is not supported"),
+        ("a.json", f'[\n {{"moves": "{LINES[0]}"}}]', "JSON is not supported"),
+        ("a.obf", f"{START[1:]} X; F5:+0;", "line 1, a board has .* not 63"),
         ("a.csv", f"first,second\n{LINES[0]},{LINES[1]}", "several columns"),
         ("a.txt", LINES[0].encode("utf-16-le"), "give --encoding"),
         ("a.zip", b"PK", "damaged"),
@@ -206,16 +238,137 @@ def test_damage_is_named(load, name, content, message):
 
 @pytest.mark.parametrize("name", FILES)
 @given(place=st.floats(0, 1), noise=st.binary(max_size=3), lost=st.sampled_from([0, 1, 10**6]))
-def test_a_damaged_file_is_read_or_refused_in_one_line(name, place, noise, lost):
+def test_a_damaged_file_is_read_or_refused_in_one_line(tmp_path_factory, name, place, noise, lost):
+    """Every game that loads is one of the originals, and none is missing without a warning."""
     whole, start = FILES[name], int(place * len(FILES[name]))
-    content = whole[:start] + noise + whole[start + lost :]
+    path = tmp_path_factory.getbasetemp() / name
+    path.write_bytes(whole[:start] + noise + whole[start + lost :])
     try:
-        if name.endswith("WTB"):
-            list(wthor.read(content, name, []))
-        else:
-            parse_records(content.decode("utf-16" if "tabs" in name else "cp1252", "replace"))
+        games, warnings = load_with_warnings(path)
     except OthelloError as error:
         assert len(str(error).splitlines()) == 1
+        return
+    lines, ignored = [game.transcript for game in games], count("Ignored", warnings)
+    assert lines == [line for line in LINES if line in lines]
+    if lost > 1:  # a file that is cut between two games is just a shorter file
+        assert lines == LINES[: len(lines)]
+        assert len(lines) >= int(place * len(LINES)) - 1
+    elif lines != LINES:
+        path.write_bytes(whole)
+        more_ignored = ignored - count("Ignored", load_with_warnings(path)[1])
+        assert more_ignored >= len(LINES) - len(lines)
+    for game in games:  # a name may be misspelt or lost, but never comes from another column
+        for found, original in zip((game.black, game.white), NAMES, strict=True):
+            assert (
+                found == "unknown" or difflib.SequenceMatcher(None, found, original).ratio() > 0.5
+            )
+
+
+CELLS = st.sampled_from(
+    ["Al", "Bo", "#bot", "//x", "Doe, J", "a;b", "a|b", 'say "hi"', "Zoé", "Black", "C4", "R2-D2"]
+)
+ROWS = st.sampled_from(["game"] * 4 + ["blank", "header", "total", "forfeit", "unquoted"])
+
+
+@settings(max_examples=300)
+@given(st.data())
+def test_each_row_of_a_table_is_loaded_or_counted(tmp_path_factory, data):
+    suffix = data.draw(st.sampled_from(["", "_name", " player"]))
+    black, white = f"Black{suffix}", f"White{suffix}"
+    moves = data.draw(st.sampled_from(["moves", "game"]))
+    extras = data.draw(st.sets(st.sampled_from(["id", "black", "white", "opening", "note"])))
+    header = data.draw(st.permutations([black, white, moves, *sorted(extras)]))
+    kinds = ["game", "game", *data.draw(st.lists(ROWS, max_size=6))]
+    rows, expected = [header], []
+    for number, kind in enumerate(kinds):
+        line, names = LINES[number % 6], (data.draw(CELLS), data.draw(CELLS))
+        cells = {"id": number, "black": 34, "white": 30, "opening": line[:11], "note": ""}
+        cells |= {black: names[0], white: names[1], moves: line}
+        if kind == "forfeit":
+            cells |= {black: "Cy", white: "Di", moves: "", "opening": ""}
+        row = [cells[column] for column in header]
+        if kind == "unquoted":  # a name with the delimiter in it becomes two cells
+            row.insert(header.index(black), "Doe")
+        rows.append({"blank": [], "header": header, "total": ["Total", 6]}.get(kind, row))
+        expected += [(*names, line)] * (kind in ("game", "unquoted"))
+    path = tmp_path_factory.getbasetemp() / data.draw(st.sampled_from(["table.csv", "table.txt"]))
+    with path.open("w", newline="", encoding="utf-8") as file:
+        csv.writer(file, delimiter=data.draw(st.sampled_from(",;\t|"))).writerows(rows)
+    if "unquoted" in kinds:
+        with pytest.raises(OthelloError, match=r"needs quotes|put quotes|several columns"):
+            load_games(path)
+        return
+    games, warnings = load_with_warnings(path)
+    assert [(game.black, game.white, game.transcript) for game in games] == expected
+    assert count("Ignored", warnings) == kinds.count("total") + kinds.count("forfeit")
+
+
+@given(
+    st.dictionaries(
+        st.tuples(
+            st.sampled_from(["", "deep", "set", "set/deep", "linked"]),
+            st.sampled_from(["a.txt", "b.CSV", "c.pgn", "d.sgf", ".e.txt", "f.zip", "empty.txt"]),
+        ),
+        st.integers(0, 5),
+    ),
+    st.sampled_from(["", "set"]),
+)
+def test_each_file_of_a_folder_is_loaded_or_counted(tmp_path_factory, files, root):
+    top, elsewhere = tmp_path_factory.mktemp("top"), tmp_path_factory.mktemp("elsewhere")
+    (top / "linked").symlink_to(elsewhere, target_is_directory=True)
+    save_games(GAMES[:1], top / "set")
+    for (folder, name), index in files.items():
+        (top / folder).mkdir(exist_ok=True)
+        write = {"b.CSV": lambda g: f"id,moves\n1,{g[0].transcript}", "c.pgn": as_pgn}
+        text = write.get(name, lambda g: g[0].transcript)(GAMES[index : index + 1])
+        (top / folder / name).write_text("" if name == "empty.txt" else text, encoding="utf-8")
+    inside = {key: index for key, index in files.items() if key[0].startswith(root)}
+    read = [i for (f, name), i in inside.items() if name[0] in "abc" and f != "set" and not root]
+    games, warnings = load_with_warnings(top / root)
+    assert sorted(game.transcript for game in games) == sorted(LINES[i] for i in [0, *read])
+    assert count("Did not read", warnings) + count("Ignored", warnings) == len(inside) - len(read)
+
+
+def test_links_that_lead_nowhere_new_are_counted(tmp_path):
+    (tmp_path / "games.txt").write_text(LINES[0])
+    (tmp_path / "again").symlink_to(tmp_path, target_is_directory=True)
+    (tmp_path / "broken.txt").symlink_to(tmp_path / "gone")
+    games, warnings = load_with_warnings(tmp_path)
+    assert (len(games), count("Did not read", warnings)) == (1, 2)
+
+
+@pytest.mark.parametrize("line", ["37 43 18", "Round 2", f"# {LINES[1]}"])
+def test_a_line_without_a_game_is_counted(load, capsys, line):
+    assert len(load(f"# a comment\n{LINES[0]}\n\n-----\n{line}\n")) == 1
+    assert re.fullmatch(r"Ignored 1 line with no game \(.*line 5\)\n", capsys.readouterr().err)
+
+
+def test_a_markdown_table(load, capsys):
+    rows = "".join(f"| Al | Bo | {line} |\n" for line in LINES)
+    games = load(f"| black | white | moves |\n|---|---|---|\n{rows}")
+    assert (games.players.tolist(), capsys.readouterr().err) == ([["Al", "Bo"]] * 6, "")
+
+
+def test_what_edax_writes(load):
+    tags = '[Date "2026"]\n[Black "Al"]\n[White "Bo"]\n[Date "2026.01.02"]\n\n'
+    games = load("".join(f"{tags}{line} 1-0\n\n" for line in LINES), "a.pgn")
+    assert games.players.tolist() == [["Al", "Bo"]] * 6
+    wipeout = Games([parse_moves("e6 f4 e3 f6 g5 d6 e7 f5 c5", 8)], size=8)
+    padded = as_wthor(wipeout)[:-51] + bytes([92]) * 51
+    assert load(padded, "a.wtb")[0].moves == wipeout[0].moves
+    assert load(f"{START} X;{LINES[0].replace(' ', '').upper()}")[0].moves == GAMES[0].moves
+
+
+@pytest.mark.parametrize("bad", ["a1", "zz"])
+@pytest.mark.parametrize("kind", ["txt", "csv", "pgn", "ggf"])
+def test_illegal_games_are_skipped_and_counted_on_request(load, capsys, kind, bad):
+    write = {"csv": as_csv, "pgn": as_pgn, "ggf": as_ggf, "txt": lambda g: "\n".join(LINES)}[kind]
+    square = LINES[0].split()[10]
+    text = re.sub(rf"\b{square}\b", bad, write(GAMES), count=1, flags=re.IGNORECASE)
+    with pytest.raises(OthelloError, match=f"move 11: .*{bad}.*--skip-illegal"):
+        load(text, f"a.{kind}", unfinished="skip")
+    assert np.array_equal(load(text, f"a.{kind}", illegal="skip").moves, GAMES.moves[1:])
+    assert "Skipped 1 of 6 games: 1 with an illegal" in capsys.readouterr().err
 
 
 @given(st.data())
@@ -242,7 +395,8 @@ def test_an_encoding_settles_a_doubt(load):
     assert load(text.replace("Юлия", "高梨 悠介").encode("cp932"))[0].black == "高梨 悠介"
     assert load(text.replace("Юлия", "Daë Mîvî-Daçdätü"))[0].black == "Daë Mîvî-Daçdätü"
     passing = PERFECT_GAME[:90] + "パス " + PERFECT_GAME[90:]
-    assert load(passing.encode("cp932"))[0].transcript == PERFECT_GAME
+    with pytest.raises(OthelloError, match="garbled, give --encoding"):
+        load(passing.encode("cp932"), encoding="cp1252")
     assert load(passing.encode("cp932"), encoding="shift_jis")[0].transcript == PERFECT_GAME
     for encoding, message in (("utf-8", "is not utf-8"), ("klingon", "unknown encoding")):
         with pytest.raises(OthelloError, match=message):
@@ -274,6 +428,33 @@ def test_pasted_text():
         notation.parse_moves("22 26")
 
 
+@pytest.mark.parametrize("per_line", [1, 2, 7])
+@given(ply=st.integers(1, 59), bad=st.sampled_from(["taken", "zz"]), numbered=st.booleans())
+def test_the_bad_move_of_a_pasted_game_is_blamed(per_line, ply, bad, numbered):
+    moves = LINES[0].split()
+    moves[ply] = bad = moves[ply - 1] if bad == "taken" else bad
+    rows = [" ".join(moves[n : n + per_line]) for n in range(0, 60, per_line)]
+    text = "My game\n" + "".join(f"{f'{n}. ' * numbered}{r}\n" for n, r in enumerate(rows, 1))
+    with pytest.raises(OthelloError, match=f"^move {ply + 1}: (cannot read ')?{bad}"):
+        parse_records(text, size=8)
+
+
+@pytest.mark.parametrize(
+    "moves", ["1. foo bar", "1. 37 43", "Nf3", "words", "1. f5 d6\n2. foo bar", "1. f5 d6\n18 19"]
+)
+def test_a_pgn_with_unreadable_moves_gets_a_message(moves):
+    with pytest.raises(OthelloError, match="cannot read"):
+        parse_records(f'[Black "Al"]\n\n{moves}\n')
+
+
+@pytest.mark.parametrize("color", "XO")
+def test_a_position_with_one_color_left(color):
+    board = Board(f"{'-' * 20}{color * 13}{'-' * 31} {color}")
+    for text in (board.to_obf(), f"End\n{board.to_obf()}; a note", board.to_obf()[:64]):
+        (record,) = parse_records(text)
+        assert record.start.to_text() == board.to_text()
+
+
 def test_openings(tmp_path):
     (tmp_path / "xot.txt").write_text("# balanced\nF5 openings\nf5d6\nTiger: f5 d6 c3 d3 c4\nf5\n")
     assert load_openings(tmp_path / "xot.txt", 8) == [[37, 43], [37, 43, 18, 19, 26], [37]]
@@ -301,3 +482,6 @@ def test_commands_skip_on_request(othello, refusal, tmp_path):
     assert "--skip-unfinished" in refusal("export", "games.txt", "--out", "set")
     othello("export", "games.txt", "--out", "set", "--skip-unfinished", "--encoding", "ascii")
     assert load_games("set")[0].moves == GAMES[0].moves
+    (tmp_path / "games.txt").write_text(f"{LINES[0]}\nf5 a1")
+    assert "--skip-illegal" in refusal("inspect", "games.txt")
+    assert othello("inspect", "games.txt", "--skip-illegal").startswith("1 games")

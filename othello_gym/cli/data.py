@@ -35,19 +35,19 @@ def collect(
     workers: int | None = None,
     cluster: str | None = None,
 ) -> None:
-    """Play games and store them: two agents, or without any the published grid of MCTS pairings.
+    """Play games between two agents and save them. Without agents, play the published MCTS grid.
 
     Args:
-        black: The spec of Black, such as mcts:900.
-        white: The spec of White.
-        games: For each pairing.
-        out: The data set's folder; by default one under data/. A stopped run goes on from it.
+        black: The agent that plays Black, such as mcts:900.
+        white: The agent that plays White.
+        games: The number of games for each pairing.
+        out: The data set's folder; by default one under data/. An interrupted run resumes.
         black_simulations: Black is MCTS with this many simulations.
         white_simulations: White is MCTS with this many simulations.
         history: Also write history files, PREFIX_P1_....pth and PREFIX_P2_....pth.
-        size: 4, 6 or 8.
+        size: The board size: 4, 6 or 8.
         seed: The same seed gives the same games.
-        workers: Threads; by default one for each core.
+        workers: The number of threads; by default one for each core.
         cluster: The address of a Dask scheduler to play on.
     """
     budgets = [f"mcts:{n}" for n in (black_simulations, white_simulations) if n is not None]
@@ -81,6 +81,7 @@ def inspect(
     size: int | None = None,
     partial: bool = False,
     skip_unfinished: bool = False,
+    skip_illegal: bool = False,
     encoding: str | None = None,
 ) -> None:
     """Summarise a data set, or show one of its games.
@@ -90,12 +91,13 @@ def inspect(
             or history files.
         game: Show this game, counting from 0.
         gif: Write the game as an animation to this file.
-        size: Of the board, where a file states none; by default the one that the games fit.
+        size: The board size, if a file states none; by default the one that the games fit.
         partial: Accept a collection that has not finished.
         skip_unfinished: Leave out games that stop early, or have another start or size.
-        encoding: Of text files, such as cp1252; by default it is guessed.
+        skip_illegal: Leave out games with an illegal or unreadable move.
+        encoding: The encoding of text files, such as cp1252; by default it is detected.
     """
-    games = _load(paths, size, partial, skip_unfinished, encoding)
+    games = _load(paths, size, partial, skip_unfinished, skip_illegal, encoding)
     if game is None and gif is None:
         print(_summary(games))
         return
@@ -121,28 +123,30 @@ def export(
     size: int | None = None,
     partial: bool = False,
     skip_unfinished: bool = False,
+    skip_illegal: bool = False,
     encoding: str | None = None,
 ) -> None:
-    """Write games in another form.
+    """Convert games to another format.
 
     Args:
         paths: A data set's folder, or files, folders or zips of transcripts, WTHOR, PGN, GGF, CSV
             or history files.
-        out: A new folder for a data set of our own.
-        transcripts: A new text file, with one game a line.
+        out: A new folder in which to save the games as a data set.
+        transcripts: A new text file, with one game per line.
         history: The prefix of history files.
         minari: The id of a Minari data set, such as othello/grid-v0.
-        reward: For history files and Minari; by default the recorded one, or else shaped.
-        size: Of the board, where a file states none; by default the one that the games fit.
+        reward: The reward in history files and Minari; by default the recorded one, or shaped.
+        size: The board size, if a file states none; by default the one that the games fit.
         partial: Accept a collection that has not finished.
         skip_unfinished: Leave out games that stop early, or have another start or size.
-        encoding: Of text files, such as cp1252; by default it is guessed.
+        skip_illegal: Leave out games with an illegal or unreadable move.
+        encoding: The encoding of text files, such as cp1252; by default it is detected.
     """
     if not (out or transcripts or history or minari):
         raise OthelloError("say what to write: --out, --transcripts, --history or --minari")
-    if transcripts and transcripts.exists():
+    if transcripts and storage.as_path(transcripts).exists():
         raise OthelloError(f"{transcripts} already exists; choose another name")
-    games = _load(paths, size, partial, skip_unfinished, encoding)
+    games = _load(paths, size, partial, skip_unfinished, skip_illegal, encoding)
     reward = reward or ("shaped" if games.recorded_rewards is None else "recorded")
     if out:
         othello_gym.save_games(games, out)
@@ -156,18 +160,27 @@ def export(
 
 
 def _load(
-    paths: tuple[Path, ...], size: int | None, partial: bool, skip: bool, encoding: str | None
+    paths: tuple[Path, ...],
+    size: int | None,
+    partial: bool,
+    skip_unfinished: bool,
+    skip_illegal: bool,
+    encoding: str | None,
 ) -> Games:
     if not paths:
         raise OthelloError("name a data set's folder, or files of games")
-    unfinished = "skip" if skip else "refuse"
     return othello_gym.load_games(
-        *paths, size=size, partial=partial, unfinished=unfinished, encoding=encoding
+        *paths,
+        size=size,
+        partial=partial,
+        unfinished="skip" if skip_unfinished else "refuse",
+        illegal="skip" if skip_illegal else "refuse",
+        encoding=encoding,
     )
 
 
 def _write_history(games: Games, prefix: str, reward: str | None = None) -> None:
-    """One pair of files for each pairing; several are named as the published bulk run's."""
+    """Write a pair of files for each pairing. Several pairs are named like the published files."""
     pairings = summaries.by_pairing(games.players)
     if len(pairings) > _MAX_PAIRS_OF_FILES and not any(map(_budgets, pairings)):  # an archive
         pairings = {(UNKNOWN, UNKNOWN): list(range(len(games)))}

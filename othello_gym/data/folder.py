@@ -1,5 +1,6 @@
 """A data set on disk: `games.json`, and one `part-NNNNN.npz` for each batch of games."""
 
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -19,18 +20,23 @@ _STANDARD_OPENING_PLIES = 4
 
 
 def save_games(games: Games, folder: PathLike) -> None:
-    """Store games in a folder that holds no data set yet."""
-    folder = storage.make_folder(folder)
-    if (folder / MANIFEST).exists():
-        raise DataError(f"{folder} already holds a data set; choose another folder")
-    starts = range(0, max(len(games), 1), _GAMES_PER_PART)
-    for index, start in enumerate(starts):
-        write_part(folder, index, games[start : start + _GAMES_PER_PART])
-    FORMAT.write(folder / MANIFEST, {"size": games.size, "parts": len(starts)})
+    """Save games as a data set, which `load_games` reads.
+
+    Args:
+        games: the games to save.
+        folder: where to save them. It is created if necessary, and must not hold a data set yet.
+    """
+    with storage.locked(folder) as path:
+        if (path / MANIFEST).exists():
+            raise DataError(f"{path} already holds a data set; choose another folder")
+        starts = range(0, max(len(games), 1), _GAMES_PER_PART)
+        for index, start in enumerate(starts):
+            write_part(path, index, games[start : start + _GAMES_PER_PART])
+        FORMAT.write(path / MANIFEST, {"size": games.size, "parts": len(starts)})
 
 
 def begin(folder: Path, size: int, parts: int, settings: Mapping[str, Any]) -> None:
-    """Announce the parts to come, or make sure that the folder waits for just these."""
+    """Write the manifest of a new collection, or check that the existing one matches."""
     if not (folder / MANIFEST).exists() and part_path(folder, 0).exists():
         raise DataError(f"{folder} holds parts of games but no {MANIFEST}; choose another folder")
     FORMAT.claim(folder / MANIFEST, {"size": size, **settings, "parts": parts})
@@ -43,7 +49,7 @@ def part_path(folder: Path, index: int) -> Path:
 def write_part(folder: Path, index: int, games: Games) -> None:
     labels: dict[str, int] = {}
     players = [labels.setdefault(label, len(labels)) for label in games.players.flat]
-    named = {
+    arrays = {
         "moves": games.moves,
         "discs": games.discs,
         "seeds": games.seeds,
@@ -52,37 +58,48 @@ def write_part(folder: Path, index: int, games: Games) -> None:
         "players": np.array(players, np.int32).reshape(-1, 2),
     }
     if games.recorded_rewards is not None:
-        named["recorded_rewards"] = games.recorded_rewards
-    storage.write_arrays(part_path(folder, index), named)
+        arrays["recorded_rewards"] = games.recorded_rewards
+    storage.write_arrays(part_path(folder, index), arrays)
 
 
 def read_part(folder: Path, index: int, size: int) -> Games:
-    """The games of one part. A damaged one raises a `DataError`."""
+    """Read the games of one part. Raises `DataError` if it is damaged."""
     path = part_path(folder, index)
-    named = storage.read_arrays(path)
-    if "opening_plies" not in named:  # then a match had the standard openings, or none
+    arrays = storage.read_arrays(path)
+    if "opening_plies" not in arrays:  # an older file, with the standard openings or none
         standard = FORMAT.read(folder / MANIFEST).get("openings") is True
-        named["opening_plies"] = np.array(_STANDARD_OPENING_PLIES if standard else 0)
+        arrays["opening_plies"] = np.array(_STANDARD_OPENING_PLIES if standard else 0)
     with storage.reading(path):
         games = Games(
-            named["moves"],
+            arrays["moves"],
             size=size,
-            players=named["labels"].astype(object)[named["players"]],
-            seeds=named["seeds"],
-            opening_plies=named["opening_plies"],
-            recorded_rewards=named.get("recorded_rewards"),
+            players=arrays["labels"].astype(object)[arrays["players"]],
+            seeds=arrays["seeds"],
+            opening_plies=arrays["opening_plies"],
+            recorded_rewards=arrays.get("recorded_rewards"),
         )
-        if not np.array_equal(games.discs, named["discs"]):
+        if not np.array_equal(games.discs, arrays["discs"]):
             raise DataError(f"{path}: the stored results are not those of the stored moves")
     return games
 
 
-def read_folder(folder: Path, *, partial: bool) -> Games:
+def files_of(folder: Path) -> list[Path]:
+    """The files that belong to a data set: its manifest, and the parts that exist."""
+    return [folder / MANIFEST, *(part_path(folder, index) for index in _inventory(folder)[2])]
+
+
+def _inventory(folder: Path) -> tuple[int, int, list[int]]:
+    """The board size, the number of parts in the manifest, and the indices of those that exist."""
     manifest = FORMAT.read(folder / MANIFEST)
     with storage.reading(folder / MANIFEST):
-        size, parts = manifest["size"], manifest["parts"]
-        numbers = (int(path.stem[5:]) for path in folder.glob("part-[0-9]*[0-9].npz"))
-        present = sorted(number for number in numbers if number < parts)
+        names = (re.fullmatch(r"part-([0-9]{5,})\.npz", path.name) for path in folder.iterdir())
+        present = sorted(int(name[1]) for name in names if name)
+        return manifest["size"], manifest["parts"], [i for i in present if i < manifest["parts"]]
+
+
+def read_folder(folder: Path, *, partial: bool) -> Games:
+    """Read a data set. With `partial`, some of its parts may be missing."""
+    size, parts, present = _inventory(folder)
     if not present or (len(present) < parts and not partial):
         raise DataError(
             f"{folder} has {len(present)} of its {parts} parts; run the same collection again to"

@@ -42,6 +42,7 @@ def write_history(
         reward = "shaped" if games.recorded_rewards is None else RECORDED
     if not len(games):
         raise OthelloError("there are no games to write")
+    prefix = os.path.expanduser(prefix)  # noqa: PTH111 (a Path would drop a trailing slash)
     folder = storage.make_folder(Path(f"{prefix}_").parent)
     with storage.writing(folder), filelock.FileLock(folder / _LOCK):
         _settle(prefix)

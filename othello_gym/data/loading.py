@@ -1,10 +1,10 @@
-"""One door for every kind of file that holds games."""
+"""Loading games from any supported file, folder or zip."""
 
 import contextlib
 import itertools
 import zipfile
 from dataclasses import dataclass, field
-from pathlib import Path, PurePath
+from pathlib import Path
 
 from othello_gym.board import Board
 from othello_gym.data import folder, history, records, sources
@@ -16,17 +16,15 @@ from othello_gym.data.sources import File
 from othello_gym.display.progress import track
 from othello_gym.engine.rules import SIZES
 from othello_gym.errors import DataError, OthelloError, check_choice
-from othello_gym.game import notation
 from othello_gym.system import storage
 from othello_gym.system.log import logger
 from othello_gym.system.storage import PathLike
 
 MAX_GAMES = 5_000_000
-"""That one call reads from files of records."""
+"""The most games that one call reads from text and WTHOR files."""
 
-_GAMES_PER_ADVANCE = 2000
-_VALID = "valid: transcripts such as 'e4 c5 b4 ...', one a line, WTHOR (.wtb), PGN, GGF, CSV or TSV"
-_COMPANIONS = (wthor.NAMES_SUFFIX, wthor.TOURNAMENTS_SUFFIX)
+_ENTRIES_PER_UPDATE = 2000
+_WTHOR_LISTS = (wthor.NAMES_SUFFIX, wthor.TOURNAMENTS_SUFFIX)
 
 
 def load_games(
@@ -35,76 +33,76 @@ def load_games(
     size: int | None = None,
     partial: bool = False,
     unfinished: str = "refuse",
+    illegal: str = "refuse",
     encoding: str | None = None,
     progress: bool = True,
 ) -> Games:
-    """Read games, and check them against the rules.
+    """Load games, and check them against the rules.
 
-    A path may be a data set's folder; a history file (.pth); a file of transcripts, WTHOR, PGN,
-    GGF, CSV or TSV; or a folder or zip of such files.
+    Files, lines and games that are not loaded are counted in a warning.
 
     Args:
+        path: a data set's folder; a history file (.pth); a file of transcripts, WTHOR, PGN, GGF,
+            CSV or TSV; or a folder or zip of such files.
+        more: further paths.
         size: the board size of games whose file states none; by default the one that they fit.
-        partial: accept a collection that has not finished.
+        partial: accept a data set whose collection has not finished.
         unfinished: "refuse" or "skip" games that stop early, or have another start or size.
-        encoding: of text files, such as "cp1252"; by default it is guessed.
+        illegal: "refuse" or "skip" games with an illegal or unreadable move.
+        encoding: the encoding of text files, such as "cp1252"; by default it is detected.
+        progress: show a progress bar.
     """
-    size, skip = _size(size), check_choice("unfinished", unfinished, ("refuse", "skip")) == "skip"
-    parts, loose = [], []
+    size, policies = _check_size(size), {"unfinished": unfinished, "illegal": illegal}
+    skip = [k for k, v in policies.items() if check_choice(k, v, ("refuse", "skip")) == "skip"]
+    parts = []
     with contextlib.ExitStack() as archives:
-        found = [_find(Path(source), archives) for source in (path, *more)]
+        found = [_find(source, archives) for source in (path, *more)]
         sources.check_total([file for one in found for file in (*one.records, *one.history)])
-        # Neighbouring files of records are judged together, so that a refusal counts them all.
-        for has_records, group in itertools.groupby(found, lambda one: bool(one.records)):
-            neighbours, entries = list(group), list[Entry]()
-            for one in neighbours:
-                parts += [folder.read_folder(place, partial=partial) for place in one.data_sets]
-                entries += _entries(one, encoding, progress, MAX_GAMES - len(entries))
-                loose += one.history
-            if has_records:
-                parts.append(
-                    records.to_games(
-                        entries, records.choose_size(entries, size, likeliest=8), skip=skip
-                    )
-                )
-        if loose:
-            near = [file for one in found for file in one.near]
-            parts.append(history.read_files(loose, near, progress=progress))
+        # Consecutive paths are checked together, so that an error counts the games of them all.
+        for _, group in itertools.groupby(found, lambda one: bool(one.records)):
+            entries: list[Entry] = []
+            for one in group:
+                parts += [folder.read_folder(each, partial=partial) for each in one.data_sets]
+                entries += _read(one, encoding, progress, already_read=len(entries))
+            if entries:
+                chosen = records.choose_size(entries, size, default=8)
+                parts.append(records.to_games(entries, chosen, skip))
+        if files := [file for one in found for file in one.history]:
+            neighbors = [file for one in found for file in one.neighbors]
+            parts.append(history.read_files(files, neighbors, progress=progress))
     return Games.concatenate(parts)
 
 
 def load_records(
     path: PathLike, size: int | None = None, encoding: str | None = None
 ) -> list[GameRecord]:
-    """The games or positions in a file of records, or a folder of them: any start, any length."""
-    entries = _entries_at(Path(path), encoding)
-    return records.to_records(entries, records.choose_size(entries, _size(size)))
+    """Load games or positions from text or WTHOR files. They may have any start and length."""
+    entries = _read_path(path, encoding)
+    return records.to_records(entries, records.choose_size(entries, _check_size(size)))
 
 
 def load_openings(path: PathLike, size: int, encoding: str | None = None) -> list[list[int]]:
-    """The actions of each game in a file of records. All must begin at the usual start."""
-    entries, start = _entries_at(Path(path), encoding), Board(size=size)
+    """Load the actions of each game in a file. All games must begin at the usual start."""
+    entries, start = _read_path(path, encoding), Board(size=size)
     for entry in entries:
-        if entry.foreign or entry.start not in (None, start):
-            raise DataError(f"{entry.place} does not begin at the start of {size}x{size} Othello")
+        if entry.unsupported or entry.start not in (None, start):
+            raise DataError(
+                f"{entry.location} does not begin at the start of {size}x{size} Othello"
+            )
     return [list(record.moves) for record in records.to_records(entries, size)]
 
 
 def parse_records(text: str, size: int = 6) -> list[GameRecord]:
-    """The games or positions in text that a person pasted: any start, any length.
+    """Parse pasted games or positions, of any start and length. A transcript may span lines.
 
     Args:
-        size: the board size, where neither the text nor its moves decide it.
+        text: a transcript, a position, or the content of any supported text file.
+        size: the board size, if neither the text nor its moves determine it.
     """
     size = check_choice("board size", size, SIZES)
     if len(text) > choosing.MAX_BYTES:
         raise OthelloError(f"the text is longer than the limit of {choosing.MAX_BYTES:,}")
-    moves, rest = notation.scan(notation.normalize(text))
-    if moves and not rest:  # perhaps one game, over several lines
-        with contextlib.suppress(OthelloError):
-            one = [Entry("", moves)]
-            return records.to_records(one, records.choose_size(one, None, size))
-    entries = list(choosing.read_text(text))
+    entries = [entry for entry in choosing.read_text(text, pasted=True) if not entry.ignored]
     if not entries:
         raise OthelloError(
             "this holds no game; valid: moves such as 'e4 c5 b4', a position, PGN or GGF"
@@ -113,79 +111,93 @@ def parse_records(text: str, size: int = 6) -> list[GameRecord]:
 
 
 @dataclass
-class _Found:
-    """What a path leads to."""
+class _Contents:
+    """The files that a path leads to, by kind."""
 
     path: Path
     data_sets: list[Path] = field(default_factory=list)
     records: list[File] = field(default_factory=list)
     history: list[File] = field(default_factory=list)
-    near: list[File] = field(default_factory=list)
-    """Where WTHOR's names or the other colour's history file may be."""
+    neighbors: list[File] = field(default_factory=list)
+    """Where to look for WTHOR's names, or for the other colour's history file."""
 
 
-def _find(path: Path, archives: contextlib.ExitStack) -> _Found:
-    if path.name == folder.MANIFEST or (path / folder.MANIFEST).exists():
-        return _Found(path, data_sets=[path if path.is_dir() else path.parent])
+def _find(given: PathLike, archives: contextlib.ExitStack) -> _Contents:
+    path = storage.as_path(given)
+    if path.name == folder.MANIFEST:
+        return _Contents(path, data_sets=[path.parent])
     if path.is_dir():
         files = sources.in_folder(path)
-        return _sort_out(
-            path, files, [f.path.parent for f in files if f.path.name == folder.MANIFEST]
-        )
+        manifests = [f.path for f in files if f.path.name == folder.MANIFEST]
+        return _classify(path, files, [Path(m.parent) for m in manifests])
     file = sources.on_disk(path)
     if file.suffix == ".zip":
         with storage.reading(path):
             archive = archives.enter_context(zipfile.ZipFile(path))
-        return _sort_out(path, sources.in_zip(path, archive), [])
-    if file.suffix in _COMPANIONS:
+        return _classify(path, sources.in_zip(path, archive), [])
+    if file.suffix in _WTHOR_LISTS:
         raise DataError(f"{path} holds WTHOR's names, and no games; give the .wtb file beside it")
-    near = sources.beside(path) if file.suffix in (history.SUFFIX, wthor.SUFFIX) else []
+    neighbors = sources.beside(path) if file.suffix in (history.SUFFIX, wthor.SUFFIX) else []
     if file.suffix == history.SUFFIX:
-        return _Found(path, history=[file], near=near)
-    return _Found(path, records=[file], near=near)
+        return _Contents(path, history=[file], neighbors=neighbors)
+    return _Contents(path, records=[file], neighbors=neighbors)
 
 
-def _sort_out(path: Path, files: list[File], data_sets: list[PurePath]) -> _Found:
-    """History files have rewards that others lack, so where there are any, only they are read."""
-    found = _Found(path, history=[f for f in files if history.is_history(f.path)], near=files)
-    if not found.history:
-        found.data_sets = [Path(place) for place in data_sets]
-        files = [file for file in files if file.path.parent not in data_sets]
-        found.records = [file for file in files if file.suffix in choosing.SUFFIXES]
-    if not (found.history or found.data_sets or found.records):
+def _classify(path: Path, files: list[File], data_sets: list[Path]) -> _Contents:
+    """Decide which files of a folder or zip to read, and warn about the others."""
+    readable = [file for file in files if file.is_readable]
+    found = _Contents(path, neighbors=readable)
+    if path in data_sets:  # other files in its folder are often exports of the same games
+        found.data_sets = [path]
+    elif histories := [file for file in readable if history.is_history(file.path)]:
+        found.history = histories  # their recorded rewards do not mix with other games
+    else:
+        found.data_sets = data_sets
+        outside = (file for file in readable if file.path.parent not in data_sets)
+        found.records = [file for file in outside if file.suffix in choosing.SUFFIXES]
+    read = {file.path for file in (*found.history, *found.records)}
+    read.update(*map(folder.files_of, found.data_sets))
+    unread = [str(f.path) for f in files if f.path not in read and f.suffix not in _WTHOR_LISTS]
+    names = ", ".join(unread[:3]) + ", ..." * (len(unread) > 3)
+    if not read:
         raise DataError(
             f"{path} holds neither a {folder.MANIFEST}, history files nor files of games"
-            f" ({', '.join(choosing.SUFFIXES)})"
+            f" ({', '.join(choosing.SUFFIXES)})" + f"; not supported: {names}" * bool(unread)
         )
-    read = {file.path for file in (*found.history, *found.records)}
-    if left := [f.path for f in files if f.path not in read and f.suffix not in _COMPANIONS]:
-        others = f" and {len(left) - 1:,} more" * (len(left) > 1)
-        logger.warning(f"Not read, as of another kind: {left[0]}{others}")
+    if unread:
+        logger.warning(f"Did not read {len(unread):,} of the files in {path}: {names}")
     return found
 
 
-def _entries_at(path: Path, encoding: str | None) -> list[Entry]:
+def _read_path(path: PathLike, encoding: str | None) -> list[Entry]:
     with contextlib.ExitStack() as archives:
         found = _find(path, archives)
         if found.history or found.data_sets:
-            raise DataError(f"{path} is a data set or history, and no file of records; {_VALID}")
+            raise DataError(f"{path} is a data set or history; valid here: {choosing.SUPPORTED}")
         sources.check_total(found.records)
-        return _entries(found, encoding, False, MAX_GAMES)
+        return _read(found, encoding, progress=False)
 
 
-def _entries(found: _Found, encoding: str | None, progress: bool, room: int) -> list[Entry]:
+def _read(
+    found: _Contents, encoding: str | None, progress: bool, already_read: int = 0
+) -> list[Entry]:
+    """Read the entries that are games, and warn about the others."""
     entries: list[Entry] = []
-    coming = choosing.read_files(found.records, found.near, encoding)
-    with track("Games read", None, show=progress and bool(found.records)) as advance:
-        while some := list(itertools.islice(coming, _GAMES_PER_ADVANCE)):
-            entries += some
-            if len(entries) > room:
+    stream = choosing.read_files(found.records, found.neighbors, encoding)
+    with track("Reading games", None, show=progress and bool(found.records)) as advance:
+        while chunk := list(itertools.islice(stream, _ENTRIES_PER_UPDATE)):
+            entries += chunk
+            if already_read + len(entries) > MAX_GAMES:
                 raise DataError(f"there are more than the limit of {MAX_GAMES:,} games; load fewer")
-            advance(len(some))
-    if not entries and not found.data_sets and not found.history:
-        raise DataError(f"{found.path} holds no game; {_VALID}")
-    return entries
+            advance(len(chunk))
+    games = [entry for entry in entries if not entry.ignored]
+    if not (games or found.data_sets or found.history):
+        raise DataError(f"{found.path} holds no game; valid: {choosing.SUPPORTED}")
+    if count := len(entries) - len(games):
+        first = next(entry.location for entry in entries if entry.ignored)
+        logger.warning(f"Ignored {count:,} line{'s' * (count > 1)} with no game (first: {first})")
+    return games
 
 
-def _size(size: int | None) -> int | None:
+def _check_size(size: int | None) -> int | None:
     return None if size is None else check_choice("board size", size, SIZES)

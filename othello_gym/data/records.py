@@ -1,8 +1,9 @@
-"""What readers found, checked against the rules."""
+"""Checks the entries that readers found against the rules, and reports what is left out."""
 
-from collections import Counter
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from itertools import accumulate
 
 import numpy as np
 
@@ -15,12 +16,12 @@ from othello_gym.game import notation
 from othello_gym.system.log import logger
 
 _LIKELY_SIZES = (6, 8, 4)
-_FOR_A_GUESS = 1000  # games
+_GAMES_TO_GUESS_SIZE = 1000
 
 
 @dataclass(frozen=True)
 class GameRecord:
-    """A game from any start, finished or not."""
+    """A game from any start position, finished or not."""
 
     start: Board
     moves: tuple[int, ...]
@@ -30,100 +31,84 @@ class GameRecord:
 
     def boards(self) -> list[Board]:
         """Every position, from the start to the one after the last move."""
-        boards = [self.start]
-        for action in self.moves:
-            boards.append(boards[-1].play(action))
-        return boards
+        return list(accumulate(self.moves, Board.play, initial=self.start))
 
 
-def choose_size(entries: Sequence[Entry], size: int | None, likeliest: int = 6) -> int:
-    """The size to read at: a stated one, else `size`, else the one that the moves fit best."""
+def choose_size(entries: Sequence[Entry], size: int | None, default: int = 6) -> int:
+    """Choose the board size: one that the entries state, else `size`, else the best fit."""
     stated = Counter(entry.start.size for entry in entries if entry.start)
-    open_ones = [entry for entry in entries if not entry.start and not entry.foreign]
-    if size is not None and (size in stated or open_ones or not stated):
+    unstated = [entry.moves for entry in entries if entry.moves and not entry.start]
+    if size is not None and (size in stated or unstated or not stated):
         return size
     if stated:
         return stated.most_common(1)[0][0]
 
     def fit(size: int) -> tuple[int, int]:
-        moves, verdicts = referee([entry.moves for entry in open_ones[:_FOR_A_GUESS]], size)
+        moves, verdicts = referee(unstated[:_GAMES_TO_GUESS_SIZE], size)
         return int((moves >= 0).sum()), int((verdicts == FINISHED).sum())
 
-    return max((likeliest, *_LIKELY_SIZES), key=fit)
+    return max((default, *_LIKELY_SIZES), key=fit)
 
 
-def to_games(entries: Sequence[Entry], size: int, *, skip: bool) -> Games:
-    """The games that go from the usual start to their end. Others are refused, or skipped."""
+def to_games(entries: Sequence[Entry], size: int, skip: Collection[str]) -> Games:
+    """Make a data set of the legal, finished games from the usual start.
+
+    Other games are an error, unless `skip` has "illegal" or "unfinished", as in `load_games`.
+    """
     start = Board(size=size)
-    usual: list[Entry] = []
-    faults: dict[str, list[Entry]] = {}
-    for entry in entries:
-        if _is_usual(entry, start):
-            usual.append(entry)
-        elif entry.start and entry.start.size == size:
-            faults.setdefault("from another start", []).append(entry)
+    moves, verdicts = referee([entry.moves for entry in entries], size)
+    kept, rejected = np.zeros(len(entries), np.bool_), defaultdict(list)
+    for index, (entry, verdict) in enumerate(zip(entries, verdicts.tolist(), strict=True)):
+        if entry.unsupported or (entry.start and entry.start.size != size):
+            rejected[f"not {size}x{size} Othello"].append(entry)
+        elif entry.start not in (None, start):
+            rejected["from another start"].append(entry)
+        elif entry.error or verdict == ILLEGAL:
+            if "illegal" not in skip:
+                _actions(entry, start, "; give --skip-illegal, or illegal='skip', to skip the game")
+            rejected["with an illegal or unreadable move"].append(entry)
+        elif verdict != FINISHED:
+            rejected["unfinished"].append(entry)
         else:
-            faults.setdefault(f"not {size}x{size} Othello", []).append(entry)
-    moves, verdicts = _checked(usual, size)
-    if unfinished := [usual[index] for index in np.flatnonzero(verdicts != FINISHED)]:
-        faults = {"unfinished": unfinished} | faults
-    kept = verdicts == FINISHED
-    if faults:
+            kept[index] = True
+    if rejected:
         counts = ", ".join(
-            f"{len(some):,} {fault} ({'first: ' * (len(some) > 1)}{some[0].place})"
-            for fault, some in faults.items()
+            f"{len(some):,} {reason} ({'first: ' * (len(some) > 1)}{some[0].location})"
+            for reason, some in rejected.items()
         )
-        share = f"{len(entries) - kept.sum():,} of {len(entries):,} games"
-        if not skip or not kept.any():
-            way = "give --skip-unfinished, or unfinished='skip', to leave these out"
+        summary = f"{len(entries) - kept.sum():,} of {len(entries):,} games: {counts}"
+        if not kept.any():
+            raise DataError(f"a data set cannot hold {summary}; no game is left")
+        if "unfinished" not in skip and any("illegal" not in reason for reason in rejected):
             raise DataError(
-                f"a data set cannot hold {share}: {counts}; {way if kept.any() else 'none is left'}"
+                f"a data set cannot hold {summary}; give --skip-unfinished, or unfinished='skip',"
+                " to leave these out"
             )
-        logger.warning(f"Skipped {share}: {counts}")
-    players = np.array([(entry.black, entry.white) for entry in usual], object).reshape(-1, 2)
+        logger.warning(f"Skipped {summary}")
+    players = np.array([(entry.black, entry.white) for entry in entries], object).reshape(-1, 2)
     return Games(moves[kept], size=size, players=players[kept])
 
 
 def to_records(entries: Sequence[Entry], size: int) -> list[GameRecord]:
-    """All the games; those that state no size are read at `size`."""
-    start = Board(size=size)
-    moves, _ = _checked([entry for entry in entries if _is_usual(entry, start)], size)
-    usual = (tuple(row[row >= 0].tolist()) for row in moves)
-    return [
-        GameRecord(
-            entry.start or start,
-            next(usual) if _is_usual(entry, start) else _actions_from_start(entry),
-            entry.black,
-            entry.white,
-        )
-        for entry in entries
-    ]
-
-
-def _is_usual(entry: Entry, start: Board) -> bool:
-    return not entry.foreign and (entry.start is None or entry.start == start)
-
-
-def _checked(entries: Sequence[Entry], size: int) -> tuple[np.ndarray, np.ndarray]:
+    """Convert every entry to a record. Those that state no size are read at `size`."""
+    start, records = Board(size=size), []
     moves, verdicts = referee([entry.moves for entry in entries], size)
-    for index in np.flatnonzero(verdicts == ILLEGAL).tolist():
-        try:
-            notation.parse_moves(entries[index].moves, size)  # which says what is wrong
-        except OthelloError as error:
-            raise type(error)(f"{entries[index].place}, {error}") from None
-    return moves, verdicts
+    for entry, row, verdict in zip(entries, moves, verdicts, strict=True):
+        if entry.unsupported:
+            raise DataError(f"{entry.location} is not Othello on 4x4, 6x6 or 8x8")
+        is_checked = entry.start in (None, start) and not entry.error and verdict != ILLEGAL
+        actions = row[row >= 0].tolist() if is_checked else _actions(entry, start)
+        records.append(GameRecord(entry.start or start, tuple(actions), entry.black, entry.white))
+    return records
 
 
-def _actions_from_start(entry: Entry) -> tuple[int, ...]:
-    board, actions = entry.start, list[int]()
-    if board is None:
-        raise DataError(f"{entry.place} is not Othello on 4x4, 6x6 or 8x8 from a start we can read")
-    for name in notation.split(entry.moves):
-        if name != notation.PASS:
-            try:
-                action = board.action(name)
-                board = board.play(action)
-            except OthelloError as error:
-                raise type(error)(f"{entry.place}, move {len(actions) + 1}: {error}") from None
-            actions.append(action)
-    return tuple(actions)
+def _actions(entry: Entry, usual_start: Board, advice: str = "") -> list[int]:
+    """Parse the moves in Python, which unlike `referee` explains what is wrong with them."""
+    try:
+        if entry.error:
+            raise entry.error
+        return notation.play_from(entry.start or usual_start, entry.moves)
+    except OthelloError as error:
+        if not str(error).isascii() and entry.location:
+            advice = f"; if this looks garbled, give --encoding{advice}"
+        raise type(error)(f"{entry.location}, {error}{advice}".removeprefix(", ")) from None

@@ -1,6 +1,7 @@
-"""Files to read, whether they lie alone, in a folder or in a zip."""
+"""Listing the files to read, on disk or in a zip."""
 
 import functools
+import io
 import zipfile
 from collections.abc import Callable
 from pathlib import Path, PurePath
@@ -18,13 +19,15 @@ class File(NamedTuple):
     path: PurePath
     size: int
     open: Callable[[], IO[bytes]]
+    is_readable: bool = True
+    """False for hidden files and folders, broken links, and second links to a folder."""
 
     @property
     def suffix(self) -> str:
         return self.path.suffix.lower()
 
     def read(self, max_bytes: int) -> bytes:
-        """The content, which may not be longer than the limit."""
+        """Read the content, and refuse it if it is longer than the limit."""
         if self.size <= max_bytes:
             with storage.reading(self.path), self.open() as stream:
                 content = stream.read((self.size or max_bytes) + 1)  # a pipe states no size
@@ -34,39 +37,55 @@ class File(NamedTuple):
 
 
 def on_disk(path: Path) -> File:
-    """A file that must exist."""
+    """Describe a file on disk, which must exist."""
     with storage.reading(path):
         return File(path, path.stat().st_size, lambda: path.open("rb"))
 
 
 def beside(path: Path) -> list[File]:
-    """The files of a file's folder."""
+    """List the files in the same folder as `path`."""
     with storage.reading(path.parent):
-        return [on_disk(p) for p in sorted(path.parent.iterdir()) if _shows(p.name) and p.is_file()]
+        paths = sorted(path.parent.iterdir())
+        return [on_disk(p) for p in paths if not p.name.startswith(".") and p.is_file()]
 
 
-def in_folder(folder: Path) -> list[File]:
-    """The files of a folder and of the folders in it, by name."""
+def in_folder(folder: Path, visited: set[Path] | None = None) -> list[File]:
+    """List the files of a folder and its subfolders by name, following links to each only once."""
+    visited = {folder.resolve()} if visited is None else visited
+    files = []
     with storage.reading(folder):
-        paths = sorted(folder.rglob("*"))
-        return [on_disk(p) for p in paths if _shows(*p.relative_to(folder).parts) and p.is_file()]
+        for path in sorted(folder.iterdir()):
+            if _is_metadata(path.name):
+                continue
+            is_visible = not path.name.startswith(".")
+            if is_visible and path.is_dir() and path.resolve() not in visited:
+                visited.add(path.resolve())
+                files += in_folder(path, visited)
+            elif is_visible and path.is_file():
+                files.append(on_disk(path))
+            else:
+                files.append(File(path, 0, io.BytesIO, is_readable=False))
+    return files
 
 
 def in_zip(path: Path, archive: zipfile.ZipFile) -> list[File]:
-    """The files of an archive, by name. Nothing is unpacked to disk."""
-    return [
-        File(PurePath(path, *parts), member.file_size, functools.partial(archive.open, member))
-        for member in sorted(archive.infolist(), key=lambda member: member.filename)
-        if not member.is_dir() and _shows(*(parts := PurePath(member.filename.lstrip("/")).parts))
-    ]
+    """List the files of a zip by name. Nothing is unpacked to disk."""
+    files = []
+    for member in sorted(archive.infolist(), key=lambda member: member.filename):
+        name = PurePath(member.filename.lstrip("/"))
+        if not member.is_dir() and not _is_metadata(name.name):
+            is_visible = not any(part.startswith(".") for part in name.parts)
+            opener = functools.partial(archive.open, member)
+            files.append(File(path / name, member.file_size, opener, is_visible))
+    return files
 
 
 def check_total(files: list[File]) -> None:
-    """Refuse more than one call may read."""
+    """Refuse files that together are larger than the limit for one call."""
     if sum(file.size for file in files) > MAX_TOTAL_BYTES:
         raise DataError(f"these files exceed the limit of {MAX_TOTAL_BYTES:,} bytes; load fewer")
 
 
-def _shows(*names: str) -> bool:
-    """Hidden files are drafts, locks, and the shadows that macOS adds."""
-    return not any(name.startswith(".") for name in names)
+def _is_metadata(name: str) -> bool:
+    """Whether a file is one of our locks, or one that macOS adds to folders and zips."""
+    return name.startswith(".") and (name.startswith(("._", ".DS_Store")) or name.endswith(".lock"))

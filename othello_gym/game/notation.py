@@ -1,4 +1,4 @@
-"""The moves of a game as people write them."""
+"""Parsing and formatting transcripts: the moves of a game as text."""
 
 import re
 import unicodedata
@@ -24,7 +24,7 @@ _FIRST_MOVES_ON_8X8 = ("d3", "c4", "f5", "e6")  # none of them is a first move o
 
 
 def normalize(text: str) -> str:
-    """Text in lower case, with plain characters for full-width ones and without invisible ones."""
+    """Convert text to lower case, replace full-width characters, and remove invisible ones."""
     if text.isascii():
         return text.lower()
     plain = unicodedata.normalize("NFKC", text).lower()
@@ -33,28 +33,41 @@ def normalize(text: str) -> str:
 
 
 def parse_moves(moves: str | Iterable[int | str], size: int = 6) -> list[int]:
-    """The actions of a transcript such as "1. e4 c5 2. b4" or "E4C5B4", checked against the rules.
+    """Convert a game's moves to actions, and check them against the rules.
 
-    Passes may be written or left out. A list of actions or square names is checked likewise.
+    Args:
+        moves: a transcript such as "1. e4 c5 2. b4" or "E4C5B4", or a list of actions or square
+            names. Passes may be written or left out.
+        size: the board size: 4, 6 or 8.
+
+    Returns:
+        The actions, each `row * size + column`, without passes.
     """
-    board, actions = Board(size=size), list[int]()
+    return play_from(Board(size=size), moves)
+
+
+def play_from(board: Board, moves: str | Iterable[int | str]) -> list[int]:
+    """Like `parse_moves`, for a game that begins at any position."""
+    actions: list[int] = []
     if not isinstance(moves, Iterable):
         raise OthelloError(f"moves are text such as 'e4 c5', or a list, not {moves!r}")
     tokens = _squares_and_passes(moves) if isinstance(moves, str) else list(moves)
-    shifted = bool(tokens) and is_shifted(tokens[0], size)
-    may_pass = False
+    is_start = board == Board(size=board.size)
+    shifted = is_start and bool(tokens) and is_shifted(tokens[0], board.size)
+    may_pass = not is_start  # `Board` has already played a forced pass
     for token in tokens:
         try:
             if token != "pass":
-                actions.append(_unshift(str(token)) if shifted else board.action(token))
-                mover, board = board.to_play, _play(board, actions, shifted)
+                action = _unshift(str(token)) if shifted else board.action(token)
+                mover, board = board.to_play, _play(board, action, shifted)
+                actions.append(action)
                 may_pass = board.to_play == mover
             elif may_pass:
                 may_pass = board.outcome is not None
             else:
                 raise IllegalMoveError(f"{COLOR_NAMES[board.to_play]} has a move and may not pass")
         except OthelloError as error:
-            raise type(error)(f"move {sum(board.discs) - 3}: {error}") from None
+            raise type(error)(f"move {len(actions) + 1}: {error}") from None
     return actions
 
 
@@ -64,7 +77,12 @@ def format_moves(actions: Iterable[int], size: int = 6) -> str:
 
 
 def replay(moves: str | Iterable[int | str], size: int = 6) -> list[Board]:
-    """Every position of a game, from the start to the one after its last move."""
+    """Return every position of a game, from the start to the one after its last move.
+
+    Args:
+        moves: a transcript or a list of moves, as in `parse_moves`.
+        size: the board size: 4, 6 or 8.
+    """
     boards = [Board(size=size)]
     for action in parse_moves(moves, size):
         boards.append(boards[-1].play(action))
@@ -72,9 +90,9 @@ def replay(moves: str | Iterable[int | str], size: int = 6) -> list[Board]:
 
 
 def scan(text: str) -> tuple[str, str]:
-    """The moves that normalized text begins with, and the rest from where it cannot be read.
+    """Split normalized text into the moves that it begins with, and the unreadable rest.
 
-    Each move is two characters, such as "e4" or `PASS`. The rules are not asked.
+    Each move is two characters, such as "e4" or `PASS`. They are not checked for legality.
     """
     text = _COMMENT.sub(" ", text)
     readable = _READABLE.match(text)
@@ -84,7 +102,7 @@ def scan(text: str) -> tuple[str, str]:
 
 
 def split(moves: str) -> list[str]:
-    """The single moves of what `scan` found."""
+    """Split the moves that `scan` returns into a list."""
     return [moves[index : index + 2] for index in range(0, len(moves), 2)]
 
 
@@ -98,7 +116,7 @@ def unreadable(moves: str, rest: str) -> OthelloError:
 
 
 def is_shifted(first_move: object, size: int) -> bool:
-    """Whether a game that begins so is a 6x6 one, written on the middle of an 8x8 board."""
+    """Whether a 6x6 game with this first move is written in the coordinates b2 to g7."""
     return size == 6 and first_move in _FIRST_MOVES_ON_8X8
 
 
@@ -106,7 +124,7 @@ def _squares_and_passes(text: str) -> list[int | str]:
     text = normalize(text)
     moves, rest = scan(text)
     numbers = not moves and re.search("[0-9]++(?![.):])", _COMMENT.sub(" ", text))
-    if rest or numbers:  # actions written as text must not pass for the numbers of no moves
+    if rest or numbers:  # "22 26" is a list of actions, not two move numbers
         raise unreadable(moves, rest or text)
     return ["pass" if move == PASS else move for move in split(moves)]
 
@@ -120,10 +138,10 @@ def _unshift(name: str) -> int:
     return (int(name[1]) - 2) * 6 + COLUMNS.index(name[0]) - 1
 
 
-def _play(board: Board, actions: list[int], shifted: bool) -> Board:
-    """Play the last action. An error names squares as the transcript does."""
+def _play(board: Board, action: int, shifted: bool) -> Board:
+    """Play an action. An error message uses the transcript's own coordinates."""
     try:
-        return board.play(actions[-1])
+        return board.play(action)
     except IllegalMoveError as error:
         if not shifted:
             raise

@@ -1,5 +1,7 @@
-"""A reader for each kind of file that other people's games come in.
+"""Readers for the file formats in which people keep games.
 
-A reader finds the games and yields them as `Entry`s; `data.records` applies the rules. Its `source`
-is the beginning of a place in a message, such as "games.txt, ".
+A reader yields an `Entry` for each game, and also for each line that it ignores, so that nothing
+is dropped without being counted. `data.records` then checks the games against the rules.
+
+Each reader takes a `source`: the prefix of locations in messages, such as "games.txt, ".
 """

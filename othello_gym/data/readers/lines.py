@@ -1,4 +1,4 @@
-"""Transcripts, one a line, among titles, labels and comments."""
+"""Transcripts and positions, one per line, among titles, labels and comments."""
 
 import io
 import re
@@ -6,117 +6,111 @@ from collections.abc import Iterator
 
 from othello_gym.board import Board
 from othello_gym.data.readers.entry import Entry
+from othello_gym.display import diagrams
 from othello_gym.errors import OthelloError
 from othello_gym.game import notation
 
-# These look at normalized text. Their repeats give nothing back, which keeps long lines quick.
+# These patterns match normalized text. Possessive quantifiers keep them fast on long lines.
 _SQUARE = "[a-h][1-8]"
 _GAP = r"(?:\{[^{}]*+\}|[\W\d])*+"
 _FIRST_MOVE = "(?:c2|b3|e4|d5|d3|c4|f5|e6|b1|a2)"  # on any board size
 
+THREE_MOVES = re.compile(f"{_SQUARE}{_GAP}{_SQUARE}{_GAP}{_SQUARE}")
+_SQUARES = re.compile(rf"\b(?:{_SQUARE})++\b")
+
 _PLAIN = re.compile(f"(?:{_SQUARE} ?+)++")
-_COMMENT = re.compile(r"\s*+(?:#(?![0-9])|//)")  # "#12" is a game's number
-_BEGINNING = re.compile(
+_COMMENT = re.compile(r"#(?![0-9])|//")  # "#12" is a game's number
+_OPENING = re.compile(
     rf"""
       (?<![a-z0-9]) 1? {_FIRST_MOVE} (?!:\s) {_GAP} [a-z][0-9]
     | (?<=[:\t]) \s? {_FIRST_MOVE} \W*+ $
     """,
     re.VERBOSE,
 )
-_RUN = re.compile(f"{_SQUARE}{_GAP}{_SQUARE}{_GAP}{_SQUARE}")
 _BEGINS_WITH_SQUARE = re.compile(f"{_GAP}{_SQUARE}")
 _NOTE = re.compile(r"[^\W\d]{3}|[^\x00-\x7f](?![0-9])|[bw]?\s?\+|[bw]\s?[0-9]{2}|[*=<}]")
-_NAMES_SQUARE = re.compile(rf"\b(?:{_SQUARE})++\b")
 _POSITION = re.compile(
     r"\s*+ (?:[468]\s)? (?P<marks> (?:[-.*xobw]\s*+){16,200} )"
     r" (?:(?:black|white)(?:\ to\ (?:play|move))?)? (?:(?<=\s)|(?![a-z0-9]))",
     re.VERBOSE,
 )
-# Games in notations that we do not read: actions, WTHOR's numbers, "4e 5c", another alphabet.
-_NUMBERS = re.compile(
-    r"""
-      (?:[0-9]{1,2} [^0-9]{1,3}+){8} [0-9]
-    | [0-9]{20}
-    | ^ \W*+ (?:[0-9]{1,2} [\s,;]++){2,}+ [0-9]{1,2} \W*+ $
-    """,
-    re.VERBOSE,
-)
-_MARKS = re.compile("[-.*xo]{12,}")
-_MAX_SQUARES_IN_A_TITLE = 5
+_SIDE_TO_MOVE = re.compile(r"\S\S\s++(?:[*xobw]|black.*|white.*)\s*+$")
+_MAX_DIGITS_IN_A_TITLE = 30  # any notation has a digit per move
 
 
 def read(text: str, source: str) -> Iterator[Entry]:
-    """The games of all lines."""
-    if len(text) < 1000 and (whole := _position(notation.normalize(text.strip()), whole=True)):
-        yield Entry(f"{source}line 1", "", start=whole[0])  # its rows may be lines
-        return
-    for number, line in enumerate(io.StringIO(text, newline=None), 1):
+    """Read each line as a game, a position or other text."""
+    if len(text) < 1000 and (found := _POSITION.fullmatch(notation.normalize(text.strip()))):
+        marks = "".join(found["marks"].split())
+        if len(marks) <= 65 and marks.strip("-."):  # one position, whose rows may be lines
+            yield _parse(f"{source}line 1", "", position=found[0])
+            return
+    for number, line in enumerate(io.StringIO(text), 1):
         if entry := read_line(line, f"{source}line {number}"):
             yield entry
 
 
-def read_line(line: str, place: str) -> Entry | None:
-    """The game in a line, or None for a title, a separator or a comment."""
+def read_pasted(text: str) -> Iterator[Entry]:
+    """Read text as one game over any number of lines, unless it has positions or several games."""
+    entries = [entry for entry in read(text, "") if not entry.ignored]
+    squares = [square for entry in entries for square in re.findall(_SQUARE, entry.moves)]
+    all_open = all(re.match(_FIRST_MOVE, entry.moves) for entry in entries)
+    is_list = len(entries) > 1 and all_open and len(set(squares)) < len(squares)
+    rows = [row.strip() for row in notation.normalize(text).split("\n")]
+    if not (is_list or any(map(_position, rows))):
+        for index, row in enumerate(rows):
+            if not _COMMENT.match(row) and (offset := _first_move(row)) is not None:
+                return iter([_parse("", "\n".join([row[offset:], *rows[index + 1 :]]))])
+    return iter(entries)
+
+
+def read_line(line: str, location: str) -> Entry | None:
+    """Read one line. Returns None for a blank line, a separator or a comment without moves."""
     text = notation.normalize(line).strip()
     if _PLAIN.fullmatch(text):
-        return Entry(place, text.replace(" ", ""))
-    if is_comment(text):
-        return None
-    try:
-        if found := _position(text):
-            start, rest = found
-            return Entry(place, "" if rest.startswith(";") else moves_in(rest), start=start)
-        moves = _labelled_moves(text)
-    except OthelloError as error:
-        raise type(error)(f"{place}, {error}") from None
-    return Entry(place, moves) if moves else None
-
-
-def moves_in(text: str) -> str:
-    """The moves that normalized text begins with. A note that names no square may follow."""
-    moves, rest = notation.scan(text)
-    if rest and (not _NOTE.match(rest) or _NAMES_SQUARE.search(rest) or _RUN.search(rest)):
-        raise notation.unreadable(moves, rest)
-    return moves
-
-
-def is_comment(text: str) -> bool:
-    """Whether a whole line is a comment."""
-    return bool(_COMMENT.match(text))
-
-
-def may_be_game(text: str) -> bool:
-    """Whether normalized text looks too much like a game or a position to be passed over."""
-    if _RUN.search(text) or any("o" in marks.strip("o") for marks in _MARKS.findall(text)):
-        return True
-    if len(_NAMES_SQUARE.findall(text)) > _MAX_SQUARES_IN_A_TITLE:
-        return True
-    if not _NUMBERS.search(text):
-        return False
-    numbers = re.findall("[0-9]+", text)  # a heading that counts its columns is no game
-    return not any(numbers == [str(n + i) for i in range(len(numbers))] for n in (0, 1))
-
-
-def _labelled_moves(text: str) -> str:
-    beginning = _BEGINNING.search(text)
-    # A run of squares before the first legal beginning is a game that begins with a mistake.
-    if found := _RUN.search(text, 0, beginning.start() if beginning else len(text)) or beginning:
-        return moves_in(text[found.start() :])
-    if may_be_game(text):
-        raise OthelloError(
+        return Entry(location, text.replace(" ", ""))
+    if _COMMENT.match(text):
+        return Entry(location, ignored=True) if THREE_MOVES.search(text) else None
+    if position := _position(text):
+        return _parse(location, diagrams.without_scores(text[len(position) :]), position)
+    if (offset := _first_move(text)) is not None:
+        return _parse(location, text[offset:])
+    if sum(map(str.isdigit, text)) > _MAX_DIGITS_IN_A_TITLE:
+        error = OthelloError(
             f"{text[:20]!r} may be a game, but cannot be read; write moves as squares, such as"
-            " e4 c5, or put # before a line that is no game"
+            " e4 c5, or put # before a line that is not a game"
         )
-    if _BEGINS_WITH_SQUARE.match(text) and not _NOTE.match(notation.scan(text)[1]):
-        return moves_in(text)
-    return ""
+        return Entry(location, error=error)
+    return Entry(location, ignored=True) if any(map(str.isalnum, text)) else None
 
 
-def _position(text: str, whole: bool = False) -> tuple[Board, str] | None:
-    """The position that text begins with, and the text after it."""
-    found = (_POSITION.fullmatch if whole else _POSITION.match)(text)
-    marks = "".join(found["marks"].split()) if found else ""
-    white, black = (sum(map(marks.count, color)) for color in ("ow", "x*b"))
-    if not found or not white or not black or white + black < 4 or (whole and len(marks) > 65):
+def _parse(location: str, text: str, position: str | None = None) -> Entry:
+    """Parse text that begins with moves. A note may follow them if it names no square."""
+    try:
+        start = Board(position) if position else None
+    except OthelloError as error:
+        return Entry(location, error=error)
+    moves, rest = notation.scan(text)
+    if rest and (not _NOTE.match(rest) or _SQUARES.search(rest) or THREE_MOVES.search(rest)):
+        return Entry(location, moves, error=notation.unreadable(moves, rest))
+    return Entry(location, moves, start=start)
+
+
+def _first_move(text: str) -> int | None:
+    """Where the moves begin, after any label; None if the line has no game."""
+    opening = _OPENING.search(text)
+    # Moves before the first legal opening belong to a game that begins with a mistake.
+    if found := THREE_MOVES.search(text, 0, opening.start() if opening else len(text)) or opening:
+        return found.start()
+    is_game = _BEGINS_WITH_SQUARE.match(text) and not _NOTE.match(notation.scan(text)[1])
+    return 0 if is_game else None
+
+
+def _position(text: str) -> str | None:
+    """The position that text begins with. A separator has no second colour or side to move."""
+    found = _POSITION.match(text)
+    if not found:
         return None
-    return Board(found[0]), text[found.end() :].lstrip()
+    white, black = (sum(map(found["marks"].count, color)) for color in ("ow", "x*b"))
+    is_position = white + black >= 4 and ((white and black) or _SIDE_TO_MOVE.search(found[0]))
+    return found[0] if is_position else None

@@ -1,4 +1,4 @@
-"""CSV and TSV: a game in each row, with its moves in one column."""
+"""CSV, TSV and Markdown tables: one game per row, with its moves in one column."""
 
 import contextlib
 import csv
@@ -10,109 +10,141 @@ from typing import Any, NamedTuple
 
 from othello_gym.data.readers import lines
 from othello_gym.data.readers.entry import Entry, player
-from othello_gym.errors import OthelloError
+from othello_gym.errors import DataError
 from othello_gym.game import notation
 
 SUFFIXES = (".csv", ".tsv")
 
 _DELIMITERS = ",;\t|"
 _SAMPLE_ROWS, _SAMPLE_CHARACTERS = 200, 100_000
-_FEWEST_MOVES = 3  # in a cell that shows the column of moves
+_MIN_MOVES = 3  # for a cell to count as a game when the column of moves is looked for
 _HEADINGS = {
     "black": re.compile("(player)?(black|noir|黒|黒番)(player)?(name)?|pb"),
     "white": re.compile("(player)?(white|blanc|白|白番)(player)?(name)?|pw"),
     "moves": re.compile("(game)?(moves|movelist|transcript)|kifu|棋譜"),
 }
+_NUMBER = re.compile(r"\W*+[0-9][\W0-9]*+")
 
 
 class Layout(NamedTuple):
-    """Where a table keeps what."""
+    """How to read a table."""
 
     delimiter: str
-    width: int
+    header: list[str]
+    """The headings, normalized. Empty if the table has none that we know."""
     moves: int
-    header: list[str] | None
-    """The row that names the columns, if we know one of its names."""
+    """The column of the moves."""
+    players: dict[str, int]
+    """The columns of the names, under "black" and "white"."""
 
 
 def find_layout(text: str, source: str) -> Layout | None:
-    """The layout of the first rows, or None if no cell among others holds a game."""
+    """Work out the layout from the first rows. Returns None if the text is not a table of games."""
     found = (_layout(text[:_SAMPLE_CHARACTERS], delimiter, source) for delimiter in _DELIMITERS)
-    return max(filter(None, found), key=lambda x: (bool(x.header), x.width), default=None)
+    return max(filter(None, found), key=lambda layout: len(layout.header), default=None)
 
 
 def read(text: str, source: str, layout: Layout) -> Iterator[Entry]:
-    """The games of all rows. Rows above the header and nearly empty ones are titles."""
+    """Read all rows."""
     rows, number = _rows(text, layout.delimiter), 1
-    named, below_header = _named_columns(layout.header or []), False
     try:
         for row in rows:
-            place, number = f"{source}line {number}", rows.line_num + 1
-            if row == layout.header:
-                below_header = True
-            elif entry := _read_row(row, place, layout, below_header):
-                names = {c: player(row[i]) for c, i in named.items() if i < len(row)}
-                names.pop("moves", None)
-                yield entry._replace(**names)  # type: ignore[arg-type]
+            location, number = f"{source}line {number}", rows.line_num + 1
+            if entry := _read_row(row, location, layout):
+                yield entry
     except csv.Error as error:
-        raise OthelloError(f"{source}line {number}, {error}; is a quote left open?") from None
+        raise DataError(f"{source}line {number}, {error}; is a quote left open?") from None
 
 
-def _read_row(row: list[str], place: str, layout: Layout, below_header: bool) -> Entry | None:
-    if not row or lines.is_comment(row[0]):
-        return None
+def _read_row(row: list[str], location: str, layout: Layout) -> Entry | None:
     for index, cell in enumerate(row):
-        if index != layout.moves and "\n" in cell and lines.may_be_game(notation.normalize(cell)):
-            raise OthelloError(f"{place}, a quote is left open, and takes in the games below it")
-    if layout.moves < len(row) and (entry := lines.read_line(row[layout.moves], place)):
-        return entry
-    if any(_count_moves(cell) for cell in row) and below_header:
-        raise OthelloError(
-            f"{place}, the moves are not in column {layout.moves + 1}, as they are in other rows;"
-            f" a cell that holds {layout.delimiter!r} needs quotes"
+        if "\n" in cell and index != layout.moves and lines.THREE_MOVES.search(cell.lower()):
+            raise DataError(f"{location}, a quote is left open, and swallows the games below it")
+    entry = lines.read_line(row[layout.moves], location) if layout.moves < len(row) else None
+    if entry and not entry.ignored:
+        _check_width(row, location, layout)
+        names: dict[str, Any] = {color: player(row[i]) for color, i in layout.players.items()}
+        return entry._replace(**names)
+    headings = _headings(row)
+    if not any(headings) or headings == layout.header:
+        return None
+    if not entry and not layout.header:
+        return lines.read_line(layout.delimiter.join(row), location)
+    if any(map(_count_moves, row)):
+        raise DataError(
+            f"{location}, the moves are not in column {layout.moves + 1}, as they are in other"
+            f" rows; a cell that contains {layout.delimiter!r} needs quotes"
         )
-    if entry := lines.read_line(layout.delimiter.join(row), place):
-        return entry
-    is_full = sum(bool(cell.strip()) for cell in row) >= max(2, layout.width / 2)
-    return Entry(place, "") if below_header and is_full else None
+    roles = sum(bool(_columns(headings, role)) for role in _HEADINGS)
+    if layout.players and (roles > 1 or sorted(headings) == sorted(layout.header)):
+        raise DataError(f"{location}, this header differs from another; use one file per table")
+    return Entry(location, ignored=True)
+
+
+def _check_width(row: list[str], location: str, layout: Layout) -> None:
+    """Refuse a row whose cells may not be under their headings, unless no name is read."""
+    width, last_name = len(layout.header), max(layout.players.values(), default=-1)
+    # Moves that are under their heading show that the cells before them are in place.
+    is_aligned = last_name < layout.moves and layout.moves in _columns(layout.header, "moves")
+    if layout.players and not is_aligned and len(row) != width:
+        raise DataError(
+            f"{location} has {len(row)} cells, and the header has {width}; give every column a"
+            f" heading, and put quotes around a cell that contains {layout.delimiter!r}"
+        )
 
 
 def _layout(sample: str, delimiter: str, source: str) -> Layout | None:
     rows: list[list[str]] = []
-    with contextlib.suppress(csv.Error):  # reading them again will name the line
+    with contextlib.suppress(csv.Error):  # `read` will report it, with its line
         rows.extend(itertools.islice(_rows(sample, delimiter), _SAMPLE_ROWS))
-    counts = [[_count_moves(cell) for cell in row] if len(row) > 1 else [] for row in rows]
-    first = next((index for index, row in enumerate(counts) if any(row)), None)
-    if first is None:
+    rows = [row for row in rows if len(row) > 1]
+    counts = [list(map(_count_moves, row)) for row in rows]
+    games = [row for row, count in zip(rows, counts, strict=True) if any(count)]
+    if not games:
         return None
-    headers = (row for row in reversed(rows[:first]) if len(row) > 1 and _named_columns(row))
-    header = next(headers, None)
+    above = map(_headings, reversed(rows[: rows.index(games[0])]))
+    header = next((row for row in above if any(_columns(row, role) for role in _HEADINGS)), [])
     totals = [sum(column) for column in itertools.zip_longest(*counts, fillvalue=0)]
-    moves = _named_columns(header or []).get("moves", len(totals))
-    if moves >= len(totals) or not totals[moves]:  # "moves" may head the number of moves
-        moves = totals.index(max(totals))
-        pair = next((row for row in counts if sum(2 * n > max(row) for n in row) > 1), None)
-        if pair and sorted(totals)[-2] > totals[moves] / 2:
-            if not header and max(pair) < 2 * _FEWEST_MOVES:
-                return None  # one game, written in groups of moves
-            raise OthelloError(f"{source}several columns hold games; head the one to read 'moves'")
-    return Layout(delimiter, len(header or rows[first]), moves, header)
+    # A column headed "moves" may hold the number of moves, so the content decides as well.
+    candidates = [i for i in _columns(header, "moves") if i < len(totals) and totals[i]]
+    candidates = candidates or [i for i, total in enumerate(totals) if 2 * total > max(totals)]
+    if any(sum(count[i] > 0 for i in candidates if i < len(count)) > 1 for count in counts):
+        if not header and max(map(max, counts)) < 2 * _MIN_MOVES:
+            return None  # one game, written in groups of moves
+        raise DataError(f"{source}several columns hold games; give one the heading 'moves'")
+    players = {}
+    for color in ("black", "white"):
+        columns = [i for i in _columns(header, color) if _holds_names(header, games, i)]
+        columns = [i for i in columns if "name" in header[i]] or columns
+        if len(columns) > 1:
+            raise DataError(f"{source}several columns may name {color}; head one '{color}_name'")
+        if columns:
+            players[color] = columns[0]
+    return Layout(delimiter, header, max(candidates, key=totals.__getitem__), players)
+
+
+def _holds_names(header: list[str], games: list[list[str]], column: int) -> bool:
+    """A column headed just "black" or "white" may hold disc counts instead."""
+    cells = [row[column] for row in games if column < len(row)]
+    has_numbers = 2 * sum(bool(_NUMBER.fullmatch(cell)) for cell in cells) >= sum(map(bool, cells))
+    return bool(re.search("name|player", header[column])) or not has_numbers
 
 
 def _rows(text: str, delimiter: str) -> Any:
-    return csv.reader(io.StringIO(text, newline=None), delimiter=delimiter, skipinitialspace=True)
+    return csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
 
 
-def _named_columns(header: list[str]) -> dict[str, int]:
-    names = [re.sub(r"[\W_]", "", notation.normalize(cell)) for cell in header]
-    return {
-        role: index
-        for index, name in reversed(list(enumerate(names)))
-        for role, heading in _HEADINGS.items()
-        if heading.fullmatch(name)
-    }
+def _headings(row: list[str]) -> list[str]:
+    """The cells in lower case and without punctuation."""
+    return [re.sub(r"[\W_]", "", notation.normalize(cell)) for cell in row]
+
+
+def _columns(header: list[str], role: str) -> list[int]:
+    return [index for index, name in enumerate(header) if _HEADINGS[role].fullmatch(name)]
 
 
 def _count_moves(cell: str) -> int:
+    """The number of moves that a cell begins with, or 0 if they are too few for a game."""
     moves, _ = notation.scan(notation.normalize(cell))
-    return len(moves) // 2 if len(moves) >= 2 * _FEWEST_MOVES else 0
+    count = sum(map(str.isdigit, moves))
+    return count if count >= _MIN_MOVES else 0

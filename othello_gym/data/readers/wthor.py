@@ -15,8 +15,10 @@ SUFFIX, NAMES_SUFFIX, TOURNAMENTS_SUFFIX = ".wtb", ".jou", ".trn"
 _HEADER = struct.Struct("<4x I H 2x B B 2x")  # games, names, the board's size, the kind
 _PUZZLES = 1
 _NAME_BYTES = 20
+_MAX_MOVES = 60
+_PADDING = (0, 92)  # after a game's last move; Edax writes 92
 _GAME = np.dtype(
-    [("tournament", "<u2"), ("players", "<u2", 2), ("discs", "u1", 2), ("moves", "u1", 60)]
+    [("tournament", "<u2"), ("players", "<u2", 2), ("discs", "u1", 2), ("moves", "u1", _MAX_MOVES)]
 )
 _SQUARES = np.zeros(256, "S2")  # by 10 * row + column, both from 1
 for _row, _column in np.ndindex(8, 8):
@@ -24,30 +26,32 @@ for _row, _column in np.ndindex(8, 8):
 
 
 def read(content: bytes, name: str, names: Sequence[str]) -> Iterator[Entry]:
-    """The games of the file `name`, whose players are numbered in `names`."""
+    """Read the games of the file `name`, which refer to their players by index into `names`."""
     count, _, size, kind = _header(content, name)
     if kind == _PUZZLES or size == 10:
         raise DataError(f"{name} holds {'10x10 games' if size == 10 else 'puzzles'}, not 8x8 games")
     if size not in (0, 8) or len(content) != _HEADER.size + count * _GAME.itemsize:
         raise DataError(
-            f"{name} is damaged or cut off, or no WTHOR file: its header announces {count:,} games,"
+            f"{name} is damaged or cut off, or is not WTHOR: its header announces {count:,} games,"
             f" and it has room for {(len(content) - _HEADER.size) // _GAME.itemsize:,}"
         )
     games = np.frombuffer(content, _GAME, count, _HEADER.size)
-    squares, written = _SQUARES[games["moves"]], games["moves"] != 0
-    lengths = written.sum(axis=1)
-    faulty = (squares == b"") & (np.arange(written.shape[1]) < lengths[:, None])
-    if faulty.any():
-        game, ply = np.argwhere(faulty)[0]
-        raise DataError(f"{name}, game {game + 1}, move {ply + 1} is damaged: it names no square")
-    labels = np.array([*names, UNKNOWN], object)[np.minimum(games["players"], len(names))]
-    transcripts, start = squares.view(f"S{2 * written.shape[1]}").ravel().tolist(), Board(size=8)
-    for number, (moves, pair) in enumerate(zip(transcripts, labels.tolist(), strict=True), 1):
-        yield Entry(f"{name}, game {number}", moves.decode(), pair[0], pair[1], start)
+    is_move = ~np.isin(games["moves"], _PADDING)
+    squares = _SQUARES[games["moves"]]
+    damaged = (squares == b"") & (np.arange(_MAX_MOVES) < is_move.sum(axis=1)[:, None])
+    errors = {
+        game: DataError(f"move {damaged[game].argmax() + 1} is damaged: it is not a square")
+        for game in np.flatnonzero(damaged.any(axis=1)).tolist()
+    }
+    labels = np.array([*names, UNKNOWN], object)[np.minimum(games["players"], len(names))].tolist()
+    transcripts, start = squares.view(f"S{2 * _MAX_MOVES}").ravel().tolist(), Board(size=8)
+    for game, (moves, (black, white)) in enumerate(zip(transcripts, labels, strict=True)):
+        location = f"{name}, game {game + 1}"
+        yield Entry(location, moves.decode(), black, white, start, errors.get(game))
 
 
 def read_names(content: bytes, name: str) -> list[str]:
-    """The players' names, by their numbers."""
+    """Read the players' names from a `.JOU` file."""
     _, count, _, _ = _header(content, name)
     if len(content) != _HEADER.size + count * _NAME_BYTES:
         raise DataError(f"{name} is damaged or cut off; without it the games load without names")

@@ -4,6 +4,7 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from othello_agents.alphazero.model import AlphaZero
     from othello_agents.alphazero.training import train_alphazero
     from othello_agents.dqn.model import OthelloDQN
     from othello_agents.dqn.prefilling import buffer_size_for, prefill
@@ -11,24 +12,31 @@ if TYPE_CHECKING:
     from othello_agents.measuring.comparing import compare
     from othello_agents.measuring.curves import score_against
     from othello_agents.measuring.grades import Grade, grade
+    from othello_agents.measuring.rating import rating_curve
     from othello_agents.measuring.report import Report
     from othello_agents.measuring.review import review
+    from othello_agents.muzero.model import MuZero
     from othello_agents.muzero.training import train_muzero
     from othello_agents.ntuple.training import train_ntuple
+    from othello_agents.onnx.export import export_onnx
     from othello_agents.search.solver.batch import solve_batch
     from othello_agents.search.solver.solver import Solution, solve
     from othello_agents.training.parallel import side_by_side
 
 __all__ = [
+    "AlphaZero",
     "DQNRun",
     "Grade",
+    "MuZero",
     "OthelloDQN",
     "Report",
     "Solution",
     "buffer_size_for",
     "compare",
+    "export_onnx",
     "grade",
     "prefill",
+    "rating_curve",
     "review",
     "score_against",
     "side_by_side",
@@ -41,15 +49,19 @@ __all__ = [
 
 # Late, because most of the package needs no torch, which takes seconds to import.
 _HOMES = {
+    "AlphaZero": "alphazero.model",
     "DQNRun": "dqn.run",
     "Grade": "measuring.grades",
+    "MuZero": "muzero.model",
     "OthelloDQN": "dqn.model",
     "Report": "measuring.report",
     "Solution": "search.solver.solver",
     "buffer_size_for": "dqn.prefilling",
     "compare": "measuring.comparing",
+    "export_onnx": "onnx.export",
     "grade": "measuring.grades",
     "prefill": "dqn.prefilling",
+    "rating_curve": "measuring.rating",
     "review": "measuring.review",
     "score_against": "measuring.curves",
     "side_by_side": "training.parallel",

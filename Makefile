@@ -21,7 +21,7 @@ test-outside: .venv/.installed-dev  ## needs Chromium and GRhino
 	$(BIN)/python -m pytest -m outside -n 2 --dist worksteal $(ARGS)
 
 test-libraries: $(LAYER)/.installed
-	$(LAYER)/bin/python -m pytest -m libraries -n 2 --dist worksteal tests/test_libraries.py $(ARGS)
+	$(LAYER)/bin/python -m pytest -m libraries -n 2 --dist worksteal $(ARGS)
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check .
@@ -55,5 +55,5 @@ $(BIN)/python: | supported-python
 $(LAYER)/.installed: .venv/.installed-dev
 	$(BIN)/python -m venv --clear --without-pip $(LAYER)
 	$(BIN)/python $(PACKAGES) > "$$($(LAYER)/bin/python $(PACKAGES))/below.pth"
-	$(LAYER)/bin/python $(INSTALL) ".[tianshou,d3rlpy]"
+	$(LAYER)/bin/python $(INSTALL) ".[tianshou,d3rlpy,tensorboard]"
 	touch $@

@@ -1,71 +1,73 @@
 """Does a DQN trained on MCTS-against-MCTS games reach the level of MCTS?
 
-Copy this file and edit it. The report tells what really ran, whatever you change, delete or add.
-Give each variant its own --out: a folder goes on only with the job that began it.
+This is the main experiment, which `othello train dqn` runs too. Copy this file and edit it. The
+report describes what really ran, whatever you change. Give each variant its own --out, because a
+folder only resumes the run that began in it.
 """
 
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from othello_agents import DQNRun, OthelloDQN, prefill, side_by_side
-from othello_gym import collect, published_grid
+from othello_gym import published_grid
 from othello_gym.cli import run_script
 
 TEACHERS = published_grid()  # 100 pairs of Black and White, from mcts:100 to mcts:1000
 GAMES = 100  # of each pair
 REWARD: Any = "shaped"  # or "outcome", "margin", "potential", Reward(win=1, flips=0.1), a function
 AUGMENT = "rotations"  # or "symmetries", "start-symmetries", "none"
-STEPS = {"plain": 15_000, "afterstate": 10_000, "self-play": 60_000}
-OPPONENTS = ["random", *(f"mcts:{n}" for n in (10, 30, 100, 300, 1000, 3000, 10_000))]
+STEPS: dict[str, int] = {}  # other updates than the defaults, as {"plain": 30_000, "self-play": 0}
+OPPONENTS = None  # other opponents than random and mcts:10 to mcts:10000, as ["greedy", "mcts:500"]
+
+
+def experiment(run: DQNRun, device: str = "auto") -> str:
+    """Train the networks and measure them; returns the verdict."""
+    # 1. The teachers play each other.
+    games = run.games(TEACHERS, GAMES)
+
+    def train(network: str) -> dict[str, Any]:
+        # 2. Every move, in 4 rotations, goes into the replay buffer of a new model. Its network is
+        #    "plain" or "afterstate". The class of your own torch module can take that place.
+        model = OthelloDQN(
+            network,
+            reward=run.reward,
+            size=run.size,
+            buffer_size=run.buffer_size(games),
+            seed=run.seed,
+            device=device,
+        )
+        prefill(model, games, augment=run.augment)
+
+        # 3. It learns from the buffer, with a checkpoint and a short match after each round.
+        model.learn_offline(run.steps[network], out=run.out / network, evaluate=run.evaluate)
+        agents = {network: model.as_agent()}
+
+        # 4. The last network, which is the stronger one, then plays against itself.
+        if run.self_play_steps and network == list(run.steps)[-1]:
+            folder = run.out / "self-play"
+            model.learn_by_self_play(run.self_play_steps, out=folder, evaluate=run.evaluate)
+            agents["self-play"] = model.as_agent()
+        return agents
+
+    # One network trains on each core.
+    agents = side_by_side(*(partial(train, network) for network in run.steps))
+
+    # 5. The agents play standard matches, and are graded against perfect play.
+    return run.report(games, *agents, opponents=OPPONENTS)
 
 
 def main(*, out: Path | None = None, seed: int = 0, quick: bool = False, size: int = 6) -> None:
     """Collect the games, train two DQNs on them and one by self-play, and measure them.
 
     Args:
-        out: Receives the models, results.json and report.md; runs/dqn or runs/dqn-quick by default.
+        out: The folder for the models, results.json and report.md; by default runs/dqn.
         seed: The same seed repeats the run.
-        quick: The whole path in about a minute.
-        size: Of the board: 4, 6 or 8.
+        quick: Make a small run, which takes about a minute, in runs/dqn-quick.
+        size: The board's size: 4, 6 or 8.
     """
-    run = DQNRun(out, seed=seed, quick=quick, size=size, reward=REWARD, augment=AUGMENT)
-    steps = {stage: max(1, count // 30) if quick else count for stage, count in STEPS.items()}
-
-    # 1. The teachers play each other.
-    each = max(1, GAMES // 10) if quick else GAMES
-    games = collect(TEACHERS, games=each, size=size, seed=seed, out=run.out / "games")
-
-    # 2. Every move, in 4 rotations, goes into the replay buffer of a new model. Its network is
-    #    "plain", "afterstate", or a torch module's class of your own.
-    def filled(network: Any) -> OthelloDQN:
-        rows = run.buffer_size(games)
-        model = OthelloDQN(network, reward=REWARD, size=size, buffer_size=rows, seed=seed)
-        prefill(model, games, augment=AUGMENT)
-        return model
-
-    # 3. Each network learns from its buffer, with a checkpoint and a short match now and then.
-    #    The agents that these functions return are measured, under the names that they give them.
-    def plain() -> dict[str, Any]:
-        model = filled("plain")
-        model.learn_offline(steps["plain"], out=run.out / "plain", evaluate=run.evaluate)
-        return {"plain": model.as_agent()}
-
-    def afterstate() -> dict[str, Any]:
-        model = filled("afterstate")
-        model.learn_offline(steps["afterstate"], out=run.out / "afterstate", evaluate=run.evaluate)
-        agents = {"afterstate": model.as_agent()}
-
-        # 4. This network, which is the stronger one, goes on by playing against itself.
-        folder = run.out / "self-play"
-        model.learn_by_self_play(steps["self-play"], out=folder, evaluate=run.evaluate)
-        agents["self-play"] = model.as_agent()
-        return agents
-
-    # One on each core. The afterstate network works out its rewards, so it takes no function.
-    arms = side_by_side(plain) if callable(REWARD) else side_by_side(plain, afterstate)
-
-    # 5. Standard matches, and a grade against perfect play.
-    print(run.report(games, *arms, opponents=OPPONENTS))
+    options: dict[str, Any] = {"reward": REWARD, "augment": AUGMENT, "steps": STEPS}
+    print(experiment(DQNRun(out, seed=seed, quick=quick, size=size, **options)))
 
 
 if __name__ == "__main__":

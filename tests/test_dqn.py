@@ -27,21 +27,18 @@ def same_weights(a, b):
     return all(map(torch.equal, a.policy.parameters(), b.policy.parameters()))
 
 
-@pytest.mark.parametrize("network", NETWORKS)
-def test_the_target_follows_passes_and_ends_and_only_legal_moves(games, network):
-    model = filled(games, network, gamma=0.9)
-    steps, paid = model._sample(600)
-    after = arrays.to_boards(steps.next_own, steps.next_other, 6)
-    seen = set()
-    for board, reward, target in zip(
-        after, paid, model.q_net_target.targets(steps, paid, 0.9) * 10, strict=True
-    ):
-        sign = -1 if slow_moves(-board) else 1 if slow_moves(board) else 0
-        values = model.q_net_target(torch.tensor(sign * board[None]))[0].detach()
-        best = values[slow_moves(sign * board)].max().item() if sign else 0
-        assert target.item() == pytest.approx(reward + 0.9 * sign * best, abs=1e-4)
-        seen.add(sign)
-    assert seen == {-1, 0, 1}
+def test_the_afterstate_value_follows_passes_and_ends_and_only_legal_moves(games):
+    network = OthelloDQN("afterstate", gamma=0.9, **SMALL).q_net_target
+    rows, signs = transitions(games[:30], augment="none"), set()
+    batch = network.targets_after(rows, 0, np.random.default_rng(0))
+    assert len(batch.targets) == (~rows.dones).sum()
+    for after, own, other, target in zip(rows.next_states[~rows.dones], *batch, strict=True):
+        sign = -1 if slow_moves(-after) else 1
+        assert np.array_equal(arrays.to_boards([own], [other], 6)[0], sign * after)
+        values = network(torch.tensor(sign * after[None]))[0, slow_moves(sign * after)]
+        assert 10 * target == pytest.approx(values.max().item(), abs=1e-4)
+        signs.add(sign)
+    assert signs == {-1, 1}
 
 
 def test_the_afterstate_value_of_a_last_move_is_its_reward(games):
@@ -75,11 +72,13 @@ def test_marked_patterns_have_a_row_for_each_content(size):
     assert torch.equal(layer(torch.tensor(planes).float()), expected)
 
 
-@pytest.mark.parametrize(("network", "device"), [("plain", "meta"), ("afterstate", "cpu")])
-def test_a_torch_network_follows_its_device_and_the_compiled_one_stays(network, device):
+def test_a_torch_network_follows_its_device_and_the_compiled_one_stays():
     """No GPU is needed to find a tensor that was left on the CPU."""
-    moved = OthelloDQN(network, **SMALL).q_net.to("meta")
-    assert moved(torch.tensor(Board().to_array()[None])).device.type == device
+    plain, afterstate = (OthelloDQN(name, **SMALL).q_net.to("meta") for name in NETWORKS)
+    boards = torch.tensor(Board().to_array()[None]).float()
+    assert plain.of_actions(boards.to("meta"), torch.tensor([8], device="meta")).is_meta
+    assert plain.legal_moves(boards.to("meta")).is_meta
+    assert afterstate(boards).is_cpu
 
 
 @pytest.mark.parametrize("network", NETWORKS)
@@ -242,7 +241,7 @@ def test_damaged_checkpoints(tmp_path):
         ({"network": "afterstate", "reward": "recorded"}, "built-in reward"),
         ({"other_moves": 0.5}, "stored moves alone"),
         ({"buffer_size": 10**12}, "this machine has"),
-        ({"n_steps": 3}, "n_steps"),
+        ({"n_steps": 0}, "n_steps"),
     ],
 )
 def test_refusals(options, message):

@@ -7,7 +7,6 @@ import re
 import pytest
 
 from helpers import ROOT
-from othello_agents.dqn import run
 from othello_gym import OthelloError
 
 
@@ -28,11 +27,6 @@ def goes_on(capsys, folder, call):
     call()
     assert capsys.readouterr().out == printed
     assert [p for p, time in kept().items() if p.name != ".lock" and time != before[p]] == []
-
-
-def test_the_main_script_and_the_command_have_the_same_defaults(script):
-    main = script("dqn_from_mcts")
-    assert (main.STEPS, tuple(main.OPPONENTS)) == (run.STEPS, run.OPPONENTS)
 
 
 def test_the_study_answers_each_question_and_goes_on_from_its_folder(script, tmp_path, capsys):

@@ -8,11 +8,9 @@ import pytest
 
 from helpers import DATA, fields, stored
 from othello_agents import DQNRun, OthelloDQN, compare, grade, train_ntuple
-from othello_agents.alphazero.network import AlphaZeroNetwork
 from othello_agents.measuring.positions import load_positions
 from othello_agents.search.perfect import book
 from othello_agents.search.solver import solved_cache
-from othello_agents.zero.training import Plan, Trainer
 from othello_gym import Board, make_agent, match, tournament
 
 BOARD = Board(size=4).play("b1")
@@ -45,34 +43,6 @@ def test_a_plain_network_with_patterns():
 def test_a_dqn_run_keeps_its_folder(tmp_path):
     shutil.copy(DATA / "dqn-v1/run.json", tmp_path)
     assert DQNRun(tmp_path, steps=2, self_play_steps=1).steps == {"plain": 2, "afterstate": 2}
-
-
-@pytest.mark.parametrize("name", ["alphazero", "muzero"])
-def test_search_networks(name):
-    agent = make_agent(f"{name}:12", path=DATA / f"{name}-v1", c_puct=1.0, fpu=0.0)
-    found, expected = agent.search(*([x] for x in POSITION)), stored(f"{name}-v1/search.json")
-    assert found.priors[0, BOARD.mask()] == pytest.approx(expected["priors"], abs=1e-4)
-    assert found.values[0, BOARD.mask()] == pytest.approx(expected["values"], abs=1e-4)
-
-
-def test_a_stopped_self_play_run_goes_on(tmp_path):
-    folder, settings = (
-        shutil.copytree(DATA / "alphazero-v1", tmp_path / "run"),
-        stored("alphazero-v1/run.json"),
-    )
-
-    class Tiny(AlphaZeroNetwork):
-        def __init__(self, size):
-            super().__init__(size, settings["width"], settings["hidden"])
-
-    plan = Plan(**{name: settings[name] for name in Plan.__dataclass_fields__})
-    trainer = Trainer(Tiny, plan, size=4, seed=0, out=folder)
-    trainer.claim(None)
-    trainer.train(None, evaluate=lambda _: {"new": 1}, progress=False)
-    assert [(entry["updates"], "new" in entry) for entry in trainer.history] == [
-        (2, False),
-        (4, True),
-    ]
 
 
 def test_ntuple_weights_and_their_run(tmp_path):

@@ -13,10 +13,7 @@ from torch import nn
 
 from helpers import DATA, stored
 from othello_agents import OthelloDQN, prefill
-from othello_agents.alphazero.network import AlphaZeroNetwork
-from othello_agents.muzero.network import MuZeroNetwork
 from othello_agents.sb3 import BoardCNN
-from othello_agents.zero.training import Plan, Trainer
 from othello_gym import Board, OthelloError, make_agent
 
 BOARD = Board().play("e4").play("c5")
@@ -168,13 +165,6 @@ def test_trainers_leave_global_state_alone_and_do_not_depend_on_it(games, tmp_pa
             model = filled(games, network).learn_offline(4, **QUIET).learn(512)
             model.save(out / "dqn")
             found += values(make_agent("dqn", path=out / "dqn", network=network))
-        counts = dict.fromkeys(Plan.__dataclass_fields__, 2) | {"learning_rate": 0.01, "window": 99}
-        for kind in (AlphaZeroNetwork, MuZeroNetwork):
-            name = kind.FORMAT.name
-            trainer = Trainer(kind, Plan(**counts), 6, 0, out / name, device="cpu")
-            trainer.claim(None)
-            trainer.train(None, evaluate=lambda _: {}, progress=False)
-            found += [trainer.history, *values(make_agent(f"{name}:4", path=out / name))]
         return found
 
     before, usual = state(), train(tmp_path / "usual")

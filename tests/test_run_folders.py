@@ -14,9 +14,9 @@ from helpers import DATA
 from othello_agents import OthelloDQN, prefill, train_ntuple
 from othello_agents.networks.ntuple import load_weights
 from othello_agents.ntuple import files, training
-from othello_agents.training import loop, story
+from othello_agents.training import story
 from othello_agents.training.folder import RunFolder
-from othello_agents.training.learner import Learner, State, Update
+from othello_agents.training.loop import LoopOptions, State, Trainable, Update
 from othello_gym import DataError, collect, make_agent
 from othello_gym.system import storage
 
@@ -36,31 +36,34 @@ def stop_in_round_2(model):
     return {}
 
 
-class Counter(Learner):
+class Counter(Trainable):
     """The least that a further learner must write."""
 
     def __init__(self, stop_at=None):
         self.story = story.Story(learner="counter", network="none", size=6, reward="outcome")
         self.total, self.stop_at = np.zeros(1), stop_at
 
-    def update(self, step, steps):
+    def _update(self, step, steps):
         if step == self.stop_at:
             raise KeyboardInterrupt
         self.total += step
         return Update({"loss": step}, games=2, moves=60)
 
-    def state(self):
-        return State({}, {"total": self.total})
+    def _weights(self):
+        return {"total": self.total}
 
-    def restore(self, state):
+    def _state(self):
+        return State({}, self._weights())
+
+    def _restore(self, state):
         self.total = state.arrays["total"]
 
-    def save_agent(self, folder):
+    def _save_agent(self, folder):
         (folder / "agent.txt").write_text(str(self.total[0]))
 
     def train(self, out, **options):
         folder = RunFolder(out, storage.Format("counter", 1), {"steps": np.int64(6)})
-        loop.train(self, "counting", [2, 4, 6], folder=folder, progress=False, **options)
+        self._run_stage("counting", [2, 4, 6], folder, LoopOptions(progress=False, **options))
         return self
 
 
@@ -215,12 +218,12 @@ def test_a_dqn_that_was_stopped_before_there_were_stories_goes_on(tmp_path, caps
 
 def test_so_does_an_ntuple(tmp_path, monkeypatch):
     monkeypatch.setattr(training, "_GAMES_PER_ROUND", 10)
-    learner, folder = training._Learner(20, 0), tmp_path / "stopped"
-    learner.update(0, 20)
-    storage.write_arrays(folder / "checkpoint.npz", learner.state().arrays | {"played": 10})
+    learner, folder = training._NTupleLearner(20, 0), tmp_path / "stopped"
+    learner._update(0, 20)
+    storage.write_arrays(folder / "checkpoint.npz", learner._state().arrays | {"played": 10})
     job = {"format": "othello-gym/ntuple-run", "version": 1, "games": 20, "seed": 0}
     (folder / "run.json").write_text(json.dumps(job))
     for out in (folder, tmp_path / "whole"):
         train_ntuple(out, games=20, progress=False)
     assert np.array_equal(load_weights(folder), load_weights(tmp_path / "whole"))
-    assert files.load_story(folder).history == [{"updates": 10}, {"updates": 20}]
+    assert [point["updates"] for point in files.load_story(folder).history] == [10, 20]

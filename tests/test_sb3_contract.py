@@ -14,6 +14,7 @@ from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env import VecNormalize
 
 from othello_agents import OthelloDQN, prefill
+from othello_agents.dqn.sampling import sample_rows
 from othello_agents.sb3 import BoardCNN, SB3Agent, SB3VecEnv
 from othello_gym import OthelloError, Reward, make_agent, pettingzoo, transitions
 from othello_gym.engine import arrays
@@ -32,6 +33,10 @@ def filled(games, **options):
 
 def weights(model):
     return torch.cat([part.flatten() for part in model.policy.parameters()]).tolist()
+
+
+def sample(model, count):
+    return sample_rows(model.replay_buffer, count, np.random.default_rng(0))
 
 
 def alone(**options):
@@ -105,7 +110,7 @@ def test_a_custom_buffer_sees_every_row_and_chooses_the_samples(games, tmp_path)
 
     model = filled(games, env=alone(), replay_buffer_class=FirstRows)
     assert model.replay_buffer.added == model.replay_buffer.pos == 4 * games[:5].move_count
-    assert set(model._sample(9)[0].actions) == {games[0].moves[0]}
+    assert set(sample(model, 9).actions) == {games[0].moves[0]}
     model.learn_offline(1, **QUIET).save(tmp_path)
     with pytest.raises(OthelloError, match="FirstRows; pass replay_buffer_class= again"):
         OthelloDQN.load(tmp_path)
@@ -132,10 +137,10 @@ def test_a_game_that_is_cut_short_has_not_ended(vector):
     env = gym.make_vec(ID, 2, **options) if vector else gym.make(ID, **options)
     model = OthelloDQN(env=env, **SMALL).learn(12).learn_by_self_play(6, **QUIET)
     assert model.replay_buffer.dones.sum() >= 6
-    assert not model._sample(200)[0].dones.any()
+    assert not sample(model, 200).dones.any()
     model.save_replay_buffer(file := io.BytesIO())
     model.load_replay_buffer(file)
-    assert not model._sample(200)[0].dones.any()
+    assert not sample(model, 200).dones.any()
 
 
 def test_schedules_custom_objects_and_the_buffer_through_an_open_file(games):

@@ -7,7 +7,7 @@ if TYPE_CHECKING:
     from othello_agents.alphazero.model import AlphaZero
     from othello_agents.alphazero.training import train_alphazero
     from othello_agents.dqn.model import OthelloDQN
-    from othello_agents.dqn.prefilling import buffer_size_for, prefill
+    from othello_agents.dqn.prefilling import buffer_size_for
     from othello_agents.dqn.run import DQNRun
     from othello_agents.measuring.comparing import compare
     from othello_agents.measuring.curves import score_against
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from othello_agents.muzero.training import train_muzero
     from othello_agents.ntuple.training import train_ntuple
     from othello_agents.onnx.export import export_onnx
+    from othello_agents.prefilling import prefill
     from othello_agents.search.solver.batch import solve_batch
     from othello_agents.search.solver.solver import Solution, solve
     from othello_agents.training.parallel import side_by_side
@@ -60,7 +61,7 @@ _HOMES = {
     "compare": "measuring.comparing",
     "export_onnx": "onnx.export",
     "grade": "measuring.grades",
-    "prefill": "dqn.prefilling",
+    "prefill": "prefilling",
     "rating_curve": "measuring.rating",
     "review": "measuring.review",
     "score_against": "measuring.curves",

@@ -1,20 +1,37 @@
 """The afterstate network: the compiled pattern network, as the module that SB3 expects."""
 
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import torch
 from torch import nn
 
-from othello_agents.dqn.fresh_play import Lesson
+from othello_agents.dqn.config import NetworkConfig
 from othello_agents.dqn.network import QNetwork
-from othello_agents.dqn.settings import Design
+from othello_agents.dqn.probes import random_actions
+from othello_agents.networks.layers import check_boards, is_being_traced
 from othello_agents.networks.patterns import files, stored
 from othello_agents.networks.patterns.network import PatternNetwork
 from othello_agents.networks.patterns.optimizer import PatternOptimizer
+from othello_gym.data.views import Transitions
 from othello_gym.engine import arrays
 from othello_gym.errors import OthelloError
-from othello_gym.rewards import Steps
+
+
+class TargetBatch(NamedTuple):
+    """Positions as bitboards, and the values that they should have, in typical returns."""
+
+    own: np.ndarray
+    other: np.ndarray
+    targets: np.ndarray
+
+    @classmethod
+    def first(cls, batch: Self | None, count: int) -> Self:
+        """Up to `count` positions of a batch, if there is one."""
+        return cls(*(column[:count] for column in batch or np.empty((3, 0), np.int64)))
+
+    def join(self, other: Self) -> Self:
+        return self._make(map(np.concatenate, zip(self, other, strict=True)))
 
 
 class AfterstateNetwork(QNetwork):
@@ -34,17 +51,19 @@ class AfterstateNetwork(QNetwork):
         """Whether it has got weights that its optimiser has not seen."""
 
     @classmethod
-    def new(cls, design: Design) -> Self:
-        """With weights from torch's global generator."""
+    def new(cls, design: NetworkConfig) -> Self:
+        """A new network, with weights from torch's global generator."""
         compiled = files.new_network(design.to_dict())
         compiled.randomise(np.random.default_rng(int(torch.randint(2**31, ()))))
         return cls(compiled)
 
-    def of_actions(self, own: np.ndarray, other: np.ndarray, actions: np.ndarray) -> torch.Tensor:
-        return self.of_positions(own, other)[np.arange(len(own)), actions]
-
-    def of_positions(self, own: np.ndarray, other: np.ndarray) -> torch.Tensor:
-        return self.tensor(self.rate(own, other) / self.scale)
+    def forward(self, boards: torch.Tensor, masks: torch.Tensor | None = None) -> torch.Tensor:
+        if is_being_traced():
+            raise OthelloError(
+                "the afterstate network is compiled, so torch cannot trace it; use export_onnx"
+            )
+        checked = check_boards(boards, self.size).cpu().numpy()
+        return self.tensor(self.rate(*arrays.to_bitboards(checked)))
 
     def rate(self, own: np.ndarray, other: np.ndarray) -> np.ndarray:
         return self.compiled.rate(own, other)
@@ -60,35 +79,46 @@ class AfterstateNetwork(QNetwork):
             )
         return _Optimizer(self, {"weight_decay": 0.0} | options)
 
-    def update(
-        self,
-        steps: Steps,
-        paid: np.ndarray,
-        *,
-        target: Any,
-        optimizer: Any,
-        gamma: float,
-        max_grad_norm: float | None,
-        newest: Lesson | None = None,
-    ) -> float:
-        """Q and its target hold the same reward, so only the next turn's value is to be learned."""
-        own, other, moves, _ = arrays.next_turns(steps.next_own, steps.next_other, self.size)
-        goes_on = (moves != 0) & ~steps.dones
-        own, other = own[goes_on], other[goes_on]
-        lesson = Lesson(own, other, target.compiled.best_moves(own, other)[1])
-        if newest is not None:
-            lesson = Lesson(*map(np.concatenate, zip(newest, lesson, strict=True)))
-        for network in (self, target):
-            if network.loaded:
-                self.trainer.notice(network.compiled)
-                network.loaded = False
-        group, most = optimizer.param_groups[0], np.inf if max_grad_norm is None else max_grad_norm
+    def targets_after(
+        self, rows: Transitions, other_moves: float, rng: np.random.Generator
+    ) -> TargetBatch:
+        """The positions that follow these moves, each with the value of its best move.
+
+        Q and its target contain the same reward, so only that position's value has to be learned.
+
+        Args:
+            other_moves: the share of the moves to replace by random legal ones.
+        """
+        after, ended = arrays.to_bitboards(rows.next_states), rows.dones
+        if other_moves:
+            replaced = rng.random(len(ended)) < other_moves
+            actions = np.where(
+                replaced, random_actions(arrays.legal_masks(rows.states), rng), rows.actions
+            )
+            after, ended = (
+                arrays.play(*arrays.to_bitboards(rows.states), actions, self.size),
+                ended & False,
+            )
+        own, other, moves, _ = arrays.next_turns(*after, self.size)
+        own, other = own[(moves != 0) & ~ended], other[(moves != 0) & ~ended]
+        return TargetBatch(own, other, self.compiled.best_moves(own, other)[1])
+
+    def fit(self, batch: TargetBatch, optimizer: Any, max_grad_norm: float | None) -> float:
+        """Make one update; returns the loss."""
+        self._notice_loaded_rows(self.trainer)
+        group, limit = optimizer.param_groups[0], np.inf if max_grad_norm is None else max_grad_norm
         return self.trainer.fit(
-            *lesson, rate=group["lr"], max_norm=most, weight_decay=group["weight_decay"]
+            *batch, rate=group["lr"], max_norm=limit, weight_decay=group["weight_decay"]
         )
 
     def follow(self, network: Any, tau: float) -> None:
+        self._notice_loaded_rows(network.trainer)
         network.trainer.lead(self.compiled, tau)
+
+    def _notice_loaded_rows(self, trainer: PatternOptimizer) -> None:
+        if self.loaded:
+            trainer.notice(self.compiled)
+            self.loaded = False
 
     def _apply(self, *conversion: Any, **options: Any) -> Self:
         return self
@@ -122,7 +152,7 @@ class _Optimizer(torch.optim.Optimizer):
         self.state[network.table] = {k: torch.from_numpy(vars(network.trainer)[k]) for k in names}
 
     def load_state_dict(self, state_dict: Any) -> None:
-        """Format 1 holds another optimiser's state, which is of no use to this one."""
+        """An agent's folder has no state, which starts this optimiser afresh."""
         given = state_dict["state"].get(0, {})
         for name, tensor in self.state[self._network.table].items():
             tensor.copy_(given.get(name, torch.zeros((), device="cpu")))

@@ -1,4 +1,4 @@
-"""OthelloDQN's arguments: checked, and read back from a file, in which objects are only labels."""
+"""OthelloDQN's arguments: their checks, and how they are restored from a file's labels."""
 
 import copy
 import functools
@@ -13,45 +13,53 @@ from stable_baselines3.common.buffers import DictReplayBuffer, NStepReplayBuffer
 from stable_baselines3.common.torch_layers import FlattenExtractor
 from stable_baselines3.dqn.policies import DQNPolicy
 
-from othello_agents.dqn.settings import (
+from othello_agents.dqn.config import (
     BUILT_IN,
-    DEFAULTS,
     LABEL,
     OWN,
     STOCK,
-    Design,
+    NetworkConfig,
     label_of,
     name_of,
 )
+from othello_agents.networks.patterns.features import EDITION
 from othello_agents.sb3.learning import BoardCNN
+from othello_agents.sb3.vec_env import terms_of
+from othello_agents.training import isolation
+from othello_gym import rewards
 from othello_gym.agent_api import plugins
+from othello_gym.data.views import RECORDED
+from othello_gym.engine.rules import SIZES
 from othello_gym.errors import OthelloError, check_choice, check_float, check_int
+from othello_gym.rewards import Reward, RewardLike
+from othello_gym.system import machine
 
 NetworkLike = str | Callable[..., Any]
 
-NOT_STORED = ("device", "n_steps", "optimize_memory_usage", "_init_setup_model")
+_MAX_N_STEPS = 60  # the longest game
+_NOT_STORED = ("device", "optimize_memory_usage", "_init_setup_model")
 
 _OF_THE_OPTIMIZER = ("optimizer_class", "optimizer_kwargs")
 _POLICY_KWARGS = list(inspect.signature(DQNPolicy).parameters)[3:]
 _PROGRESS = np.linspace(0, 1, 101)
 _KNOWN = {
-    label_of(found): found
-    for found in (
+    label_of(cls): cls
+    for cls in (
         *vars(torch.nn.modules.activation).values(),
         *vars(torch.optim).values(),
         BoardCNN,
         FlattenExtractor,
         ReplayBuffer,
     )
-    if isinstance(found, type)
-    and issubclass(found, torch.nn.Module | torch.optim.Optimizer | ReplayBuffer)
+    if isinstance(cls, type)
+    and issubclass(cls, torch.nn.Module | torch.optim.Optimizer | ReplayBuffer)
 }
 """The classes that a label may stand for. No other is ever looked up."""
 
 
 @dataclass(frozen=True)
 class SampledSchedule:
-    """A schedule of the progress that remains, by its values at each hundredth."""
+    """A schedule of the remaining progress, known by its values at each hundredth."""
 
     values: list[float]
 
@@ -64,17 +72,17 @@ class SampledSchedule:
 
 
 def network_of(network: NetworkLike | None, policy_kwargs: Mapping[str, Any]) -> dict[str, Any]:
-    """The fields of a `Design` that say which network is meant."""
+    """The fields of a `NetworkConfig` that say which network is meant."""
     layers = [key for key in policy_kwargs if key not in _OF_THE_OPTIMIZER]
     if network is None:
         network = "MlpPolicy" if layers else "plain"
-    found: dict[str, Any] = {"policy_kwargs": dict(policy_kwargs)}
+    fields: dict[str, Any] = {"policy_kwargs": dict(policy_kwargs)}
     if isinstance(network, str) and network in (*BUILT_IN, *STOCK):
-        found["network"] = network
+        fields["network"] = network
     elif callable(network):
         is_built = isinstance(network, torch.nn.Module)
         module = functools.partial(copy.deepcopy, network) if is_built else network
-        found |= {"network": OWN, "name": name_of(network), "module": module}
+        fields |= {"network": OWN, "name": name_of(network), "module": module}
     else:
         raise OthelloError(
             f"unknown network {network!r}; valid: {', '.join([*BUILT_IN, *STOCK])}, or the class of"
@@ -87,25 +95,66 @@ def network_of(network: NetworkLike | None, policy_kwargs: Mapping[str, Any]) ->
         raise OthelloError(
             f"policy_kwargs's {layers[0]} is for Stable-Baselines3's network; leave out one of them"
         )
-    return found
+    return fields
 
 
 def is_policy(network: Any) -> bool:
     return isinstance(network, type) and issubclass(network, DQNPolicy)
 
 
-def defaults_of(network: str, policy_kwargs: Mapping[str, Any]) -> dict[str, Any]:
-    """Our weight decay is chosen for AdamW, so another optimiser gets none."""
-    return DEFAULTS[network] | ({"weight_decay": 0.0} if "optimizer_class" in policy_kwargs else {})
-
-
-def checked(network: str, defaults: Mapping[str, Any], given: Mapping[str, Any]) -> dict[str, Any]:
-    """All options, with the default for what is left out or None."""
-    options = dict(defaults)
+def resolve(
+    network: NetworkLike | None,
+    policy_kwargs: Mapping[str, Any] | None,
+    env: Any,
+    size: int,
+    reward: RewardLike | None,
+    given: Mapping[str, Any],
+) -> tuple[NetworkConfig, dict[str, Any]]:
+    """The checked arguments of `OthelloDQN`, with the default for what is left out or None."""
+    design = NetworkConfig(
+        size=size,
+        reward=RECORDED,
+        gamma=1,
+        width=None,
+        hidden=None,
+        **network_of(network, policy_kwargs or {}),
+    )
+    options = design.defaults()
     for name, value in given.items():
-        check_choice("argument", name, [*defaults, *NOT_STORED])
+        check_choice("argument", name, [*design.defaults(), *_NOT_STORED])
         if value is not None:
             options[name] = value.item() if isinstance(value, np.generic) else value
+    _check_values(design.network, options)
+    _check_variants(design.network, options)
+    options["device"] = isolation.find_device(options.get("device", "auto"))
+
+    gamma = options["gamma"]
+    learned = RECORDED if reward == RECORDED else rewards.resolve(reward or "shaped", gamma)
+    if env is not None:
+        size, learned = terms_of(env).size, terms_of(env).reward if reward is None else learned
+    if isinstance(learned, Reward) and learned.potential and learned.gamma != gamma:
+        raise OthelloError(
+            f"the reward's potential uses gamma={learned.gamma:g}, and the model {gamma:g}, which"
+            " would change what is best; give both the same"
+        )
+    size, rows = check_choice("board size", size, SIZES), options["buffer_size"]
+    machine.require_memory(f"a buffer of {rows:,} rows", rows * (2 * size**2 + 20))
+    layers = {name: options[name] for name in ("gamma", "width", "hidden", "dueling")}
+    edition = EDITION if design.network == "afterstate" else None
+    return replace(design, size=size, reward=learned, edition=edition, **layers), options
+
+
+def check_hooks(design: NetworkConfig, subclass: type, base: type) -> None:
+    """Refuse an overridden method that training would never call."""
+    for hook in ("compute_loss", "compute_targets"):
+        if design.network == "afterstate" and getattr(subclass, hook) is not getattr(base, hook):
+            raise OthelloError(
+                f"the afterstate network trains in compiled code, which cannot call your {hook};"
+                " use the plain network or your own"
+            )
+
+
+def _check_values(network: str, options: dict[str, Any]) -> None:
     for name in ("width", "hidden"):
         if network in BUILT_IN:
             check_int(name, options[name])
@@ -122,34 +171,48 @@ def checked(network: str, defaults: Mapping[str, Any], given: Mapping[str, Any])
         options["train_freq"] = check_int("train_freq", count), getattr(unit, "value", unit)
     if options["other_moves"] and network != "afterstate":
         raise OthelloError("this network learns from stored moves alone: other_moves is 0")
-    buffer = options["replay_buffer_class"] or ReplayBuffer
-    adds_up = options.get("n_steps", 1) != 1 or issubclass(buffer, NStepReplayBuffer)
-    if adds_up or options.get("optimize_memory_usage") or issubclass(buffer, DictReplayBuffer):
+
+
+def _check_variants(network: str, options: Mapping[str, Any]) -> None:
+    switches = ("double", "dueling", "prioritized")
+    used = [name for name in switches if check_choice(name, options[name], (False, True))]
+    used += ["n_steps"] * (check_int("n_steps", options["n_steps"], 1, _MAX_N_STEPS) > 1)
+    if used and network == "afterstate":
         raise OthelloError(
-            "a row's successor is the other side's, so after-step rows allow neither n_steps nor"
-            " optimize_memory_usage, nor a buffer of n steps or of dictionaries"
+            f"the afterstate network learns the values of positions in compiled code, and has no"
+            f" {used[0]}; use the plain network or your own"
         )
-    return options
+    buffer = options["replay_buffer_class"] or ReplayBuffer
+    if options.get("optimize_memory_usage") or issubclass(
+        buffer, NStepReplayBuffer | DictReplayBuffer
+    ):
+        raise OthelloError(
+            "the next transition is usually the opponent's, so optimize_memory_usage and"
+            " Stable-Baselines3's buffers of n steps or of dictionaries do not fit; use n_steps="
+        )
+    for name in ("n_steps", "prioritized"):
+        if name in used and buffer is not ReplayBuffer:
+            raise OthelloError(f"{name} needs our own sampling; leave out replay_buffer_class")
 
 
-def revived(name: str, value: Any) -> Any:
+def restored(name: str, value: Any) -> Any:
     """The argument `name` as it was before it was stored."""
     if isinstance(value, list):
-        return [revived(name, item) for item in value]
+        return [restored(name, item) for item in value]
     if not isinstance(value, dict):
         return value
     if name == "learning_rate":
         return SampledSchedule(value["schedule"])
     if LABEL not in value:
-        return {key: revived(name, item) for key, item in value.items()}
+        return {key: restored(name, item) for key, item in value.items()}
     if value[LABEL] not in _KNOWN:
         raise OthelloError(f"a file cannot hold the model's {value[LABEL]}; pass {name}= again")
     return _KNOWN[value[LABEL]]
 
 
 def completed(
-    design: Design, network: NetworkLike | None, policy_kwargs: Mapping[str, Any] | None
-) -> Design:
+    design: NetworkConfig, network: NetworkLike | None, policy_kwargs: Mapping[str, Any] | None
+) -> NetworkConfig:
     """A stored design with what the caller has passed for the classes that a file cannot hold.
 
     For one of Stable-Baselines3's networks, `network` may be the class of its features extractor.

@@ -1,4 +1,4 @@
-"""A replay buffer of after-step rows: sampled, told apart, and as plain arrays."""
+"""A replay buffer's transitions: adding them, their checksum, and their form in a file."""
 
 import json
 import math
@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 from stable_baselines3.common.buffers import ReplayBuffer
 
+from othello_agents.dqn.priorities import PrioritizedBuffer
 from othello_agents.training.story import Source
 from othello_gym.data.views import Transitions
 from othello_gym.errors import DataError
@@ -21,24 +22,8 @@ _COLUMNS = ("observations", "next_observations", "actions", "rewards", "dones")
 
 
 def is_custom(buffer: ReplayBuffer) -> bool:
-    return type(buffer) is not ReplayBuffer or "sample" in vars(buffer)
-
-
-def sample(buffer: ReplayBuffer, count: int, rng: np.random.Generator) -> Transitions:
-    """Random rows. A game that was cut short has not ended."""
-    if is_custom(buffer):
-        got = buffer.sample(count, env=None)
-        fields: Any = got.observations, got.actions, got.next_observations, got.rewards, got.dones
-        states, actions, following, paid, dones = (field.cpu().numpy() for field in fields)
-        return Transitions(states, actions.ravel(), following, paid.ravel(), dones.ravel() != 0)
-    at = np.divmod(rng.integers(buffer.size() * buffer.n_envs, size=count), buffer.n_envs)
-    return Transitions(
-        buffer.observations[at],
-        buffer.actions[at][:, 0],
-        buffer.next_observations[at],
-        buffer.rewards[at],
-        buffer.dones[at] > buffer.timeouts[at],
-    )
+    """Whether the user's code chooses the samples."""
+    return type(buffer) not in (ReplayBuffer, PrioritizedBuffer) or "sample" in vars(buffer)
 
 
 def add(buffer: ReplayBuffer, rows: Transitions, infos: list[dict[str, Any]] | None = None) -> None:
@@ -61,16 +46,19 @@ def announce(buffer: ReplayBuffer, places: Sequence[int]) -> None:
 
 
 def checksum(buffer: ReplayBuffer) -> int:
-    found = 0
+    crc = 0
     for column in _columns(buffer).values():
-        found = zlib.crc32(column.ravel().data, found)
-    return found
+        crc = zlib.crc32(column.ravel().data, crc)
+    return crc
 
 
 def to_arrays(buffer: ReplayBuffer, reward: Any, sources: Sequence[Source]) -> dict[str, Any]:
-    """The rows, with the reward that they pay, as a design stores it, and their stored games."""
+    """The transitions, with the kind of their reward and the stored games that they came from."""
     about = {"reward": reward, "position": buffer.pos, "sources": list(map(asdict, sources))}
-    return _columns(buffer) | {"about": json.dumps(_FORMAT.stamp(about))}
+    columns: dict[str, Any] = _columns(buffer) | {"about": json.dumps(_FORMAT.stamp(about))}
+    if isinstance(buffer, PrioritizedBuffer):
+        columns["priorities"] = buffer.priorities[: buffer.size()]
+    return columns
 
 
 def from_arrays(
@@ -90,16 +78,22 @@ def from_arrays(
         if length > buffer.buffer_size:
             raise DataError(f"{path} needs a buffer_size of {length * buffer.n_envs} or more")
         in_place = stored["dones"].shape == buffer.dones.shape
+
+        def arranged(name: str, shape: tuple[int, ...]) -> np.ndarray:
+            return np.resize(stored[name] if in_place else np.roll(stored[name], -oldest, 0), shape)
+
+        buffer.reset()
         for name in _COLUMNS:
-            room = getattr(buffer, name)[:length]
-            rows = stored[name] if in_place else np.roll(stored[name], -oldest, axis=0)
-            room[:] = np.resize(rows, room.shape)
+            column = getattr(buffer, name)[:length]
+            column[:] = arranged(name, column.shape)
         buffer.timeouts[:length] = 0
         buffer.full = length == buffer.buffer_size
         buffer.pos = (oldest if in_place else length) % buffer.buffer_size
-        sources = tuple(Source(**source) for source in about.get("sources", ()))
-    announce(buffer, range(length))
-    return sources
+        announce(buffer, range(length))
+        if isinstance(buffer, PrioritizedBuffer) and "priorities" in stored:
+            count = length * buffer.n_envs
+            buffer.set_priorities(np.arange(count), arranged("priorities", (count,)))
+        return tuple(Source(**source) for source in about.get("sources", ()))
 
 
 def _columns(buffer: ReplayBuffer) -> dict[str, np.ndarray]:

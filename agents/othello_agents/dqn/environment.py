@@ -1,4 +1,4 @@
-"""The environment of self-play, which must show and pay just what the model works out itself."""
+"""The environment of self-play, whose boards and rewards must be those that the model expects."""
 
 from typing import Any
 
@@ -8,7 +8,7 @@ from stable_baselines3.common.vec_env import VecEnv, unwrap_vec_normalize
 
 from othello_agents.base import digest
 from othello_agents.dqn import probes
-from othello_agents.dqn.settings import Design
+from othello_agents.dqn.config import NetworkConfig
 from othello_agents.sb3.vec_env import SB3VecEnv, terms_of
 from othello_gym import rewards
 from othello_gym.data.views import Transitions
@@ -20,9 +20,10 @@ from othello_gym.rewards import Reward, Steps
 BOARDS = 512
 
 
-def default(design: Design, boards: int) -> VecEnv:
-    paid = "shaped" if isinstance(design.reward, str) else design.reward
-    return SB3VecEnv(OthelloVectorEnv(boards, size=design.size, opponent=None, reward=paid))
+def default(design: NetworkConfig, buffer_size: int) -> VecEnv:
+    boards = min(BOARDS, buffer_size)
+    reward = "shaped" if isinstance(design.reward, str) else design.reward
+    return SB3VecEnv(OthelloVectorEnv(boards, size=design.size, opponent=None, reward=reward))
 
 
 def adapted(env: Any) -> Any:
@@ -33,8 +34,8 @@ def adapted(env: Any) -> Any:
     return SB3VecEnv(env) if isinstance(env, gym.vector.VectorEnv) else env
 
 
-def check(env: VecEnv, design: Design) -> None:
-    """What can be told without playing."""
+def check(env: VecEnv, design: NetworkConfig) -> None:
+    """Refuse an environment whose spaces, opponent or reward do not fit the model."""
     terms, space, size = terms_of(env), env.observation_space, design.size
     if terms.has_opponent:
         raise OthelloError(
@@ -55,20 +56,22 @@ def check(env: VecEnv, design: Design) -> None:
 
 
 def after_step(
-    boards: np.ndarray, actions: np.ndarray, paid: np.ndarray, dones: np.ndarray
+    boards: np.ndarray, actions: np.ndarray, step_rewards: np.ndarray, dones: np.ndarray
 ) -> Transitions:
     """The environment shows the next player's view; a row keeps the mover's."""
     size = boards.shape[1]
     after = arrays.to_boards(*arrays.play(*arrays.to_bitboards(boards), actions, size), size)
-    return Transitions(boards, actions, after, paid, dones)
+    return Transitions(boards, actions, after, step_rewards, dones)
 
 
-def check_step(design: Design, rows: Transitions, shown: Any, infos: list[dict[str, Any]]) -> None:
+def check_step(
+    design: NetworkConfig, rows: Transitions, new_obs: Any, infos: list[dict[str, Any]]
+) -> None:
     """Make sure that no wrapper has changed a step. A reward function is not asked twice."""
     size, after = design.size, arrays.to_bitboards(rows.next_states)
     own, other, moves, _ = arrays.next_turns(*after, size)
     cut = np.array([info.get("TimeLimit.truncated", False) for info in infos], np.bool_)
-    differs = (shown != arrays.to_boards(own, other, size)).any(axis=(1, 2))
+    differs = (new_obs != arrays.to_boards(own, other, size)).any(axis=(1, 2))
     if np.where(rows.dones, (moves != 0) & ~cut, differs).any():
         raise _changed("boards, moves or ends")
     if isinstance(design.reward, Reward):
@@ -78,7 +81,7 @@ def check_step(design: Design, rows: Transitions, shown: Any, infos: list[dict[s
 
 
 def fingerprint(env: VecEnv) -> str:
-    """Tells environments apart by how some games go: their number, their starts and their limit."""
+    """Identifies an environment by some random games, which show its boards, starts and limit."""
     env.seed(0)
     boards, rng, seen = np.asarray(env.reset()), np.random.default_rng(0), []
     for _ in range(boards[0].size):

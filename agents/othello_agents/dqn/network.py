@@ -1,10 +1,11 @@
-"""What a Q-network supplies: values, an optimiser, an update, and the player that it has become.
+"""Q-networks: what the DQN asks of one, a user's module as one, and the dueling form of either.
 
-No network searches. Positions are bitboards `(n,)` in numpy, and values are in the mover's view.
+Boards are `(n, size, size)` with +1 for the player to act. Values are in the reward's own units.
 """
 
+import contextlib
 import copy
-from abc import ABC, abstractmethod
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -12,91 +13,53 @@ import torch
 from stable_baselines3.common.utils import polyak_update
 from torch import nn
 
-from othello_agents.dqn.agent import Rater
-from othello_agents.networks.layers import BoardNetwork
+from othello_agents.networks.layers import BoardNetwork, LegalMoves, check_boards
 from othello_gym.engine import arrays
-from othello_gym.rewards import Steps
 
 
-class QNetwork(BoardNetwork, ABC):
+class QNetwork(BoardNetwork):
     """Q(s, a). `scale` is a typical return, which keeps the outputs near 1 under any reward."""
 
     SYMMETRIC = False
     """Whether it is built to give the same values in all 8 orientations of a board."""
-    DRAWS = False
-    """Whether an update may draw from the global generators, as dropout does."""
 
     def __init__(self, size: int, scale: float) -> None:
         super().__init__(size)
-        self.scale = scale
+        self.scale, self.legal_moves = scale, LegalMoves(size)
 
-    @abstractmethod
-    def of_actions(self, own: np.ndarray, other: np.ndarray, actions: np.ndarray) -> torch.Tensor:
-        """The value `(n,)` of one legal action in each position, in units of `scale`."""
+    def forward(self, boards: torch.Tensor, masks: torch.Tensor | None = None) -> torch.Tensor:
+        """Q `(n, size * size)`, with -inf for illegal moves. `masks` saves working those out."""
+        boards = check_boards(boards, self.size)
+        return self.of_legal_moves(boards, self.legal_moves(boards) if masks is None else masks)
 
-    def of_positions(self, own: np.ndarray, other: np.ndarray) -> torch.Tensor:
-        """The values `(n, size * size)` of all actions in units of `scale`; -inf if illegal."""
-        masks = arrays.to_masks(arrays.legal_moves(own, other, self.size), self.size)
-        places = np.flatnonzero(masks)
-        rows, actions = np.divmod(places, self.size**2)
-        legal = self.of_actions(own[rows], other[rows], actions)
-        values = legal.new_full((masks.size,), -torch.inf)
-        return values.index_put_((self.tensor(places),), legal).view(masks.shape)
+    def of_legal_moves(self, boards: torch.Tensor, masks: torch.Tensor) -> torch.Tensor:
+        """`forward`, for float32 boards that are known to be valid."""
+        raise NotImplementedError
 
-    def forward(self, observations: torch.Tensor) -> torch.Tensor:
-        """`of_positions` for observations `(n, size, size)`, in the reward's own units."""
-        return self.scale * self.of_positions(*arrays.to_bitboards(observations.cpu().numpy()))
+    def of_actions(self, boards: torch.Tensor, actions: torch.Tensor) -> torch.Tensor:
+        """Q `(n,)` of one legal action on each board."""
+        return self(boards).gather(1, actions[:, None])[:, 0]
 
     @torch.no_grad()
     def rate(self, own: np.ndarray, other: np.ndarray) -> np.ndarray:
-        """`of_positions` in numpy, and in the reward's own units."""
-        return self.scale * self.of_positions(own, other).cpu().numpy()
+        """`forward` in numpy, for bitboards `(n,)`."""
+        boards = self.tensor(arrays.to_boards(own, other, self.size)).float()
+        masks = arrays.to_masks(arrays.legal_moves(own, other, self.size), self.size)
+        return self.of_legal_moves(boards, self.tensor(masks)).cpu().numpy()
 
-    def frozen(self) -> Rater:
+    def frozen(self) -> Any:
         """A copy that plays on the CPU."""
         return copy.deepcopy(self).cpu().requires_grad_(False).eval()
 
     def make_optimizer(
         self, optimizer_class: type[torch.optim.Optimizer] | None, **options: Any
     ) -> torch.optim.Optimizer:
-        """The options have `lr`. Each update's learning rate is written into `param_groups`."""
         if optimizer_class is not None:
             return optimizer_class(self.parameters(), **options)
-        options = {"weight_decay": 0, "fused": True, **options}
-        return torch.optim.AdamW(self.parameters(), **options)
+        return torch.optim.AdamW(self.parameters(), **{"weight_decay": 0, "fused": True, **options})
 
-    def update(
-        self,
-        steps: Steps,
-        paid: np.ndarray,
-        *,
-        target: "QNetwork",
-        optimizer: torch.optim.Optimizer,
-        gamma: float,
-        max_grad_norm: float | None,
-    ) -> float:
-        """Learn from sampled after-step rows and their rewards; returns the loss."""
-        said = self.of_actions(steps.own, steps.other, steps.actions)
-        loss = nn.functional.mse_loss(said, target.targets(steps, paid, gamma))
-        optimizer.zero_grad()
-        loss.backward()
-        if max_grad_norm is not None:
-            nn.utils.clip_grad_norm_(self.parameters(), max_grad_norm)
-        optimizer.step()
-        return loss.item()
-
-    @torch.no_grad()
-    def targets(self, steps: Steps, paid: np.ndarray, gamma: float) -> torch.Tensor:
-        """What the rows' moves are worth by this network's values of the next turns."""
-        own, other, moves, changed = arrays.next_turns(steps.next_own, steps.next_other, self.size)
-        over = steps.dones | (moves == 0)
-        best = self.of_positions(own, other).amax(dim=1).masked_fill_(self.tensor(over), 0)
-        weight = _next_value_weight(gamma, changed, over)
-        return self.tensor(paid / self.scale) + self.tensor(weight) * best
-
-    @torch.no_grad()
     def follow(self, network: "QNetwork", tau: float) -> None:
-        """Move this share of the way to another's weights, and take over its buffers."""
+        """Move this share of the way to another network's weights, and copy its buffers."""
         polyak_update(network.parameters(), self.parameters(), tau)
         for theirs, ours in zip(network.buffers(), self.buffers(), strict=True):
             ours.copy_(theirs)
@@ -104,7 +67,43 @@ class QNetwork(BoardNetwork, ABC):
     def set_training_mode(self, mode: bool) -> None:
         self.train(mode)
 
+    @contextlib.contextmanager
+    def training_mode(self) -> Iterator[None]:
+        """Dropout and batch norm are in training mode only inside this block."""
+        self.train()
+        try:
+            yield
+        finally:
+            self.eval()
 
-def _next_value_weight(gamma: float, changed: np.ndarray, over: np.ndarray) -> np.ndarray:
-    """What the next turn's value counts for the mover: against them, unless the other must pass."""
-    return np.where(over, 0.0, np.where(changed, -gamma, gamma))
+
+class ModuleNetwork(QNetwork):
+    """A user's module, or Stable-Baselines3's, from boards to the Q-values of all squares."""
+
+    def __init__(self, size: int, module: nn.Module) -> None:
+        super().__init__(size, scale=1.0)
+        self.module = module
+
+    def of_legal_moves(self, boards: torch.Tensor, masks: torch.Tensor) -> torch.Tensor:
+        return self.module(boards).float().masked_fill(~masks, -torch.inf)
+
+    def of_actions(self, boards: torch.Tensor, actions: torch.Tensor) -> torch.Tensor:
+        return self.module(boards).float().gather(1, actions[:, None])[:, 0]
+
+
+class DuelingNetwork(QNetwork):
+    """Q = V + A - the mean of A over the legal moves (Wang et al., 2016).
+
+    Args:
+        advantage: gives A.
+        value: a module from boards to `(n, k)` numbers, whose mean is V in typical returns.
+    """
+
+    def __init__(self, advantage: QNetwork, value: nn.Module) -> None:
+        super().__init__(advantage.size, advantage.scale)
+        self.advantage, self.value = advantage, value
+
+    def of_legal_moves(self, boards: torch.Tensor, masks: torch.Tensor) -> torch.Tensor:
+        advantages = self.advantage.of_legal_moves(boards, masks)
+        mean = advantages.masked_fill(~masks, 0).sum(dim=1) / masks.sum(dim=1).clamp(min=1)
+        return advantages + (self.scale * self.value(boards).mean(dim=1) - mean)[:, None]

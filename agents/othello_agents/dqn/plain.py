@@ -1,39 +1,46 @@
 """The plain Q-network."""
 
-from typing import Any
-
 import numpy as np
 import torch
 from torch import nn
 
 from othello_agents.dqn.network import QNetwork
 from othello_agents.networks import geometry
-from othello_agents.networks.geometry import OFF_BOARD
 from othello_agents.networks.layers import Patterns, RowSum
-from othello_gym.engine import arrays
-from othello_gym.engine.compiler import kernel
 
+_RAY_NUMBERS = 2
 _PATTERN_NUMBERS = 8
+# A square's row in the table: 0 to 2 by its content, one for the action, and then those of rays.
+_ACTION_ROW, _FIRST_RAY_ROW = 3, 4
 
 
 class PlainNetwork(QNetwork):
-    """Sees the board and the square in question, and knows no rule.
+    """Sees the board and the action's square, and knows no rule.
 
-    Each square on one of the eight rays from that square gets a few learned numbers, looked up
-    by what lies on its ray. All rays share the table. A multi-layer perceptron does the rest.
+    Each square on one of the eight rays from the action's square gets two learned numbers, looked
+    up by what lies on its ray. All rays share the table. A multi-layer perceptron does the rest.
 
     Its second layer and its output also get learned numbers for what lies on each line and block,
-    with the square in question marked. No two of those share a table, so the network knows nothing
-    of the board's symmetries beyond what its rows show it.
+    with the action's square marked. No two of those share a table, so the network knows only as
+    much about the board's symmetries as its training data shows it.
     """
 
     def __init__(self, size: int, scale: float, width: int, hidden: int) -> None:
         super().__init__(size, scale)
-        self._rays = geometry.rays(size)
-        ray_patterns, numbers = (3**size - 1) // 2, 2
-        self.table = RowSum(4 + ray_patterns * (size - 1), numbers, spread=0.1, gain=8)
+        rays = geometry.rays(size)  # [action, direction, distance]
+        on_board = rays != geometry.OFF_BOARD
+        # A ray's content is a number in base 3 with the digits 1 to 3, which also tell its length.
+        powers = on_board * 3.0 ** (on_board.sum(axis=2, keepdims=True) - np.arange(1, size))
+        self.rays = nn.Buffer(
+            torch.tensor(np.where(on_board, rays, size * size)).flatten(1), persistent=False
+        )
+        self.powers = nn.Buffer(torch.tensor(powers * (size - 1)).float(), persistent=False)
+        self.ray_rows = nn.Buffer(_FIRST_RAY_ROW + torch.arange(size - 1.0), persistent=False)
+
+        rows = _FIRST_RAY_ROW + (3**size - 1) // 2 * (size - 1)
+        self.table = RowSum(rows, _RAY_NUMBERS, spread=0.1, gain=8)
         self.layers = nn.Sequential(
-            nn.Linear((numbers + 2) * size * size, width),
+            nn.Linear((_RAY_NUMBERS + 2) * size * size, width),
             nn.ReLU(True),
             nn.Linear(width, hidden),
             nn.ReLU(True),
@@ -44,38 +51,44 @@ class PlainNetwork(QNetwork):
             nn.Linear(_PATTERN_NUMBERS, hidden + 1, bias=False),
         )
 
-    def of_actions(self, own: np.ndarray, other: np.ndarray, actions: np.ndarray) -> torch.Tensor:
-        codes = np.empty((len(own), self.size**2), np.int64)
-        _ray_codes(arrays.words(own), arrays.words(other), arrays.words(actions), self._rays, codes)
-        seen = self.table(self.tensor(codes).view(-1, 1)).view(*codes.shape, 2).flatten(1)
-        planes = self.planes(own, other, np.left_shift(1, actions, dtype=np.int64))
-        added, discs = self.patterns(planes), planes[:, : 2 * self.size**2]
+    def of_legal_moves(self, boards: torch.Tensor, masks: torch.Tensor) -> torch.Tensor:
+        rows, actions = masks.nonzero(as_tuple=True)
+        values = self.of_actions(boards.index_select(0, rows), actions)
+        return torch.full_like(masks, -torch.inf, dtype=values.dtype).index_put(
+            (rows, actions), values
+        )
+
+    def of_actions(self, boards: torch.Tensor, actions: torch.Tensor) -> torch.Tensor:
+        own, other = boards.flatten(1).clamp(min=0), (-boards).flatten(1).clamp(min=0)
+        rows = self._table_rows(own + 2 * other, actions)
+        seen = self.table(rows.reshape(-1, 1)).reshape(-1, _RAY_NUMBERS * self.size**2)
+        marked = torch.zeros_like(own).scatter(1, actions[:, None], 1.0)
+        added = self.patterns(torch.cat([own, other, marked], dim=1))
         first, _, second, _, last = self.layers
-        hidden = second(first(torch.cat([seen, discs], dim=1)).relu_()) + added[:, 1:]
-        return last(hidden.relu_())[:, 0] + added[:, 0]
+        hidden = second(first(torch.cat([seen, own, other], dim=1)).relu_()) + added[:, 1:]
+        return self.scale * (last(hidden.relu_())[:, 0] + added[:, 0])
 
-    def _load_from_state_dict(self, state: Any, prefix: str, *more: Any) -> None:
-        """Format 1 has no patterns. With a table of zeros it plays the same, and can learn some."""
-        ours = self.patterns.state_dict(prefix=f"{prefix}patterns.")
-        if state.keys().isdisjoint(ours):
-            table = f"{prefix}patterns.0.rows"
-            state |= ours | {table: torch.zeros_like(ours[table])}
-        super()._load_from_state_dict(state, prefix, *more)
+    def _table_rows(self, contents: torch.Tensor, actions: torch.Tensor) -> torch.Tensor:
+        """Each square's row in the table, from its content: 0 if empty, 1 if own, 2 if not."""
+        rows = nn.functional.pad(contents, (0, 1))  # one more square stands for all off the board
+        rays, powers = self.rays.index_select(0, actions), self.powers.index_select(0, actions)
+        digits = rows.gather(1, rays).view_as(powers) + 1
+        ray_rows = (digits * powers).sum(dim=2, keepdim=True) + self.ray_rows
+        rows = rows.scatter(1, rays, ray_rows.flatten(1)).scatter(1, actions[:, None], _ACTION_ROW)
+        return rows[:, :-1].long()
 
 
-@kernel
-def _ray_codes(
-    own: np.ndarray, other: np.ndarray, actions: np.ndarray, rays: np.ndarray, codes: np.ndarray
-) -> None:
-    """Each square's table row: 0 to 2 by its content, 3 for the action, and from 4 on the rays."""
-    for i in range(len(own)):
-        for square in range(codes.shape[1]):
-            codes[i, square] = (own[i] >> square & 1) + 2 * (other[i] >> square & 1)
-        codes[i, actions[i]] = 3
-        for ray in rays[actions[i]]:
-            pattern = length = 0
-            while length < len(ray) and ray[length] != OFF_BOARD:
-                pattern = 3 * pattern + 1 + codes[i, ray[length]]  # digits 1 to 3 keep the length
-                length += 1
-            for distance in range(length):
-                codes[i, ray[distance]] = 4 + pattern * len(ray) + distance
+class PlainValue(nn.Module):
+    """The value stream of the dueling plain network: from boards to `(n, 1)`."""
+
+    def __init__(self, size: int, hidden: int) -> None:
+        super().__init__()
+        self.patterns = Patterns(size, hidden, spread=0, gain=2)
+        self.discs = nn.Linear(2 * size * size, hidden)
+        self.layers = nn.Sequential(
+            nn.ReLU(), nn.Linear(hidden, hidden), nn.ReLU(), nn.Linear(hidden, 1)
+        )
+
+    def forward(self, boards: torch.Tensor) -> torch.Tensor:
+        planes = torch.cat([boards, -boards], dim=1).flatten(1).clamp(min=0)
+        return self.layers(self.patterns(planes) + self.discs(planes))

@@ -1,4 +1,4 @@
-"""Fixed positions, on which functions that no file can hold are told apart by what they do."""
+"""Fixed positions, on which we run users' networks and reward functions to notice an edit."""
 
 import functools
 from collections.abc import Callable
@@ -22,17 +22,17 @@ def random_actions(masks: np.ndarray, rng: np.random.Generator) -> np.ndarray:
 def steps(size: int) -> Steps:
     """All moves of a few random games."""
     own, other = np.full(_GAMES, rules.BLACK_START[size]), np.full(_GAMES, rules.WHITE_START[size])
-    rng, found = np.random.default_rng(0), []
+    rng, moves_made = np.random.default_rng(0), []
     while len(own):
         actions = random_actions(arrays.to_masks(arrays.legal_moves(own, other, size), size), rng)
         after = arrays.play(own, other, actions, size)
         next_own, next_other, moves, _ = arrays.next_turns(*after, size)
-        found.append(Steps(own, other, actions, *after, moves == 0))
+        moves_made.append(Steps(own, other, actions, *after, moves == 0))
         own, other = next_own[moves != 0], next_other[moves != 0]
-    return Steps(*map(np.concatenate, zip(*found, strict=True)))
+    return Steps(*map(np.concatenate, zip(*moves_made, strict=True)))
 
 
 def typical_value(rate: Rate, size: int) -> str:
-    """One figure, too coarse for another machine's rounding to change it."""
+    """The mean size of a network's values, rounded so that it is the same on any machine."""
     values = rate(steps(size).own, steps(size).other)
     return f"{np.abs(values[np.isfinite(values)]).mean(dtype=np.float64):.4g}"

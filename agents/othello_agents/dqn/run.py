@@ -2,9 +2,9 @@
 
 import zlib
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
+from othello_agents import upgrades
 from othello_agents.dqn import summary
 from othello_agents.dqn.agent import DQNAgent
 from othello_agents.dqn.model import OthelloDQN
@@ -35,24 +35,32 @@ _RUN = storage.Format("dqn-run", 1)
 _MIN_BUFFER = 1_300_000  # self-play needs the room, however few the stored games are
 _REFERENCES = ("mcts:100", "mcts:1000")
 _SLOW_OPPONENTS = {"mcts:3000": 600, "mcts:10000": 360}  # games; they would take most of the time
-# By `quick`, the budgets with which a run goes on if its run.json does not yet name a size.
-_FIRST_DEFAULTS = {
-    False: ({"plain": 20_000, "afterstate": 6_000}, 12_000),
-    True: ({"plain": 600, "afterstate": 300}, 200),
-}
 
 
 class DQNRun:
-    """A run's folder. A run with other settings is refused there; the same one goes on.
+    """The folder, the budgets and the report of the main experiment, `dqn_from_mcts.py`.
 
-    The arguments are the flags of `othello train dqn`, but `reward` may be of any kind, and
-    `reading` holds the options of `load_games` for the data.
+    The same arguments resume a run. A run with other settings is refused in its folder.
+
+    Args:
+        out: the folder; by default `runs/dqn`, or `runs/dqn-quick`.
+        seed: for the games and the matches.
+        quick: a tenth of the games, a thirtieth of the updates, and shorter matches.
+        steps: the updates on the stored games, for each network alike; or a dict that replaces
+            the defaults of "plain", "afterstate" or "self-play" before `quick` divides them.
+        self_play_steps: the updates of self-play; 0 leaves that stage out.
+        data: games to learn from, in place of new MCTS games: anything that `load_games` reads.
+        reward: as in `OthelloDQN`.
+        augment: as in `prefill`.
+        size: the board's size; by default that of the data, or else 6.
+        reading: the options of `load_games` for the data.
 
     Attributes:
         out: the folder.
-        size: of the board.
+        seed: as given, and so are `reward` and `augment`.
+        size: the board's size.
         steps: the updates on the stored games for each network, by its name.
-        self_play_steps: the updates of the second stage; 0 if there is none.
+        self_play_steps: the updates of self-play; 0 if there is none.
     """
 
     def __init__(
@@ -61,7 +69,7 @@ class DQNRun:
         *,
         seed: int = 0,
         quick: bool = False,
-        steps: int | None = None,
+        steps: int | Mapping[str, int] | None = None,
         self_play_steps: int | None = None,
         data: PathLike | None = None,
         reward: RewardLike = "shaped",
@@ -69,59 +77,69 @@ class DQNRun:
         size: int | None = None,
         reading: Mapping[str, Any] | None = None,
     ) -> None:
-        self._seed, self._quick = check_int("seed", seed, 0, 2**32 - 1), quick
+        self.seed, self._quick = check_int("seed", seed, 0, 2**32 - 1), quick
         symmetries_of(augment)
-        self._augment, self._curve_opponent = augment, "mcts:100" if quick else "mcts:1000"
+        self.reward = reward
+        self.augment, self._curve_opponent = augment, "mcts:100" if quick else "mcts:1000"
         self._games = None if data is None else load_games(data, size=size, **reading or {})
-        self._data = None if data is None else Path(data).resolve().name
+        self._data = None if data is None else storage.as_path(data).resolve().name
         usual = 6 if self._games is None else self._games.size
         sizes = SIZES if self._games is None else [usual]
         self.size = check_choice("board size", usual if size is None else size, sizes)
         other_size = f"-{self.size}x{self.size}" * (size not in (None, 6))
-        self.out = Path(out or f"runs/dqn{other_size}{'-quick' * quick}")
+        self.out = storage.as_path(out or f"runs/dqn{other_size}{'-quick' * quick}")
         settings = {"seed": seed, "quick": quick, "reward": self._reward_name(reward)}
-        self._plan(steps, self_play_steps, reward)
+        self._set_steps(steps, self_play_steps)
         settings |= {"steps": self.steps, "self_play_steps": self.self_play_steps}
         settings |= {"augment": augment, "size": self.size}
         # The data is known by its content, and not by the name that a release stored.
         settings["checksum of the data"] = None if self._games is None else _checksum(self._games)
         if not (self.out / JOB).exists():
             claim_report(self.out, RESULTS)
-        RunFolder(self.out, _RUN, settings, implied={"size": usual})
+        RunFolder(self.out, _RUN, settings)
 
-    def games(self) -> Games:
-        """The given data, or the published grid, which is kept in the folder."""
+    def games(self, teachers: Sequence[Any] | None = None, per_pair: int = 100) -> Games:
+        """The run's `data`, or else new games, which are kept in its folder.
+
+        Args:
+            teachers: pairs of agents for Black and White; by default the `published_grid`.
+            per_pair: the games of each pair; a quick run plays a tenth of them.
+        """
         if self._games is not None:
             return self._games
-        each, folder = 10 if self._quick else 100, self.out / "games"
-        return collect(published_grid(), games=each, size=self.size, seed=self._seed, out=folder)
+        count = max(1, per_pair // 10) if self._quick else per_pair
+        pairs = published_grid() if teachers is None else teachers
+        return collect(pairs, games=count, size=self.size, seed=self.seed, out=self.out / "games")
 
     def buffer_size(self, games: Games) -> int:
-        """Room for the games' rows, and for those of self-play."""
-        return max(buffer_size_for(games, self._augment), _MIN_BUFFER)
+        """A replay buffer's size that holds the games' transitions, and suits self-play."""
+        return max(buffer_size_for(games, self.augment), _MIN_BUFFER)
 
     def evaluate(self, model: OthelloDQN) -> dict[str, float]:
         """A point of the learning curve: a short match, on other seeds than the reported ones."""
         games = 120 if self._quick else 240
-        return score_against(self._curve_opponent, games=games, seed=self._seed)(model)
+        return score_against(self._curve_opponent, games=games, seed=self.seed)(model)
 
     def report(
-        self, games: Games, *arms: Mapping[str, Any], opponents: Sequence[Any] = OPPONENTS
+        self, games: Games, *arms: Mapping[str, Any], opponents: Sequence[Any] | None = None
     ) -> str:
         """Measure trained networks, write results.json and report.md; return the verdict.
 
-        The last network becomes the run's player, `dqn:OUT`. No match has a say in that.
+        The last network becomes the run's player, `dqn:OUT`, whatever its scores.
 
         Args:
+            games: the stored games that the networks learned from.
             arms: dicts as `compare` takes them; by default every model in a subfolder of the run.
-            opponents: mcts:3000 and mcts:10000 play fewer games, and none in a quick run.
+            opponents: by default random, and MCTS with 10 to 10,000 simulations. mcts:3000 and
+                mcts:10000 play fewer games, and none in a quick run.
         """
-        members = {name: arm for some in arms for name, arm in some.items()} or self._found()
+        members = {name: arm for some in arms for name, arm in some.items()} or self._saved_agents()
+        opponents = OPPONENTS if opponents is None else opponents
         rivals = [opponents] if isinstance(opponents, str) else list(opponents)
         counts: Any = {spec: n for spec, n in _SLOW_OPPONENTS.items() if spec in rivals}
         if self._quick:
             rivals, counts = [r for r in rivals if r not in list(counts)] or rivals, 240
-        with Bench(self.out, None, self._seed, RESULTS) as bench:
+        with Bench(self.out, None, self.seed, RESULTS) as bench:
             entries = bench.measure_all(members, rivals, counts, grade=True)
             sizes = {e.grade.size for arm in entries.values() for e in arm if e.grade}
             report = Report(
@@ -129,7 +147,7 @@ class DQNRun:
                 title="Does a DQN trained on stored games reach MCTS?",
                 notes=self._notes([entry for arm in entries.values() for entry in arm]),
                 references={
-                    spec: grade(spec, size=size, seed=self._seed)
+                    spec: grade(spec, size=size, seed=self.seed)
                     for size in sizes
                     for spec in _REFERENCES
                 },
@@ -147,25 +165,30 @@ class DQNRun:
         has_recorded = self._games is not None and self._games.recorded_rewards is not None
         return check_choice("reward", reward, [*rewards.BUILT_IN, *[RECORDED] * has_recorded])
 
-    def _plan(self, steps: int | None, self_play_steps: int | None, reward: RewardLike) -> None:
-        self.steps = {k: v // (QUICK_SHARE if self._quick else 1) for k, v in STEPS.items()}
-        self.self_play_steps = self.steps.pop("self-play")
+    def _set_steps(
+        self, steps: int | Mapping[str, int] | None, self_play_steps: int | None
+    ) -> None:
+        reward, begun = self.reward, _RUN.read(self.out / JOB) if (self.out / JOB).exists() else {}
+        given = steps if isinstance(steps, Mapping) else {}
+        given = {
+            check_choice("stage", k, STEPS): check_int("steps", n, 0) for k, n in given.items()
+        }
+        share = QUICK_SHARE if self._quick else 1
+        self.steps = {stage: count // share for stage, count in STEPS.items()}
+        self.steps |= upgrades.earlier_experiment_steps(begun)
+        self.steps |= {stage: count and max(1, count // share) for stage, count in given.items()}
+        self.self_play_steps = self.steps.pop("self-play") * (reward != RECORDED)
         if reward == RECORDED or callable(reward):
-            del self.steps["afterstate"]  # it works out rewards itself
-            self.self_play_steps *= reward != RECORDED
-        begun = _RUN.read(self.out / JOB) if (self.out / JOB).exists() else {}
-        if begun and "size" not in begun:
-            first_steps, first_self_play = _FIRST_DEFAULTS[bool(self._quick)]
-            self.steps = {network: first_steps[network] for network in self.steps}
-            self.self_play_steps = self.self_play_steps and first_self_play
-        if steps is not None:
+            self.steps["afterstate"] = 0  # it works out rewards itself
+        self.steps = {network: count for network, count in self.steps.items() if count}
+        if not isinstance(steps, Mapping | None):
             self.steps = dict.fromkeys(self.steps, check_int("steps", steps))
         if self_play_steps is not None:
             self.self_play_steps = check_int("self_play_steps", self_play_steps, 0)
         if self.self_play_steps and reward == RECORDED:
             raise OthelloError("new games have no recorded rewards; self_play_steps must be 0")
 
-    def _found(self) -> dict[str, DQNAgent]:
+    def _saved_agents(self) -> dict[str, DQNAgent]:
         """The models in the subfolders: the usual ones in their order, then others by training."""
         folders = sorted(path.parent for path in self.out.glob(f"*/{weights.MANIFEST}"))
         try:
@@ -186,10 +209,10 @@ class DQNRun:
         return [f"Stored games: {len(self._games):,} games from {escape(self._data)}."]
 
     def _summary(self, report: Report, games: Games) -> dict[str, Any]:
-        found = summary.of(report)
-        found["settings"] |= {"seed": self._seed, "quick": self._quick, "data": self._data}
+        fields = summary.of(report)
+        fields["settings"] |= {"seed": self.seed, "quick": self._quick, "data": self._data}
         counts = {"games": len(games), "moves": games.move_count}
-        return found | counts | {"curve_opponent": self._curve_opponent}
+        return fields | counts | {"curve_opponent": self._curve_opponent}
 
 
 def _checksum(games: Games) -> int:

@@ -1,190 +1,232 @@
-"""Stable-Baselines3's ways to save and load, on JSON and plain arrays."""
+"""A DQN in files: JSON and plain arrays, without a pickle."""
 
 import io
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
-from stable_baselines3.common.utils import get_system_info
+from stable_baselines3.common.buffers import ReplayBuffer
 
-from othello_agents.dqn import arguments, buffers, environment, kinds
-from othello_agents.dqn.algorithm import MaskedDQN
-from othello_agents.dqn.settings import DEFAULTS, Design
+from othello_agents.base import digest
+from othello_agents.dqn import arguments, buffers, environment, policy, probes
+from othello_agents.dqn.config import DEFAULTS, LABEL, NetworkConfig, labelled
+from othello_agents.dqn.priorities import PrioritizedBuffer
 from othello_agents.networks import weights
-from othello_agents.networks.patterns.files import FORMAT, PLAYING_PREFIX
+from othello_agents.networks.patterns.files import FORMAT
 from othello_agents.sb3.vec_env import terms_of
-from othello_agents.training import states
-from othello_agents.training.learner import State
-from othello_agents.training.story import UNRECORDED, Stage
+from othello_agents.training.folder import STAGE_JOB
+from othello_agents.training.loop import State
+from othello_agents.training.story import Source, Story
+from othello_gym import rewards
 from othello_gym.data.views import RECORDED
 from othello_gym.errors import DataError, OthelloError
 from othello_gym.rewards import Reward
 from othello_gym.system import machine, storage
 
-_COUNTERS = (
+JOB = storage.Format("dqn-training", 1)
+COUNTERS = (
     "_n_updates",
     "num_timesteps",
     "_episode_num",
     "exploration_rate",
     "_current_progress_remaining",
 )
-_REPLACEABLE = (*DEFAULTS["plain"], *_COUNTERS, "network", "reward", "policy_kwargs")
-_ROWS = "replay_buffer."
+
+_BUFFER_PREFIX = "replay_buffer."
+_REPLACEABLE = (*DEFAULTS["plain"], *COUNTERS, "network", "reward", "policy_kwargs")
+_LOGGING = ("verbose", "tensorboard_log", "stats_window_size")
+_ONLY_IN_LEARN = ("learning_starts", "train_freq", "gradient_steps")
 
 
-class SavedDQN(MaskedDQN):
-    """The part of `OthelloDQN` that goes to disk and back, without a pickle."""
+def options_of(model: Any) -> dict[str, Any]:
+    """A model's hyperparameters as they are now, in a form that JSON can hold."""
+    attributes = vars(model) | {"stats_window_size": vars(model)["_stats_window_size"]}
+    options = {name: attributes[name] for name in model.design.defaults()}
+    if isinstance(model.train_freq, tuple):
+        count, unit = (
+            model.train_freq[0],
+            getattr(model.train_freq[1], "value", model.train_freq[1]),
+        )
+        options["train_freq"] = count if unit == "step" else [count, unit]
+    rates = arguments.SampledSchedule.of(model.lr_schedule).values
+    options["learning_rate"] = rates[0] if len(set(rates)) == 1 else {"schedule": rates}
+    options["tensorboard_log"] = model.tensorboard_log and str(model.tensorboard_log)
+    if model.replay_buffer_class in (ReplayBuffer, PrioritizedBuffer):
+        options["replay_buffer_class"] = None
+    return labelled(options)
 
-    def save(
-        self, path: Any, exclude: Iterable[str] | None = None, include: Iterable[str] | None = None
+
+def changed_settings(
+    design: NetworkConfig, options: Mapping[str, Any], *, trained: bool
+) -> dict[str, Any]:
+    """Those that a report should name, because they differ from the defaults."""
+    defaults, ignored = design.defaults(), {"seed", *_LOGGING}
+    if trained and options["exploration_initial_eps"] == options["exploration_final_eps"]:
+        ignored.add("exploration_initial_eps")  # training changed it, to end the warm-up
+    if trained and not options["learning_starts"]:
+        ignored.add("learning_starts")
+    settings = {k: v for k, v in options.items() if v != defaults.get(k) and k not in ignored}
+    if isinstance(rate := options["learning_rate"], dict):
+        settings["learning_rate"] = (
+            f"a schedule from {rate['schedule'][-1]:g} to {rate['schedule'][0]:g}"
+        )
+    settings |= labelled(design.policy_kwargs)
+    return {k: v.get(LABEL, v) if isinstance(v, dict) else v for k, v in settings.items()}
+
+
+def job_settings(
+    design: NetworkConfig, options: Mapping[str, Any], self_play: bool, env: Any
+) -> dict[str, Any]:
+    """What a run's folder records. Code is recorded by a hash of its outputs on fixed inputs.
+
+    Args:
+        env: the user's environment, if the stage plays in one.
+    """
+    ignored = (*_LOGGING, *_ONLY_IN_LEARN, "exploration_initial_eps")  # the last is in the start
+    settings = design.to_dict() | {k: v for k, v in options.items() if k not in ignored}
+    settings |= {"schedule": None, "layers": policy.fingerprint(design), "reward function": None}
+    if isinstance(rate := options["learning_rate"], dict):
+        settings |= {"learning_rate": rate["schedule"][-1], "schedule": digest(rate)}
+    if self_play and callable(design.reward):
+        outputs = rewards.pay(design.reward, probes.steps(design.size), design.size)
+        settings["reward function"] = digest(outputs)
+    return settings | {"environment": env and environment.fingerprint(env)}
+
+
+def job_in(folder: Path) -> dict[str, Any]:
+    """The job that began in a folder; empty if none did."""
+    return JOB.read(folder / STAGE_JOB) if (folder / STAGE_JOB).exists() else {}
+
+
+def write_checkpoint(
+    folder: Path, state: State, save_buffer: Callable[[Path], None] | None
+) -> None:
+    """A checkpoint is a saved model. Its buffer is written first, named after the updates."""
+    buffer_file = _buffer_file(folder, state.about)
+    if save_buffer:
+        save_buffer(buffer_file)
+    weights.save(FORMAT, folder, *state)
+    for older in set(folder.glob("buffer-*.npz")) - {buffer_file} if save_buffer else ():
+        older.unlink()
+
+
+def read_checkpoint(folder: Path, *, with_buffer: bool) -> State | None:
+    if not (folder / weights.MANIFEST).exists():
+        return None
+    about, tensors = weights.load(FORMAT, folder)
+    if "counters" not in about:
+        raise DataError(f"{folder} already holds another model; choose another folder")
+    return State(
+        about | ({"buffer file": _buffer_file(folder, about)} if with_buffer else {}), tensors
+    )
+
+
+def save(model: Any, state: State, path: Any, exclude: set[str], include: set[str]) -> None:
+    about, tensors = state
+    for name in include - {"replay_buffer", *about["options"], *about["counters"]}:
+        raise OthelloError(f"{name} cannot be stored without a pickle; pass it to load()")
+    for name in exclude - include:
+        about["options"].pop(name, None), about["counters"].pop(name, None)
+    if "replay_buffer" in include:
+        columns = _buffer_arrays(model)
+        about["replay_buffer"] = columns.pop("about")
+        tensors |= {_BUFFER_PREFIX + name: column for name, column in columns.items()}
+    weights.save(FORMAT, path, about, tensors)
+
+
+class StoredModel:
+    """A saved model, with the changes that the caller of `load` asks for.
+
+    Attributes:
+        arguments: what to call `OthelloDQN` with.
+        fixed: the fields of its `NetworkConfig` that no argument can set.
+        counters: the counters that the caller replaces.
+    """
+
+    def __init__(
+        self, path: Any, env: Any, custom_objects: Mapping[str, Any], changes: Mapping[str, Any]
     ) -> None:
-        """Store the networks, the optimiser, the options, the counters and the story.
+        changes = {k: v for k, v in custom_objects.items() if k in _REPLACEABLE} | dict(changes)
+        self.counters = {name: changes.pop(name) for name in COUNTERS if name in changes}
+        self.reseeds = changes.get("seed") is not None
+        self.state, self.manifest = (
+            State(*weights.load(FORMAT, path)),
+            weights.place(path) / weights.MANIFEST,
+        )
+        with storage.reading(self.manifest):
+            stored = NetworkConfig.from_dict(self.state.about["design"])
+            design = arguments.completed(
+                stored, changes.pop("network", None), changes.pop("policy_kwargs", None)
+            )
+            self.arguments = _arguments(design, self.state.about.get("options", {}), changes, env)
+            self.story = Story.from_dict(self.state.about["story"])
+        self.fixed: dict[str, Any] = {"name": stored.name, "edition": stored.edition}
+        if isinstance(stored.reward, Reward) and not changes.keys() & {"reward", "gamma"}:
+            self.fixed["reward"] = stored.reward
+        old, new = (labelled(d.policy_kwargs).get("optimizer_class") for d in (stored, design))
+        self.has_same_optimizer = old == new
 
-        Args:
-            path: a folder; or a .zip or an open file, which gets the same content.
-            exclude: options and counters to leave out.
-            include: may name "replay_buffer".
-        """
-        (about, tensors), include = self._state(), set(include or ())
-        for name in include - {"replay_buffer", *about["options"], *about["counters"]}:
-            raise OthelloError(f"{name} cannot be stored without a pickle; pass it to load()")
-        for name in set(exclude or ()) - include:
-            about["options"].pop(name, None), about["counters"].pop(name, None)
-        if "replay_buffer" in include:
-            rows = self._buffer_arrays()
-            about["replay_buffer"] = rows.pop("about")
-            tensors |= {_ROWS + name: column for name, column in rows.items()}
-        weights.save(FORMAT, path, about, tensors)
-
-    @classmethod
-    def load(
-        cls,
-        path: Any,
-        env: Any = None,
-        device: Any = "auto",
-        custom_objects: Mapping[str, Any] | None = None,
-        print_system_info: bool = False,
-        force_reset: bool = True,
-        **changes: Any,
-    ) -> Self:
-        """The model that `save` stored. Its games begin anew, whatever `force_reset` says.
-
-        `changes` and `custom_objects` replace stored arguments and counters, and supply the classes
-        and functions that a file cannot hold. With a `seed`, its randomness starts afresh.
-        """
-        if print_system_info:
-            get_system_info()
-        changes = {k: v for k, v in (custom_objects or {}).items() if k in _REPLACEABLE} | changes
-        counters = {name: changes.pop(name) for name in _COUNTERS if name in changes}
-        state, env = State(*weights.load(FORMAT, path)), environment.adapted(env)
-        where = weights.place(path) / weights.MANIFEST
-        with storage.reading(where):
-            stored, given = Design.from_dict(state.about["design"]), changes.pop("network", None)
-            design = arguments.completed(stored, given, changes.pop("policy_kwargs", None))
-            options = _arguments(design, state.about.get("options", {}), changes, env)
-            story = stored.new_story().or_stored(state.about)
-        build: Any = cls
-        model = build(env=env, device=device, _stored=design, **options)
-        optimizers = (d.to_dict()["policy_kwargs"].get("optimizer_class") for d in (stored, design))
-        with storage.reading(where):
-            model._restore(state, optimizer=next(optimizers) == next(optimizers))
-        vars(model).update(counters)
-        model.story = replace(model.story, stages=story.stages)
-        if changes.get("seed") is not None:
-            model._reseed(model.seed)
-        if "replay_buffer" in state.about:
-            rows = {k.removeprefix(_ROWS): v for k, v in state.arrays.items()}
-            model._fill_buffer(rows | {"about": state.about["replay_buffer"]}, where)
-        model._tell_settings()
-        return model
-
-    def set_parameters(
-        self, load_path_or_dict: Any, exact_match: bool = True, device: Any = "auto"
-    ) -> None:
-        """Take the weights and the optimiser's state from `get_parameters`, or a saved model."""
-        if isinstance(load_path_or_dict, dict):
-            super().set_parameters(load_path_or_dict, exact_match, device)
-        else:
-            tensors = weights.load(FORMAT, load_path_or_dict)[1]
-            if not exact_match:
-                tensors = states.of_module(self.policy) | tensors
-                wanted = self.policy.state_dict()
-                tensors = {name: array for name, array in tensors.items() if name in wanted}
-            self._take_weights(tensors, optimizer=exact_match)
-        if not self.story.stages or self.story.stages[-1].kind != UNRECORDED:
-            self.story = replace(self.story, stages=(*self.story.stages, Stage.unrecorded()))
-
-    def save_replay_buffer(self, path: Any) -> None:
-        """Store the buffer's rows as arrays, in one file of this name, or in an open one."""
-        if isinstance(path, io.IOBase):
-            np.savez(path, **self._buffer_arrays())
-        else:
-            storage.write_arrays(Path(path), self._buffer_arrays(), compress=False)
-
-    def load_replay_buffer(self, path: Any, truncate_last_traj: bool = True) -> None:
-        """Replace the buffer's rows by stored ones."""
-        where = weights.place(path)
-        if not isinstance(path, io.IOBase):
-            named = Path(f"{path}.pkl")  # as CheckpointCallback calls it
-            path = where = named if named.exists() and not where.exists() else where
-        self._fill_buffer(storage.read_arrays(path, machine.memory()), where)
-
-    def _buffer_arrays(self) -> dict[str, Any]:
-        return buffers.to_arrays(self._buffer, self.design.to_dict()["reward"], self.story.holds)
-
-    def _fill_buffer(self, rows: Mapping[str, Any], path: Path) -> None:
-        sources = buffers.from_arrays(self._buffer, rows, self.design.to_dict()["reward"], path)
-        self.story = replace(self.story, holds=sources)
-
-    def _state(self) -> State:
-        about = {
-            "design": self.design.to_dict(),
-            "options": self._options(),
-            "counters": {name: getattr(self, name) for name in _COUNTERS},
-            "generator": self._rng.bit_generator.state,
-            "history": self.history,
-            "story": self.story.to_dict(),
-        }
-        return State(
-            about, states.of_module(self.policy) | states.of_optimizer(self.policy.optimizer)
+    def fill_buffer(self, model: Any) -> tuple[Source, ...]:
+        """Give a model the saved replay buffer, if there is one; returns its stored games."""
+        if "replay_buffer" not in self.state.about:
+            return ()
+        columns = {k.removeprefix(_BUFFER_PREFIX): v for k, v in self.state.arrays.items()}
+        return _fill_buffer(
+            model, columns | {"about": self.state.about["replay_buffer"]}, self.manifest
         )
 
-    def _restore(self, state: State, *, optimizer: bool = True) -> None:
-        self._take_weights(state.arrays, optimizer=optimizer)
-        if "counters" in state.about:
-            counters = state.about["counters"]
-            vars(self).update({name: counters[name] for name in _COUNTERS if name in counters})
-            self._rng.bit_generator.state = state.about["generator"]
 
-    def _take_weights(self, tensors: Mapping[str, np.ndarray], *, optimizer: bool) -> None:
-        """From an agent's folder, both networks get the weights that play."""
-        whole = any(name.startswith("q_net.") for name in tensors)
-        kinds.fill(self.q_net_target, tensors, PLAYING_PREFIX)
-        kinds.fill(self.q_net, tensors, "q_net." if whole else PLAYING_PREFIX)
-        if optimizer:
-            states.into_optimizer(self.policy.optimizer, tensors)
+def write_buffer(model: Any, path: Any) -> None:
+    if isinstance(path, io.IOBase):
+        np.savez(path, **_buffer_arrays(model))
+    else:
+        storage.write_arrays(Path(path), _buffer_arrays(model), compress=False)
+
+
+def read_buffer(model: Any, path: Any) -> tuple[Source, ...]:
+    """Replace the transitions in a model's replay buffer; returns their stored games."""
+    name = weights.place(path)
+    if not isinstance(path, io.IOBase):
+        pkl = Path(f"{name}.pkl")  # as CheckpointCallback calls it
+        path = name = pkl if pkl.exists() and not name.exists() else name
+    return _fill_buffer(model, storage.read_arrays(path, machine.memory()), name)
+
+
+def _buffer_file(folder: Path, about: Mapping[str, Any]) -> Path:
+    return folder / f"buffer-{about['counters']['_n_updates']}.npz"
+
+
+def _buffer_arrays(model: Any) -> dict[str, Any]:
+    return buffers.to_arrays(
+        model.replay_buffer, model.design.to_dict()["reward"], model.story.holds
+    )
+
+
+def _fill_buffer(model: Any, columns: Mapping[str, Any], path: Path) -> tuple[Source, ...]:
+    return buffers.from_arrays(model.replay_buffer, columns, model.design.to_dict()["reward"], path)
 
 
 def _arguments(
-    design: Design, stored: Mapping[str, Any], changes: Mapping[str, Any], env: Any
+    design: NetworkConfig, stored: Mapping[str, Any], changes: Mapping[str, Any], env: Any
 ) -> dict[str, Any]:
-    """What to call `OthelloDQN` with, for a stored model."""
     kept = DEFAULTS[design.network].keys() - changes.keys()
-    options = {name: getattr(design, name) for name in ("size", "gamma", "width", "hidden")}
-    options |= {k: arguments.revived(k, v) for k, v in stored.items() if k in kept}
-    reward, paid = design.reward, None if env is None else terms_of(env).reward
-    if isinstance(reward, Reward) and reward.potential and "gamma" in changes:
-        reward = replace(reward, gamma=changes["gamma"])
+    options = {
+        name: getattr(design, name) for name in ("size", "gamma", "width", "hidden", "dueling")
+    }
+    options |= {k: arguments.restored(k, v) for k, v in stored.items() if k in kept}
+    reward, env_reward = design.reward, None if env is None else terms_of(env).reward
+    if isinstance(reward, Reward) and reward.potential:
+        reward = replace(reward, gamma=changes.get("gamma", design.gamma))
     if isinstance(reward, str) and reward != RECORDED and "reward" not in changes:
-        if not callable(paid):
+        if not callable(env_reward):
             raise DataError(f"the model learned from the function {reward}; pass it as reward=")
-        reward = paid
+        reward = env_reward
     if env is not None and terms_of(env).size != design.size:
         raise DataError(f"the model plays {design.size}x{design.size}; give such an environment")
+    policy_kwargs = arguments.restored("policy_kwargs", dict(design.policy_kwargs))
     network = design.module or design.network
-    policy_kwargs = arguments.revived("policy_kwargs", dict(design.policy_kwargs))
     return options | {
         "network": network,
         "reward": reward,

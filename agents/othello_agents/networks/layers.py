@@ -10,6 +10,7 @@ from torch import nn
 from othello_agents.networks import geometry
 from othello_gym.engine import arrays
 from othello_gym.engine.compiler import kernel
+from othello_gym.errors import OthelloError
 
 
 class BoardNetwork(nn.Module):
@@ -30,6 +31,42 @@ class BoardNetwork(nn.Module):
         return self.tensor(cells.view(np.uint8).reshape(-1, len(bitboards) * self.size**2)).float()
 
 
+def is_being_traced() -> bool:
+    """Whether torch is recording a graph, which cannot depend on the values in its tensors."""
+    return torch.jit.is_tracing() or torch.compiler.is_compiling()
+
+
+def check_boards(boards: torch.Tensor, size: int) -> torch.Tensor:
+    """The boards as float32, if they have the shape `(n, size, size)` and hold -1, 0 and +1."""
+    if is_being_traced() or getattr(boards, "is_meta", False):
+        return boards.float()
+    if not torch.is_tensor(boards) or boards.shape[1:] != (size, size):
+        given = tuple(boards.shape) if torch.is_tensor(boards) else f"a {type(boards).__name__}"
+        raise OthelloError(f"boards must be a tensor of the shape (n, {size}, {size}), not {given}")
+    if not torch.equal(boards, boards.sign()):
+        raise OthelloError(
+            "a board holds +1 for the player to act, -1 for the opponent and 0 for an empty square"
+        )
+    return boards.float()
+
+
+class LegalMoves:
+    """The rules in torch operations: from boards `(n, size, size)` to masks `(n, size * size)`."""
+
+    def __init__(self, size: int) -> None:
+        self._rays = torch.tensor(geometry.rays(size) % (size * size + 1))  # the last is off board
+
+    def __call__(self, boards: torch.Tensor) -> torch.Tensor:
+        cells = boards.flatten(1)
+        along = nn.functional.pad(cells, (0, 1))[:, self._rays.to(boards.device)].unbind(dim=3)
+        run, flanked = along[0] < 0, torch.zeros_like(along[0], dtype=torch.bool)
+        for cell in along[
+            1:
+        ]:  # `run` marks the rays on which only the opponent's discs came so far
+            run, flanked = run & (cell < 0), flanked | (run & (cell > 0))
+        return flanked.any(dim=2) & (cells == 0)
+
+
 class RowSum(nn.Module):
     """Maps indices `(n, k)` to the sum of those `k` rows, `(n, width)`.
 
@@ -43,7 +80,7 @@ class RowSum(nn.Module):
         self.gain = gain
 
     def forward(self, indices: torch.Tensor) -> torch.Tensor:
-        if self.rows.is_cpu:
+        if self.rows.is_cpu and not is_being_traced():
             return self.gain * _SumOnCpu.apply(self.rows, indices)
         return self.gain * nn.functional.embedding(indices, self.rows).sum(dim=1)
 
@@ -78,7 +115,7 @@ class _SumOnCpu(torch.autograd.Function):
     def forward(context: Any, rows: torch.Tensor, indices: torch.Tensor) -> torch.Tensor:
         context.indices, context.shape = indices, rows.shape
         if indices.shape[1] == 1:
-            return torch.from_numpy(rows.detach().numpy().take(indices.numpy()[:, 0], axis=0))
+            return rows.detach().index_select(0, indices[:, 0])
         return nn.functional.embedding_bag(indices, rows.detach(), mode="sum")
 
     @staticmethod

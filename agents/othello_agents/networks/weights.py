@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 import safetensors.numpy
 
+from othello_agents import upgrades
 from othello_gym.errors import DataError
 from othello_gym.system import machine, storage
 
@@ -46,7 +47,7 @@ def save(
 
 
 def load(kind: storage.Format, where: Any) -> Model:
-    """The model that `save` stored. As in Stable-Baselines3, ".zip" in its name is optional."""
+    """The model that `save` stored, in the current format. The ".zip" in its name is optional."""
     path = place(where)
     if isinstance(where, io.IOBase):
         return _unzipped(kind, where, path)
@@ -62,12 +63,16 @@ def load(kind: storage.Format, where: Any) -> Model:
     with storage.reading(path / MANIFEST):
         file = (path / MANIFEST).with_name(about.pop("weights"))
     with storage.reading(file):
-        return about, _tensors(file.read_bytes(), file)
+        tensors = _tensors(file.read_bytes(), file)
+    with storage.reading(path / MANIFEST):
+        return upgrades.model(kind.name, about, tensors)
 
 
 def place(where: Any) -> Path:
     """A path, or what messages call an open file."""
-    return Path(str(getattr(where, "name", "the file")) if isinstance(where, io.IOBase) else where)
+    if isinstance(where, io.IOBase):
+        return Path(str(getattr(where, "name", "the file")))
+    return storage.as_path(where)
 
 
 def halved(arrays: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
@@ -90,7 +95,7 @@ def _unzipped(kind: storage.Format, file: Any, path: Path) -> Model:
         machine.require_memory(str(path), sum(member.file_size for member in archive.infolist()))
         about = kind.check(json.loads(archive.read(MANIFEST)), path)
         name = about.pop("weights")
-        return about, _tensors(archive.read(name), path / name)
+        return upgrades.model(kind.name, about, _tensors(archive.read(name), path / name))
 
 
 def _tensors(content: bytes, path: Path) -> dict[str, np.ndarray]:

@@ -1,20 +1,18 @@
 """Temporal-difference learning of the pattern weights, by self-play."""
 
-from dataclasses import replace
+import functools
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from othello_agents.networks import ntuple
+from othello_agents import upgrades
+from othello_agents.networks import ntuple, weights
 from othello_agents.networks.ntuple import SIZE, UNIT, WEIGHTS
-from othello_agents.networks.weights import MANIFEST
-from othello_agents.ntuple import files
 from othello_agents.ntuple.agent import NTupleAgent
-from othello_agents.training import loop
 from othello_agents.training.folder import RunFolder
-from othello_agents.training.learner import Learner, State, Update
-from othello_agents.training.story import SELF_PLAY, UNRECORDED, Stage
+from othello_agents.training.loop import LoopOptions, State, Trainable, Update, tensorboard_logger
+from othello_agents.training.story import SELF_PLAY, Story
 from othello_gym.agent_api.player import derive_seed
 from othello_gym.engine import rules
 from othello_gym.engine.bits import below, next_random, random_bit
@@ -30,7 +28,7 @@ _GAMES_PER_ROUND = 50_000
 _FIRST_STEP = 0.003  # for each weight, falling to zero in a straight line
 _LAMBDA = 0.7
 _CLOSE = 8 * UNIT  # errors count less beyond this lead, where they no longer decide the game
-# Opponents and the solver lead into positions that good play never reaches, so training strays.
+# Opponents and the solver lead into positions that good play never reaches, so training explores.
 _RANDOM_ONE_IN = 5
 _RANDOM_OPENING = 8  # a game begins with fewer random moves than this
 _TURN = np.dtype(
@@ -43,58 +41,82 @@ _TURN = np.dtype(
 
 
 def train_ntuple(
-    out: PathLike, *, games: int = DEFAULT_GAMES, seed: int = 0, progress: bool = True
+    out: PathLike,
+    *,
+    games: int = DEFAULT_GAMES,
+    seed: int = 0,
+    progress: bool = True,
+    snapshots: bool = False,
+    tensorboard_log: PathLike | None = None,
+    tb_log_name: str = "ntuple",
 ) -> NTupleAgent:
-    """Learn 6x6 weights from scratch into a folder. The same call goes on where it stopped."""
-    games, seed = check_int("games", games), check_int("seed", seed, 0)
-    folder = RunFolder(out, _RUN, {"games": games, "seed": seed})
-    learner, ends = _Learner(games, seed), _round_ends(games)
-    loop.train(learner, SELF_PLAY, ends, folder=folder, label="Self-play games", progress=progress)
+    """Learn the n-tuple agent's 6x6 evaluation from nothing, by self-play.
+
+    Args:
+        out: the folder for the weights. The same call resumes an interrupted run from it.
+        games: the number of self-play games.
+        seed: the same seed gives the same weights.
+        progress: whether to show a progress bar.
+        snapshots: whether to keep the agent of every 50,000 games, for `rating_curve`.
+        tensorboard_log: a folder for TensorBoard, which gets the loss.
+        tb_log_name: the name of the run in that folder.
+
+    Returns:
+        The trained agent.
+    """
+    learner = _NTupleLearner(check_int("games", games), check_int("seed", seed, 0))
+    log = None if tensorboard_log is None else tensorboard_logger(tensorboard_log, tb_log_name)
+    learner.train(
+        out, LoopOptions(label="Self-play games", progress=progress, snapshots=snapshots, log=log)
+    )
     return NTupleAgent(path=out)
 
 
-def _round_ends(games: int) -> list[int]:
-    return [*range(_GAMES_PER_ROUND, games, _GAMES_PER_ROUND), games]
-
-
-class _Learner(Learner):
+class _NTupleLearner(Trainable):
     """Each game is one update."""
 
     def __init__(self, games: int, seed: int) -> None:
         settings = {} if games == DEFAULT_GAMES else {"games": games}
-        self.story = replace(files.NEW_STORY, seed=seed, settings=settings)
-        self._games, self._seed, self._weights = games, seed, np.zeros(WEIGHTS, np.float32)
+        self.story = Story(
+            learner="ntuple",
+            network="n-tuple",
+            size=SIZE,
+            reward="margin",
+            seed=seed,
+            settings=settings,
+        )
+        self._games, self._seed, self._tables = games, seed, np.zeros(WEIGHTS, np.float32)
 
-    def update(self, step: int, steps: int) -> Update:
+    def train(self, out: PathLike, options: LoopOptions) -> None:
+        folder = RunFolder(out, _RUN, {"games": self._games, "seed": self._seed})
+        ends = [*range(_GAMES_PER_ROUND, self._games, _GAMES_PER_ROUND), self._games]
+        self._run_stage(SELF_PLAY, ends, folder, options)
+
+    def _update(self, step: int, steps: int) -> Update:
         games, turns = min(_GAMES_PER_ROUND, steps - step), np.zeros(SIZE * SIZE, _TURN)
         rate, seed = _FIRST_STEP * (1 - step / steps), derive_seed(self._seed, step)
-        return Update({}, games, _self_play(self._weights, games, rate, seed, turns), steps=games)
+        moves, squared_errors = _self_play(self._tables, games, rate, seed, turns)
+        return Update({"loss": squared_errors / moves / UNIT**2}, games, moves, steps=games)
 
-    def state(self) -> State:
-        return State({}, {"weights": self._weights})
+    def _weights(self) -> dict[str, np.ndarray]:
+        return {"weights": self._tables}
 
-    def restore(self, state: State) -> None:
-        self._weights[:] = state.arrays["weights"]
+    def _state(self) -> State:
+        return State({}, self._weights())
 
-    def save_agent(self, folder: Path) -> None:
-        tables = self._weights.round().clip(-(2**15), 2**15 - 1).astype(np.int16)
-        files.save(folder, tables, self.story)
+    def _restore(self, state: State) -> None:
+        self._tables[:] = state.arrays["weights"]
 
-    def read_checkpoint(self, folder: Path) -> State | None:
-        """A run without a story has `checkpoint.npz`, or once it is finished, just the agent."""
-        if state := super().read_checkpoint(folder):
+    def _save_agent(self, folder: Path) -> None:
+        tables = self._tables.round().clip(-(2**15), 2**15 - 1).astype(np.int16)
+        weights.save(ntuple.FORMAT, folder, {"story": self.story.to_dict()}, {"tables": tables})
+
+    def _read_checkpoint(self, folder: Path) -> State | None:
+        if state := super()._read_checkpoint(folder):
             return state
-        if (folder / "checkpoint.npz").exists():
-            arrays = storage.read_arrays(folder / "checkpoint.npz")
-            return State({"played": int(arrays["played"])}, arrays)
-        if (folder / MANIFEST).exists() and files.load_story(folder).stages[-1].kind == UNRECORDED:
-            return State({"played": self._games}, {"weights": ntuple.load_weights(folder)})
-        return None
-
-    def stage_without_story(self, state: State) -> Stage:
-        played = state.about["played"]
-        history = tuple({"updates": end} for end in _round_ends(played))
-        return self.story.stages[-1].found(updates=played, own_games=played, history=history)
+        agent = functools.partial(weights.load, ntuple.FORMAT, folder)
+        earlier = upgrades.ntuple_checkpoint(folder, agent, self._games)
+        return earlier and State(*earlier)
 
 
 @inline
@@ -103,38 +125,40 @@ def _squashed(value: float) -> float:
 
 
 @inline
-def _best_at_a_glance(weights: np.ndarray, own: int, other: int, moves: int) -> tuple[int, Any]:
+def _greedy_move(tables: np.ndarray, own: int, other: int, moves: int) -> tuple[int, Any]:
     """The one-bit move with the highest `value_after`, and that value."""
     best_move = moves & -moves
-    best = ntuple.value_after(weights, own, other, best_move)
+    best = ntuple.value_after(tables, own, other, best_move)
     moves ^= best_move
     while moves:
         move = moves & -moves
         moves ^= move
-        value = ntuple.value_after(weights, own, other, move)
+        value = ntuple.value_after(tables, own, other, move)
         if value > best:
             best_move, best = move, value
     return best_move, best
 
 
 @kernel
-def _self_play(weights: np.ndarray, games: int, step: float, state: int, turns: np.ndarray) -> int:
+def _self_play(
+    tables: np.ndarray, games: int, step: float, state: int, turns: np.ndarray
+) -> tuple[int, float]:
     """Watkins's Q(lambda): each position learns the value of its best move, played or not.
 
-    Returns the number of moves.
+    Returns the number of moves, and the sum of the squared errors.
     """
-    played = 0
+    played, loss = 0, 0.0
     for game in range(games):
         own, other = rules.BLACK_START[SIZE], rules.WHITE_START[SIZE]
         moves, length = rules.legal_moves(own, other, SIZE), 0
         while moves:
             turn = turns[length]
             turn.own, turn.other, turn.moves = own, other, moves
-            best, turn.target = _best_at_a_glance(weights, own, other, moves)
+            best, turn.target = _greedy_move(tables, own, other, moves)
             state, luck = next_random(state)
             state, choice = next_random(state)
-            strays = length < game % _RANDOM_OPENING or below(_RANDOM_ONE_IN, luck) == 0
-            move = random_bit(moves, choice) if strays else best
+            explores = length < game % _RANDOM_OPENING or below(_RANDOM_ONE_IN, luck) == 0
+            move = random_bit(moves, choice) if explores else best
             own, other = rules.place(own, other, move, SIZE)
             own, other, moves, changed = rules.next_turn(own, other, SIZE)
             turn.trace = _LAMBDA * (move == best) * (-1 if changed else 1)
@@ -142,8 +166,9 @@ def _self_play(weights: np.ndarray, games: int, step: float, state: int, turns: 
         error = 0.0
         for index in range(length - 1, -1, -1):
             turn = turns[index]
-            value = ntuple.evaluate(weights, turn.own, turn.other, turn.moves)
+            value = ntuple.evaluate(tables, turn.own, turn.other, turn.moves)
             error = _squashed(turn.target) - _squashed(value) + turn.trace * error
-            ntuple.adjust(weights, turn.own, turn.other, turn.moves, step * error)
+            ntuple.adjust(tables, turn.own, turn.other, turn.moves, step * error)
+            loss += error * error
         played += length
-    return played
+    return played, loss

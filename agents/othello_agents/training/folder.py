@@ -1,9 +1,10 @@
-"""A run's folder, which goes on only with the job that began it."""
+"""A run's folder, which only the job that began it can resume."""
 
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from othello_agents import upgrades
 from othello_agents.base import digest
 from othello_agents.networks.weights import MANIFEST
 from othello_gym.errors import DataError
@@ -11,46 +12,68 @@ from othello_gym.system import storage
 from othello_gym.system.storage import PathLike
 
 JOB, STAGE_JOB = "run.json", "training.json"
-CHECKPOINT = "checkpoint"
+CHECKPOINT, SNAPSHOTS = "checkpoint", "snapshots"
+GENERATOR = "state of the generator"
 
 _SIGNS_OF_A_MODEL = (MANIFEST, f"{CHECKPOINT}/{MANIFEST}", f"{CHECKPOINT}.npz", JOB, STAGE_JOB)
 
 
 class RunFolder:
-    """Claims a folder for a job, or makes sure that the job found there is this one.
+    """Claims a folder for a job, or makes sure that the job found there is the same one.
 
     Args:
-        kind, name: the format and the name of the job's file.
+        out: the folder.
+        kind: the format of the job's file.
         settings: all that changes the result.
-        implied: what a job file means by leaving a setting out. Any other setting that it lacks
-            was not yet recorded when it was written, and cannot be compared.
+        name: the name of the job's file.
 
     Attributes:
         path: the folder.
-        job: a name for what the job's file says.
-        unchecked: the settings that could not be compared.
+        job: a hash of the job's file.
+        unchecked: the settings that an earlier release did not record, and so were not compared.
     """
 
     def __init__(
-        self,
-        out: PathLike,
-        kind: storage.Format,
-        settings: Mapping[str, Any],
-        *,
-        name: str = JOB,
-        implied: Mapping[str, Any] | None = None,
+        self, out: PathLike, kind: storage.Format, settings: Mapping[str, Any], *, name: str = JOB
     ) -> None:
-        self.path, implied = Path(out), implied or {}
-        newer = [k for k, value in settings.items() if k not in implied or implied[k] == value]
+        self.path = storage.as_path(out)
         with storage.locked(self.path):
-            if (self.path / name).exists():
-                # What it holds and is no longer asked about has no bearing on the result.
-                settings = {**kind.read(self.path / name), **settings}
-            elif any((self.path / sign).exists() for sign in _SIGNS_OF_A_MODEL):
+            begun = kind.read(self.path / name) if (self.path / name).exists() else {}
+            if not begun and any((self.path / sign).exists() for sign in _SIGNS_OF_A_MODEL):
                 raise self.taken()
-            stored = kind.claim(self.path / name, settings, newer=newer)
+            implied = upgrades.implied_settings(kind.name, begun)
+            optional = [k for k, value in settings.items() if implied.get(k, value) == value]
+            # A stored setting that is no longer asked about has no bearing on the result.
+            stored = kind.claim(self.path / name, {**begun, **settings}, newer=optional)
         self.job = digest(kind.name, stored)
-        self.unchecked = [key for key in newer if key not in stored and key not in implied]
+        self.unchecked = [k for k, value in settings.items() if value and k not in stored | implied]
 
     def taken(self) -> DataError:
+        """The error for a folder with a model that this job did not write."""
         return DataError(f"{self.path} already holds another model; choose another folder")
+
+
+class StartingPoints:
+    """Remembers the state in which a model began in each folder.
+
+    A job includes that state, so a repeated call, as in a rerun notebook cell, would otherwise
+    look like another job. The memory counts only while nothing else has changed the model.
+    """
+
+    def __init__(self) -> None:
+        self._starts: dict[Path, dict[str, Any]] = {}
+        self._left_at: dict[str, Any] | None = None
+
+    def of(self, folder: Path, now: dict[str, Any]) -> dict[str, Any]:
+        """The state in which the model began in this folder, or else the one that it has `now`."""
+        # Merely playing advances the generator, and does not count as a change.
+        if now | {GENERATOR: None} != (self._left_at or {}) | {GENERATOR: None}:
+            self._starts.clear()
+        is_claimed = any((folder / name).exists() for name in (JOB, STAGE_JOB))
+        return self._starts.get(folder.resolve(), now) if is_claimed else now
+
+    def began(self, folder: Path, start: dict[str, Any]) -> None:
+        self._starts[folder.resolve()] = start
+
+    def left_at(self, state: dict[str, Any] | None) -> None:
+        self._left_at = state

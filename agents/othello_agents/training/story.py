@@ -1,6 +1,6 @@
-"""What a model records of itself as it happens, so that a report need take nobody's word.
+"""A model's record of its own training, from which reports are written.
 
-Stories never change: a model replaces its own, and an agent keeps the one that it was made with.
+A story is immutable: a model replaces its own, and an agent keeps the one that it was made with.
 """
 
 import collections
@@ -14,15 +14,14 @@ from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
 
+from othello_agents.upgrades import UNRECORDED
 from othello_gym.data.games import Games
 
 STORED_GAMES = "stored games"
 SELF_PLAY = "self-play"
-UNRECORDED = "unrecorded training"
-"""Of weights that were stored without a story, or set from outside."""
 
 Point = dict[str, float]
-"""Of a learning curve: the model's "updates" so far, its "loss", and what was evaluated."""
+"""A point of a learning curve: the "updates" so far, the "loss", and what was evaluated."""
 
 _COMMANDED = contextvars.ContextVar[tuple[str | None, ...]]("commanded", default=())
 
@@ -47,7 +46,7 @@ class Source:
 
 @dataclass(frozen=True, kw_only=True)
 class Stage:
-    """One spell of training, with the reward, the settings and the stored games of that time."""
+    """One period of training, with the reward, settings and stored games that it used."""
 
     kind: str
     """What it learned from, in words: such as "stored games" or "self-play"."""
@@ -59,21 +58,17 @@ class Stage:
     own_moves: int | None = 0
     """This and the time are None if a part of them was not recorded."""
     cpu_seconds: float | None = None
-    """Of all threads, without evaluation."""
+    """The CPU time of all threads, without evaluation."""
     command: str | None = None
     """The process that began it; None in a notebook or at a prompt."""
     history: tuple[Point, ...] = ()
     job: str | None = None
     """Names the job of its run folder, if it had one."""
 
-    def found(self, **known: Any) -> Self:
-        """This stage, of which a folder holds a part without a story."""
-        unknown: dict[str, Any] = {"own_moves": None, "cpu_seconds": None, "command": None}
-        return replace(self, **unknown | known)
-
     @classmethod
-    def unrecorded(cls, **known: Any) -> Self:
-        return cls(kind=UNRECORDED).found(**known)
+    def unrecorded(cls) -> Self:
+        """The training behind weights that were set from outside."""
+        return cls(kind=UNRECORDED, own_moves=None)
 
     @classmethod
     def from_dict(cls, stored: Mapping[str, Any]) -> Self:
@@ -83,11 +78,13 @@ class Stage:
 
 @dataclass(frozen=True, kw_only=True)
 class Story:
-    """A model's design as it is now, and how it came to be."""
+    """What a model is now, and how it was trained."""
 
     learner: str
     """The name of its agent, such as "dqn"."""
     network: str
+    subclass: str | None = None
+    """The name of the user's subclass of the learner, if one trained it."""
     size: int
     reward: str
     seed: int | None = None
@@ -112,7 +109,7 @@ class Story:
         return [point for stage in self.stages for point in stage.history]
 
     def begin(self, kind: str, job: str | None = None) -> Self:
-        """With a new stage, under this process's command."""
+        """This story with a new stage, which names the command of this process."""
         stage = Stage(
             kind=kind,
             reward=self.reward,
@@ -124,7 +121,7 @@ class Story:
         )
         return replace(self, stages=(*self.stages, stage))
 
-    def go_on(self, kind: str) -> Self:
+    def begin_or_continue(self, kind: str) -> Self:
         """As `begin`, unless the last stage is just like that one."""
         begun = self.begin(kind)
         blank: dict[str, Any] = {"updates": 0, "own_games": 0, "own_moves": 0, "cpu_seconds": 0.0}
@@ -132,7 +129,7 @@ class Story:
         return self if same else begun
 
     def after(self, updates: int, games: int = 0, moves: int = 0, seconds: float = 0.0) -> Self:
-        """With this much more work in the last stage."""
+        """This story with so much more work in its last stage."""
         last = self.stages[-1]
         return self.with_last(
             updates=last.updates + updates,
@@ -142,11 +139,11 @@ class Story:
         )
 
     def with_last(self, **changes: Any) -> Self:
-        """With some fields of the last stage replaced."""
+        """This story with some fields of its last stage replaced."""
         return replace(self, stages=(*self.stages[:-1], replace(self.stages[-1], **changes)))
 
     def to_dict(self) -> dict[str, Any]:
-        return asdict(self)
+        return {k: v for k, v in asdict(self).items() if k != "subclass" or v}
 
     @classmethod
     def from_dict(cls, stored: Mapping[str, Any]) -> Self:
@@ -155,12 +152,7 @@ class Story:
         return cls(**{**stored, "holds": holds, "stages": stages})
 
     def or_stored(self, about: Mapping[str, Any]) -> Self:
-        """The story in a model's manifest; without one, this one after unrecorded training."""
-        if "story" in about:
-            return self.from_dict(about["story"])
-        history = tuple(about.get("history", ()))
-        updates = about.get("counters", {}).get("_n_updates", 0)
-        return replace(self, stages=(Stage.unrecorded(updates=updates, history=history),))
+        return self.from_dict(about["story"])
 
 
 @contextlib.contextmanager

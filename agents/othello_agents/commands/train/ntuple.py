@@ -10,8 +10,8 @@ def ntuple(*, out: Path = Path("runs/ntuple"), games: int = DEFAULT_GAMES, seed:
     """Learn the pattern evaluation of the ntuple agent by self-play, and measure it.
 
     Args:
-        out: Receives the weights and report.md. A stopped run goes on from it.
-        games: Of self-play.
+        out: The folder for the weights and report.md. An interrupted run resumes from it.
+        games: The number of self-play games.
         seed: The same seed gives the same weights.
     """
     agent = train_ntuple(out, games=games, seed=seed)

@@ -14,7 +14,7 @@ from othello_gym.rewards import Reward
 from othello_gym.system import storage
 from othello_gym.system.storage import PathLike
 
-FORMAT = storage.Format("dqn", 2)
+FORMAT = storage.Format("dqn", 3)
 PLAYING_PREFIX = "q_net_target."
 """The tensors that play: the target network is a moving average, and the stronger of the two."""
 SHIPPED_SIZES = (6, 8)
@@ -31,7 +31,7 @@ def new_network(config: Mapping[str, Any]) -> PatternNetwork:
             "the afterstate network works out rewards itself, so it needs a built-in reward or"
             " weights; the plain network learns from any"
         )
-    layers = config["width"], config["hidden"], config.get("edition", 1)
+    layers = config["width"], config["hidden"], config["edition"]
     return PatternNetwork(config["size"], Reward(**config["reward"]), config["gamma"], *layers)
 
 
@@ -44,7 +44,7 @@ def playing_network(config: Mapping[str, Any], tensors: Mapping[str, np.ndarray]
 
 
 def load_network(folder: PathLike) -> PatternNetwork:
-    about, tensors = weights.load(FORMAT, Path(folder).expanduser())
+    about, tensors = weights.load(FORMAT, folder)
     with storage.reading(folder):
         return playing_network(about["design"], tensors)
 

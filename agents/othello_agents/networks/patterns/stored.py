@@ -9,7 +9,6 @@ from othello_agents.networks.patterns.network import PatternNetwork
 Arrays = Mapping[str, np.ndarray]
 
 _LEVELS = 127
-_FIRST_EDITIONS_GAIN = 6  # its rows were stored divided by this
 
 
 def to_arrays(network: PatternNetwork) -> dict[str, np.ndarray]:
@@ -33,9 +32,7 @@ def shrunk(arrays: Arrays) -> dict[str, np.ndarray]:
 
 
 def fill(network: PatternNetwork, arrays: Arrays) -> None:
-    """Give a network of the same design the weights of `to_arrays`, `shrunk` or format 1."""
-    if "table.rows" in arrays:
-        arrays = _from_format_1(arrays)
+    """Give a network of the same design the weights of `to_arrays` or `shrunk`."""
     reached = np.unpackbits(arrays["reached"], count=len(network.table)).view(np.bool_)
     layers = network.layers()
     shapes = {name: layer.shape for name, layer in layers.items()}
@@ -46,18 +43,3 @@ def fill(network: PatternNetwork, arrays: Arrays) -> None:
     network.table[reached, : network.width] = arrays["rows"] * np.float32(arrays["units"])
     for name, layer in layers.items():
         layer[:] = arrays[name]
-
-
-def _from_format_1(arrays: Arrays) -> Arrays:
-    """It holds a torch module: all rows, one phase, and no linear path."""
-    rows = arrays["table.rows"].astype(np.float32) * _FIRST_EDITIONS_GAIN
-    return {
-        "reached": np.packbits(np.ones(len(rows), np.bool_)),
-        "rows": rows,
-        "units": np.ones(1),
-        "matrix": arrays["layers.1.weight"].T[None],
-        "biases": arrays["layers.1.bias"][None],
-        "outputs": arrays["layers.3.weight"],
-        "linear": np.zeros((1, rows.shape[1])),
-        "offset": arrays["layers.3.bias"],
-    }

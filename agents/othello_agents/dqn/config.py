@@ -1,10 +1,9 @@
-"""What a DQN is built from, and its folder's format. Nothing here needs torch."""
+"""What a DQN's network is built from, and the default hyperparameters. Nothing here needs torch."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass, field
 from typing import Any, Self
 
-from othello_agents.training.story import Story
 from othello_gym import rewards
 from othello_gym.errors import check_choice
 from othello_gym.rewards import Reward, RewardFunction
@@ -16,12 +15,12 @@ STOCK = ("MlpPolicy", "CnnPolicy")
 OWN = "own"
 """A user's network."""
 LABEL = "python object"
-"""The one key of what stands in a file for a class or a function."""
+"""In a file, a class or a function is a dict with this one key, whose value is its name."""
 
 
 @dataclass(frozen=True)
-class Design:
-    """All that it takes to build the network again."""
+class NetworkConfig:
+    """Everything that is needed to build the network again."""
 
     network: str
     size: int
@@ -32,14 +31,17 @@ class Design:
     hidden: int | None
     policy_kwargs: Mapping[str, Any] = field(default_factory=dict)
     name: str | None = None
-    """Of a user's network."""
+    """The name of a user's network."""
     module: Callable[..., Any] | None = None
     """Builds a user's network. A file cannot hold it."""
     edition: int | None = None
-    """Of the afterstate network's patterns."""
+    """The version of the afterstate network's list of patterns."""
+    dueling: bool = False
 
     def to_dict(self) -> dict[str, Any]:
         stored = {key: value for key, value in vars(self).items() if key != "module"}
+        if not self.dueling:  # so that the fingerprints of stored agents stay the same
+            del stored["dueling"]
         reward = asdict(self.reward) if isinstance(self.reward, Reward) else self.reward_name
         return stored | {"reward": reward, "policy_kwargs": labelled(self.policy_kwargs)}
 
@@ -48,8 +50,7 @@ class Design:
         check_choice("network", stored["network"], [*BUILT_IN, *STOCK, OWN])
         reward = stored["reward"]
         reward = reward if isinstance(reward, str) else Reward(**reward)
-        first = {"edition": 1} if stored["network"] == "afterstate" else {}  # format 1 names none
-        return cls(**{**first, **stored, "reward": reward, "module": None})
+        return cls(**{**stored, "reward": reward, "module": None})
 
     @property
     def reward_name(self) -> str:
@@ -60,13 +61,14 @@ class Design:
             return next(named, f"Reward({', '.join(weights)})")
         return reward if isinstance(reward, str) else name_of(reward)
 
-    def new_story(self) -> Story:
-        network = self.name or self.network
-        return Story(learner="dqn", network=network, size=self.size, reward=self.reward_name)
+    def defaults(self) -> dict[str, Any]:
+        """Every hyperparameter that a model stores, with its default for this network."""
+        is_adamw = "optimizer_class" not in self.policy_kwargs  # for which weight decay is chosen
+        return DEFAULTS[self.network] | ({} if is_adamw else {"weight_decay": 0.0})
 
 
 def name_of(thing: Any) -> str:
-    """Of a class, a function, a partial one or an instance; the same in every process."""
+    """The name of a class, a function, a partial or an instance; the same in every process."""
     thing = getattr(thing, "func", thing)
     return getattr(thing, "__name__", type(thing).__name__)
 
@@ -96,6 +98,10 @@ _SHARED: dict[str, Any] = {
     "exploration_initial_eps": 1.0,
     "exploration_final_eps": 0.15,
     "max_grad_norm": None,
+    "double": False,
+    "dueling": False,
+    "n_steps": 1,
+    "prioritized": False,
     "replay_buffer_class": None,
     "replay_buffer_kwargs": {},
     "stats_window_size": 100,

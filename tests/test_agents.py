@@ -15,12 +15,12 @@ from othello_gym.agent_api.specs import AgentSpec
 START = Board().to_array(), Board().mask()
 
 
-ENGINES = ("gtp", "nboard")  # test_engines.py has the programs that they need
+NEED_AN_ARGUMENT = ("gtp", "nboard", "onnx")  # see test_engines.py and test_onnx.py
 
 
 @pytest.fixture(
     scope="module",
-    params=[name for name in plugins.installed(plugins.AGENTS) if name not in ENGINES],
+    params=[name for name in plugins.installed(plugins.AGENTS) if name not in NEED_AN_ARGUMENT],
 )
 def agent(request, tmp_path_factory):
     if request.param != "sb3":

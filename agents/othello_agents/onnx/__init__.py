@@ -1,0 +1,1 @@
+"""ONNX: exporting our networks, and playing models from any framework."""

@@ -3,9 +3,7 @@ import shutil
 
 import pytest
 
-from othello_agents import OthelloDQN, grade, prefill
-from othello_agents.commands.rate import rate
-from othello_agents.measuring.rating import rating_curve
+from othello_agents import OthelloDQN, grade, prefill, rating_curve
 from othello_agents.networks.weights import SHIPPED
 from othello_gym import DataError, make_agent
 
@@ -18,13 +16,12 @@ def run(games, tmp_path_factory):
     run = tmp_path_factory.mktemp("run")
     model = OthelloDQN("afterstate", buffer_size=30_000, batch_size=8, seed=0)
     prefill(model, games, augment="none")
-    for updates in (2, 4):
-        model.learn_offline(2, progress=False).as_agent().save(run / f"snapshots/{updates}")
+    model.learn_offline(4, rounds=2, out=run, snapshots=True, progress=False)
     shutil.copytree(SHIPPED / "dqn-6x6", run / "snapshots/1000")
     return run
 
 
-def test_a_curve_shows_the_progress_of_training(run, capsys):
+def test_a_curve_shows_the_progress_of_training(run, othello):
     curve = rating_curve(run, **QUIET)
     first, _, last = curve.points
     assert [point.updates for point in curve.points] == [2, 4, 1000]
@@ -35,8 +32,7 @@ def test_a_curve_shows_the_progress_of_training(run, capsys):
     assert f"{last.blunders:.1%}" in str(curve)
 
     stored = {path: path.stat().st_mtime_ns for path in run.rglob("part-*")}
-    rate(run, games=20, json=True)
-    assert json.loads(capsys.readouterr().out) == curve.to_dict()
+    assert json.loads(othello("rate", run, "--games", 20, "--json")) == curve.to_dict()
     assert {path: path.stat().st_mtime_ns for path in run.rglob("part-*")} == stored != {}
 
 

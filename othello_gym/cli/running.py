@@ -5,12 +5,14 @@ import io
 import os
 import sys
 from collections.abc import Iterator
+from pathlib import Path
 
 from cyclopts import App, CycloptsError, Parameter, UnknownOptionError
 
 from othello_gym.errors import OthelloError
 from othello_gym.system.log import printable
 from othello_gym.system.startup import INTERRUPTED
+from othello_gym.system.storage import as_path
 
 DEFAULTS = Parameter(negative=())
 
@@ -27,7 +29,12 @@ def launch(app: App, arguments: list[str]) -> None:
         raise OthelloError(f"{' '.join(str(error).split())} {hint}") from None
     except OverflowError:  # a whole number that was written as inf or 1e999
         raise OthelloError("one of the numbers is too large. See --help.") from None
-    command(*bound.args, **bound.kwargs)
+    command(*map(_expanded, bound.args), **{k: _expanded(v) for k, v in bound.kwargs.items()})
+
+
+def _expanded(value: object) -> object:
+    """Expand ~ in a path, which a shell leaves as it is in --out=~/runs."""
+    return as_path(value) if isinstance(value, Path) else value
 
 
 @contextlib.contextmanager

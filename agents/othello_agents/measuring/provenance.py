@@ -52,7 +52,7 @@ def paragraphs(name: str, arm: Sequence[Entry], report_command: str | None) -> I
 
 def _model_name(story: Story) -> str:
     learner = escape(LEARNERS.get(story.learner, story.learner))
-    subclass = f" (subclass {code(name)})" if (name := getattr(story, "subclass", None)) else ""
+    subclass = f" (subclass {code(story.subclass)})" if story.subclass else ""
     rules = " (applies the rules for one move)" * story.network.startswith("afterstate")
     noun = "" if story.learner == "dqn" else " network"
     network = "" if story.network == learner else f"{escape(story.network)} "

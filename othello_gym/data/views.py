@@ -1,4 +1,4 @@
-"""Games as the rows that a learner trains on: transitions, or positions with their results."""
+"""Converts games to training data: transitions, or positions with their results."""
 
 from typing import NamedTuple
 
@@ -21,9 +21,11 @@ AUGMENTATIONS = {
 }
 RECORDED = "recorded"
 
+_WORK_BYTES_PER_MOVE = 140  # bitboards, indices and one copy of the boards, besides the result
+
 
 class Transitions(NamedTuple):
-    """Rows for a replay buffer. Both boards of a row are in the view of the player who acted."""
+    """Rows for a replay buffer. In both boards of a row, +1 marks the player who moved."""
 
     states: np.ndarray
     """int8 `(n, size, size)`"""
@@ -38,17 +40,18 @@ class Transitions(NamedTuple):
 
 
 class Positions(NamedTuple):
-    """Decisions, in the view of the player who made them. From `actions` on, int64 `(n,)`."""
+    """Positions for supervised learning, each from the view of the player to move."""
 
     observations: np.ndarray
     """int8 `(n, size, size)`"""
     masks: np.ndarray
     """bool `(n, size * size)`"""
     actions: np.ndarray
+    """int64 `(n,)`, like all fields below: the move that was played."""
     to_play: np.ndarray
     """`BLACK` or `WHITE`"""
     outcomes: np.ndarray
-    """1, 0 or -1, as the mover won, drew or lost the game."""
+    """1 if the mover won the game, 0 for a draw, and -1 for a loss."""
     margins: np.ndarray
     """The mover's final lead in discs, with empty squares counted for the winner."""
     game: np.ndarray
@@ -58,14 +61,14 @@ class Positions(NamedTuple):
 
 
 def positions(games: Games, augment: str = "none") -> Positions:
-    """Every decision of the games, in the row order of after-step `transitions`.
+    """Return the position before every move, in the row order of after-step `transitions`.
 
     Args:
-        augment: as in `transitions`.
+        games: from `collect` or `load_games`.
+        augment: which symmetric copies to add, as in `transitions`.
     """
-    images, size = symmetries_of(augment), games.size
-    rows = games.move_count * len(images)
-    machine.require_memory(f"{rows:,} positions", rows * (2 * size * size + 48))
+    symmetries, size = symmetries_of(augment), games.size
+    _require_memory(games, "positions", len(symmetries), bytes_per_row=2 * size * size + 48)
     plies = plies_of(games.moves, size)
     legal = arrays.legal_moves(plies.own, plies.other, size)
     black, white = games.discs.T.astype(np.int64)
@@ -73,12 +76,12 @@ def positions(games: Games, augment: str = "none") -> Positions:
     margins = leads[plies.games] * (1 - 2 * plies.colors)
     ply = np.nonzero(games.moves != NO_MOVE)[1]
     labels = (plies.colors, np.sign(margins), margins, plies.games, ply)
-    masks = _images(arrays.to_masks(legal, size).reshape(-1, size, size), images)
+    masks = _augmented(arrays.to_masks(legal, size).reshape(-1, size, size), symmetries)
     return Positions(
-        _images(arrays.to_boards(plies.own, plies.other, size), images),
-        masks.reshape(rows, size * size),
-        _action_images(plies.actions, images, size),
-        *(np.tile(label, len(images)) for label in labels),
+        _augmented(arrays.to_boards(plies.own, plies.other, size), symmetries),
+        masks.reshape(-1, size * size),
+        _augmented_actions(plies.actions, symmetries, size),
+        *(np.tile(label, len(symmetries)) for label in labels),
     )
 
 
@@ -90,41 +93,46 @@ def transitions(
     augment: str = "rotations",
     gamma: float = DEFAULT_GAMMA,
 ) -> Transitions:
-    """One row for each move and symmetry: all rows as played, then all under the next symmetry.
+    """Return one transition for each move and symmetry.
+
+    All moves come first as they were played, then all under the next symmetry, and so on.
 
     Args:
+        games: from `collect` or `load_games`.
         view: in "after-step" the next state is the board right after the move, and only the move
             that ends a game is done. In "next-turn" it is the same player's next decision, as the
             environment shows it against an opponent; a game is Black's episode, then White's.
         reward: as in the environment, or "recorded" for the rewards of imported history files.
         augment: 4 "rotations", all 8 "symmetries", the 4 "start-symmetries" that keep the start
             position, or "none".
-        gamma: the learner's discount, for the potential reward.
+        gamma: the learner's discount factor, for the potential reward.
     """
-    images, size = symmetries_of(augment), games.size
-    rows = games.move_count * len(images)
-    machine.require_memory(f"{rows:,} transitions", rows * (2 * size * size + 17))
+    symmetries, size = symmetries_of(augment), games.size
+    _require_memory(games, "transitions", len(symmetries), bytes_per_row=2 * size * size + 17)
+    recorded = _recorded(games, view) if reward == RECORDED else None
     steps, order = steps_of(games, view)
-    if reward == RECORDED:
-        paid = _recorded(games, view)[order]
+    if recorded is not None:
+        values = recorded[order]
     else:
-        paid = rewards.pay(rewards.resolve(reward, gamma), steps, size)
+        values = rewards.pay(rewards.resolve(reward, gamma), steps, size)
     return Transitions(
-        states=_images(arrays.to_boards(steps.own, steps.other, size), images),
-        actions=_action_images(steps.actions, images, size),
-        next_states=_images(arrays.to_boards(steps.next_own, steps.next_other, size), images),
-        rewards=np.tile(paid, len(images)),
-        dones=np.tile(steps.dones, len(images)),
+        states=_augmented(arrays.to_boards(steps.own, steps.other, size), symmetries),
+        actions=_augmented_actions(steps.actions, symmetries, size),
+        next_states=_augmented(
+            arrays.to_boards(steps.next_own, steps.next_other, size), symmetries
+        ),
+        rewards=np.tile(values, len(symmetries)),
+        dones=np.tile(steps.dones, len(symmetries)),
     )
 
 
 def symmetries_of(augment: str) -> tuple[int, ...]:
-    """The symmetries that an augmentation stands for."""
+    """The indices of the symmetries that an `augment` option selects."""
     return AUGMENTATIONS[check_choice("augmentation", augment, AUGMENTATIONS)]
 
 
 def steps_of(games: Games, view: str) -> tuple[Steps, np.ndarray]:
-    """A view's rows as bitboards, and each row's place among the moves in the order of play."""
+    """A view's rows as bitboards, and the index of each among the moves in order of play."""
     plies = plies_of(games.moves, games.size)
     moved, waiting = after_plies(plies, games.size)
     ends_game = _last_of_run(plies.games)
@@ -142,12 +150,18 @@ def steps_of(games: Games, view: str) -> tuple[Steps, np.ndarray]:
     return Steps(own, other, plies.actions[order], next_own, next_other, dones), order
 
 
-def _images(boards: np.ndarray, images: tuple[int, ...]) -> np.ndarray:
-    return np.concatenate([symmetry.transform_boards(boards, image) for image in images])
+def _require_memory(games: Games, what: str, copies: int, bytes_per_row: int) -> None:
+    rows, work = games.move_count * copies, games.move_count * _WORK_BYTES_PER_MOVE
+    machine.require_memory(f"{rows:,} {what}", rows * bytes_per_row + work)
 
 
-def _action_images(actions: np.ndarray, images: tuple[int, ...], size: int) -> np.ndarray:
-    return symmetry.destinations(size)[list(images)][:, actions].ravel()
+def _augmented(boards: np.ndarray, symmetries: tuple[int, ...]) -> np.ndarray:
+    """All boards under the first symmetry, then all under the next, and so on."""
+    return np.concatenate([symmetry.transform_boards(boards, index) for index in symmetries])
+
+
+def _augmented_actions(actions: np.ndarray, symmetries: tuple[int, ...], size: int) -> np.ndarray:
+    return symmetry.destinations(size)[list(symmetries)][:, actions].ravel()
 
 
 def _last_of_run(labels: np.ndarray) -> np.ndarray:
@@ -157,9 +171,9 @@ def _last_of_run(labels: np.ndarray) -> np.ndarray:
 def _recorded(games: Games, view: str) -> np.ndarray:
     """Recorded rewards in the order of play.
 
-    A history file pays the result on each player's last move. The after-step view must pay it
-    once, so it is taken off the move that did not end the game, wherever that move's figure is
-    the shaped reward with the result. Figures from any other formula cannot be taken apart.
+    A history file adds the game's result to both players' last moves, but the after-step view must
+    count it only once. So it is removed from the move that did not end the game, if that move's
+    reward equals our shaped reward with the result. Rewards from other formulas are left unchanged.
     """
     if games.recorded_rewards is None:
         raise OthelloError(

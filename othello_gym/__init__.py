@@ -17,6 +17,7 @@ from othello_gym.data.games import Game, Games
 from othello_gym.data.history_export import write_history
 from othello_gym.data.loading import load_games
 from othello_gym.data.minari_export import export_minari
+from othello_gym.data.tokens import Sequences, games_from_tokens, sequences
 from othello_gym.data.transcripts import write_transcripts
 from othello_gym.data.views import Positions, Transitions, positions, transitions
 from othello_gym.engine.rules import BLACK, SIZES, WHITE
@@ -44,6 +45,7 @@ __all__ = [
     "Outcome",
     "Positions",
     "Reward",
+    "Sequences",
     "TournamentResult",
     "Transitions",
     "Turn",
@@ -51,6 +53,7 @@ __all__ = [
     "check_agent",
     "collect",
     "export_minari",
+    "games_from_tokens",
     "load_games",
     "make_agent",
     "match",
@@ -59,6 +62,7 @@ __all__ = [
     "published_grid",
     "replay",
     "save_games",
+    "sequences",
     "tournament",
     "transitions",
     "write_history",

@@ -1,5 +1,7 @@
 import json
 import shutil
+import tracemalloc
+from concurrent.futures import ThreadPoolExecutor
 
 import minari
 import numpy as np
@@ -8,6 +10,8 @@ import pytest
 import othello_gym
 from helpers import DATA, OTHELLO, slow_play, started, wait_until
 from othello_gym import DataError, Games, OthelloError, load_games, save_games, transitions
+from othello_gym.data import folder as data_folder
+from othello_gym.system import machine
 
 PAIRINGS = [("mcts:5", "random"), ("greedy", "mcts:5")]
 
@@ -149,3 +153,57 @@ def test_minari_loads_the_export(tmp_path, monkeypatch, games):
     assert loaded.recover_environment().reset()[0].shape == (6, 6)
     with pytest.raises(DataError, match="already"):
         othello_gym.export_minari(games[:5], "othello/test-v0")
+
+
+@pytest.mark.parametrize("size", [4, 8])
+@pytest.mark.parametrize(
+    "convert",
+    [
+        othello_gym.positions,
+        lambda games: othello_gym.positions(games, "symmetries"),
+        transitions,
+        lambda games: transitions(games, augment="none"),
+        lambda games: transitions(games, "next-turn", augment="none"),
+        lambda games: transitions(games, reward="recorded", augment="none"),
+        lambda games: othello_gym.sequences(games).boards,
+    ],
+)
+def test_the_memory_check_covers_the_peak(monkeypatch, size, convert):
+    moves = np.tile(collect([("random", "random")], games=20, size=size).moves, (25, 1))
+    games, estimates = Games(moves, size=size, recorded_rewards=np.ones(moves.shape)), []
+    convert(games[:1])  # compiles
+    monkeypatch.setattr(machine, "require_memory", lambda what, needed: estimates.append(needed))
+    tracemalloc.start()
+    convert(games)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak <= estimates[0] <= 1.7 * peak
+
+
+def test_of_two_simultaneous_saves_one_is_refused(tmp_path, games, monkeypatch):
+    write_part, refused = data_folder.write_part, []
+
+    def interrupted_by_another_save(*arguments):
+        monkeypatch.undo()
+        with ThreadPoolExecutor(1) as thread:
+            refused.append(thread.submit(save_games, games[5:9], tmp_path).exception())
+        write_part(*arguments)
+
+    monkeypatch.setattr(data_folder, "write_part", interrupted_by_another_save)
+    save_games(games[:2], tmp_path)
+    assert "is in use" in str(refused[0])
+    assert load_games(tmp_path) == games[:2]
+
+
+def test_paths_may_begin_with_a_tilde(tmp_path, games, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(name, str(tmp_path / "home"))
+    for write, name, stored in [
+        (save_games, "~/set", "~/set"),
+        (othello_gym.write_transcripts, "~/games.txt", "~/games.txt"),
+        (othello_gym.write_history, "~/history/run", "~/history"),
+    ]:
+        write(games[:2], name)
+        assert np.array_equal(load_games(stored).moves, games.moves[:2])
+    assert [path.name for path in tmp_path.iterdir()] == ["home"]

@@ -361,14 +361,15 @@ def test_what_edax_writes(load):
 
 @pytest.mark.parametrize("bad", ["a1", "zz"])
 @pytest.mark.parametrize("kind", ["txt", "csv", "pgn", "ggf"])
-def test_illegal_games_are_skipped_and_counted_on_request(load, capsys, kind, bad):
+def test_illegal_games_are_skipped_and_counted_on_request(load, tmp_path, capsys, kind, bad):
     write = {"csv": as_csv, "pgn": as_pgn, "ggf": as_ggf, "txt": lambda g: "\n".join(LINES)}[kind]
     square = LINES[0].split()[10]
     text = re.sub(rf"\b{square}\b", bad, write(GAMES), count=1, flags=re.IGNORECASE)
     with pytest.raises(OthelloError, match=f"move 11: .*{bad}.*--skip-illegal"):
         load(text, f"a.{kind}", unfinished="skip")
     assert np.array_equal(load(text, f"a.{kind}", illegal="skip").moves, GAMES.moves[1:])
-    assert "Skipped 1 of 6 games: 1 with an illegal" in capsys.readouterr().err
+    assert len(load_records(tmp_path / f"a.{kind}", illegal="skip")) == 5
+    assert capsys.readouterr().err.count("Skipped 1 of 6 games: 1 with an illegal") == 2
 
 
 @given(st.data())

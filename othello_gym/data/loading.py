@@ -52,9 +52,8 @@ def load_games(
         encoding: the encoding of text files, such as "cp1252"; by default it is detected.
         progress: show a progress bar.
     """
-    size, policies = _check_size(size), {"unfinished": unfinished, "illegal": illegal}
-    skip = [k for k, v in policies.items() if check_choice(k, v, ("refuse", "skip")) == "skip"]
-    parts = []
+    size, parts = _check_size(size), []
+    skip = _skips("unfinished", unfinished), _skips("illegal", illegal)
     with contextlib.ExitStack() as archives:
         found = [_find(source, archives) for source in (path, *more)]
         sources.check_total([file for one in found for file in (*one.records, *one.history)])
@@ -66,7 +65,7 @@ def load_games(
                 entries += _read(one, encoding, progress, already_read=len(entries))
             if entries:
                 chosen = records.choose_size(entries, size, default=8)
-                parts.append(records.to_games(entries, chosen, skip))
+                parts.append(records.to_games(entries, chosen, *skip))
         if files := [file for one in found for file in one.history]:
             neighbors = [file for one in found for file in one.neighbors]
             parts.append(history.read_files(files, neighbors, progress=progress))
@@ -74,11 +73,12 @@ def load_games(
 
 
 def load_records(
-    path: PathLike, size: int | None = None, encoding: str | None = None
+    path: PathLike, size: int | None = None, encoding: str | None = None, illegal: str = "refuse"
 ) -> list[GameRecord]:
     """Load games or positions from text or WTHOR files. They may have any start and length."""
     entries = _read_path(path, encoding)
-    return records.to_records(entries, records.choose_size(entries, _check_size(size)))
+    size = records.choose_size(entries, _check_size(size))
+    return records.to_records(entries, size, _skips("illegal", illegal))
 
 
 def load_openings(path: PathLike, size: int, encoding: str | None = None) -> list[list[int]]:
@@ -197,6 +197,10 @@ def _read(
         first = next(entry.location for entry in entries if entry.ignored)
         logger.warning(f"Ignored {count:,} line{'s' * (count > 1)} with no game (first: {first})")
     return games
+
+
+def _skips(name: str, policy: str) -> bool:
+    return check_choice(name, policy, ("refuse", "skip")) == "skip"
 
 
 def _check_size(size: int | None) -> int | None:

@@ -1,7 +1,7 @@
 """Checks the entries that readers found against the rules, and reports what is left out."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import accumulate
 
@@ -17,6 +17,7 @@ from othello_gym.system.log import logger
 
 _LIKELY_SIZES = (6, 8, 4)
 _GAMES_TO_GUESS_SIZE = 1000
+_ILLEGAL = "with an illegal or unreadable move"
 
 
 @dataclass(frozen=True)
@@ -50,11 +51,10 @@ def choose_size(entries: Sequence[Entry], size: int | None, default: int = 6) ->
     return max((default, *_LIKELY_SIZES), key=fit)
 
 
-def to_games(entries: Sequence[Entry], size: int, skip: Collection[str]) -> Games:
-    """Make a data set of the legal, finished games from the usual start.
-
-    Other games are an error, unless `skip` has "illegal" or "unfinished", as in `load_games`.
-    """
+def to_games(
+    entries: Sequence[Entry], size: int, skip_unfinished: bool, skip_illegal: bool
+) -> Games:
+    """Make a data set of the legal, finished games from the usual start. See `load_games`."""
     start = Board(size=size)
     moves, verdicts = referee([entry.moves for entry in entries], size)
     kept, rejected = np.zeros(len(entries), np.bool_), defaultdict(list)
@@ -64,45 +64,43 @@ def to_games(entries: Sequence[Entry], size: int, skip: Collection[str]) -> Game
         elif entry.start not in (None, start):
             rejected["from another start"].append(entry)
         elif entry.error or verdict == ILLEGAL:
-            if "illegal" not in skip:
-                _actions(entry, start, "; give --skip-illegal, or illegal='skip', to skip the game")
-            rejected["with an illegal or unreadable move"].append(entry)
+            if not skip_illegal:
+                _parse(entry, start, "; give --skip-illegal, or illegal='skip', to skip the game")
+            rejected[_ILLEGAL].append(entry)
         elif verdict != FINISHED:
             rejected["unfinished"].append(entry)
         else:
             kept[index] = True
-    if rejected:
-        counts = ", ".join(
-            f"{len(some):,} {reason} ({'first: ' * (len(some) > 1)}{some[0].location})"
-            for reason, some in rejected.items()
+    if kept.any() and not skip_unfinished and rejected.keys() - {_ILLEGAL}:
+        raise DataError(
+            f"a data set cannot hold {_summary(rejected, len(entries))}; give --skip-unfinished,"
+            " or unfinished='skip', to leave these out"
         )
-        summary = f"{len(entries) - kept.sum():,} of {len(entries):,} games: {counts}"
-        if not kept.any():
-            raise DataError(f"a data set cannot hold {summary}; no game is left")
-        if "unfinished" not in skip and any("illegal" not in reason for reason in rejected):
-            raise DataError(
-                f"a data set cannot hold {summary}; give --skip-unfinished, or unfinished='skip',"
-                " to leave these out"
-            )
-        logger.warning(f"Skipped {summary}")
-    players = np.array([(entry.black, entry.white) for entry in entries], object).reshape(-1, 2)
+    _report(rejected, len(entries))
+    players = np.array([(entry.black, entry.white) for entry in entries], object)
     return Games(moves[kept], size=size, players=players[kept])
 
 
-def to_records(entries: Sequence[Entry], size: int) -> list[GameRecord]:
-    """Convert every entry to a record. Those that state no size are read at `size`."""
-    start, records = Board(size=size), []
+def to_records(entries: Sequence[Entry], size: int, skip_illegal: bool = False) -> list[GameRecord]:
+    """Convert entries to records. Those that state no size are read at `size`."""
+    start, records, rejected = Board(size=size), [], defaultdict(list)
     moves, verdicts = referee([entry.moves for entry in entries], size)
     for entry, row, verdict in zip(entries, moves, verdicts, strict=True):
         if entry.unsupported:
             raise DataError(f"{entry.location} is not Othello on 4x4, 6x6 or 8x8")
         is_checked = entry.start in (None, start) and not entry.error and verdict != ILLEGAL
-        actions = row[row >= 0].tolist() if is_checked else _actions(entry, start)
-        records.append(GameRecord(entry.start or start, tuple(actions), entry.black, entry.white))
+        try:
+            actions = tuple(row[row >= 0].tolist() if is_checked else _parse(entry, start))
+            records.append(GameRecord(entry.start or start, actions, entry.black, entry.white))
+        except OthelloError:
+            if not skip_illegal:
+                raise
+            rejected[_ILLEGAL].append(entry)
+    _report(rejected, len(entries))
     return records
 
 
-def _actions(entry: Entry, usual_start: Board, advice: str = "") -> list[int]:
+def _parse(entry: Entry, usual_start: Board, advice: str = "") -> list[int]:
     """Parse the moves in Python, which unlike `referee` explains what is wrong with them."""
     try:
         if entry.error:
@@ -112,3 +110,18 @@ def _actions(entry: Entry, usual_start: Board, advice: str = "") -> list[int]:
         if not str(error).isascii() and entry.location:
             advice = f"; if this looks garbled, give --encoding{advice}"
         raise type(error)(f"{entry.location}, {error}{advice}".removeprefix(", ")) from None
+
+
+def _report(rejected: dict[str, list[Entry]], total: int) -> None:
+    if sum(map(len, rejected.values())) == total:
+        raise DataError(f"cannot load {_summary(rejected, total)}")
+    if rejected:
+        logger.warning(f"Skipped {_summary(rejected, total)}")
+
+
+def _summary(rejected: dict[str, list[Entry]], total: int) -> str:
+    counts = ", ".join(
+        f"{len(some):,} {reason} ({'first: ' * (len(some) > 1)}{some[0].location})"
+        for reason, some in rejected.items()
+    )
+    return f"{sum(map(len, rejected.values())):,} of {total:,} games: {counts}"

@@ -33,7 +33,7 @@ if numba.config.DISABLE_JIT:
 
 def kernel(function: F) -> F:
     """Compile a function that Python calls. It releases the GIL and is cached on disk."""
-    dispatcher = numba.njit(nogil=True, **_OPTIONS)(function)
+    dispatcher = numba.njit(nogil=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
     dispatcher._cache = _cache_for(function)
     return cast(F, dispatcher)
 
@@ -41,9 +41,13 @@ def kernel(function: F) -> F:
 def inline(function: F) -> F:
     """Compile a helper that only kernels call, into its callers."""
     options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, **_OPTIONS}
-    return cast(
-        F, numba.njit(forceinline=True, pipeline_class=_InlineCompiler, **options)(function)
+    dispatcher = numba.njit(forceinline=True, pipeline_class=_InlineCompiler, **options)(function)
+    # Numba would compile the helper again for each constant argument. Inlining folds those anyway.
+    template = dispatcher.get_call_template
+    dispatcher.get_call_template = lambda arguments, keywords: template(
+        tuple(map(numba.types.unliteral, arguments)), keywords
     )
+    return cast(F, dispatcher)
 
 
 @functools.cache

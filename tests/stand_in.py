@@ -5,6 +5,7 @@ It plays its first legal move, and leaves a file named after its process in the 
 
 import os
 import re
+import subprocess
 import sys
 import time
 
@@ -34,7 +35,10 @@ def play(cells, mark, square):
 
 
 def choose(cells, mark):
-    if fault == "dies":
+    if fault == "orphans":
+        child = subprocess.Popen([sys.executable, "-S", "-c", "import time; time.sleep(600)"])
+        os.close(os.open(f"{child.pid}.started", os.O_CREAT))
+    if fault in ("dies", "orphans"):
         sys.exit("no \x1b[31mweights")
     if fault == "hangs":
         print("thinking", file=sys.stderr, flush=True)
@@ -46,8 +50,6 @@ def choose(cells, mark):
 
 
 def gtp():
-    if dialect == "edax":
-        os.write(1, b"A banner, not in UTF-8: \xe9\n\n")
     for line in sys.stdin:
         command, *words = line.split()
         mark, reply = words and {"black": "*", "white": "O"}.get(words[0]), "= "
@@ -74,13 +76,18 @@ def nboard():
             depth = int(line.split()[2])
         elif line == "go\n":
             name, lead = choose(cells, mark)[1], 2 * cells.count(mark) + cells.count("-") - 64
-            answers = {"ntest": f"{name.upper()}/{lead:.2f}/0", "edax-nboard": f"{name} {lead} 0.0"}
+            value = f"/{lead:.2f}" if lead else "/" * (fault != "instant")  # NTest omits a zero
+            seconds = "" if fault == "instant" else "/0.01"
+            answers = {"ntest": name.upper() + value + seconds, "edax-nboard": f"{name} {lead} 0.0"}
+            answers |= {dialect: name} if fault == "unvalued" else {}
             print(f"status depth {depth}\n=== {answers[dialect]}", flush=True)
         elif line == "quit\n":
             return
 
 
 os.close(os.open(f"{os.getpid()}.started", os.O_CREAT))
+if dialect.startswith("edax"):
+    os.write(1, b"=========\n=== An engine ===\n= not in UTF-8: \xe9 =\n=========\n\n")
 (gtp if dialect in ("edax", "egaroucid") else nboard)()
 if fault == "stays":
     time.sleep(600)

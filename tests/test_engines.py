@@ -1,9 +1,12 @@
+import contextlib
 import io
 import multiprocessing
 import shlex
+import shutil
 import signal
 import subprocess
 import sys
+import time
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
@@ -36,7 +39,13 @@ def stand_in(dialect, fault=""):
 def programs(folder="."):
     """How many were started, and how many of them still run."""
     numbers = [int(path.stem) for path in Path(folder).glob("*.started")]
-    return len(numbers), sum(map(psutil.pid_exists, numbers))
+    return len(numbers), sum(map(is_running, numbers))
+
+
+def is_running(pid):
+    with contextlib.suppress(psutil.NoSuchProcess):
+        return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
+    return False
 
 
 @pytest.mark.parametrize("dialect", ["edax", "egaroucid", "ntest", "edax-nboard"])
@@ -72,13 +81,13 @@ def test_one_program_for_a_worker_process():
     [
         ("edax", "dies", "ended with status 1 before answering 'genmove black'.*no  .31mweights"),
         ("ntest", "dies", "ended with status 1 before answering 'go'.*weights"),
-        ("ntest", "hangs,timeout=1", "did not answer 'go' within 1 s.*last words: thinking"),
-        ("edax", "babbles,timeout=1", "within 1 s.*last words: x{120} / x{120}$"),
+        ("ntest", "hangs,timeout=1", "did not answer 'go' within 1 s.*last output: thinking"),
+        ("edax", "babbles,timeout=1", "within 1 s.*last output: x{120} / x{120}$"),
         ("egaroucid", "cheats", "played 'D4', which is illegal; legal: d3 c4 f5 e6.*= D4"),
         ("edax-nboard", "passes", "played 'pass', which is illegal"),
     ],
 )
-def test_a_failure_gets_one_line_with_name_position_and_last_words(dialect, fault, cause):
+def test_a_failure_gets_one_line_with_name_position_and_last_output(dialect, fault, cause):
     with pytest.raises(AgentError, match=cause) as caught:
         match(f"{stand_in(dialect, fault)},label=Bad", "random", openings=False, workers=1, **QUIET)
     assert str(caught.value).startswith(f"Bad failed on {Board(size=8)!r}: it ")
@@ -89,7 +98,7 @@ def test_a_failure_gets_one_line_with_name_position_and_last_words(dialect, faul
 @pytest.mark.parametrize(
     ("spec", "cause"),
     [
-        (stand_in("edax"), "refused 'boardsize 6'; its last words: .*unacceptable size"),
+        (stand_in("edax"), "refused 'boardsize 6'; its last output: .*unacceptable size"),
         (stand_in("egaroucid"), "most engines play only 8x8"),
         (stand_in("ntest"), "plays 8x8, not 6x6"),
         ("gtp:no-such-engine -l 3", "no program 'no-such-engine'"),
@@ -122,6 +131,32 @@ def test_ctrl_c_ends_thinking_engines():
     assert programs() == (2, 0)
 
 
+@pytest.mark.parametrize("ending", ["terminate", "kill"])
+def test_engines_end_when_we_are_killed(ending):
+    command = [*OTHELLO, "match", stand_in("ntest", "hangs"), "random", "--size", 8, "--workers", 1]
+    with started(command) as job:
+        wait_until(lambda: programs() == (1, 1))
+        time.sleep(0.5)  # until it thinks, and so no longer notices the end of its input
+        getattr(job, ending)()
+        wait_until(lambda: programs() == (1, 0), seconds=20)
+
+
+def test_a_dead_engine_is_noticed_although_its_child_keeps_the_pipes_open():
+    with pytest.raises(AgentError, match="ended with status 1 before answering 'go'"):
+        match(stand_in("ntest", "orphans"), "random", games=2, workers=1, **QUIET)
+    wait_until(lambda: programs() == (2, 0), seconds=20)
+
+
+def test_a_path_may_leave_out_a_suffix_from_pathext(monkeypatch):
+    Path("bin").mkdir()
+    shutil.copy(sys.executable, "bin/engine.EXE")
+    monkeypatch.setenv("PATHEXT", ".COM;.EXE")
+    assert make_agent("gtp:bin/engine").fingerprint() == (
+        make_agent("gtp:bin/engine.EXE").fingerprint()
+    )
+    make_agent("gtp:engine,folder=bin")
+
+
 def test_gtp_works_out_the_moves_behind_bare_positions():
     board, rng = Board(size=8), np.random.default_rng(0)
     with make_agent(stand_in("edax")) as engine:
@@ -149,13 +184,19 @@ def test_an_engine_as_the_opponent_of_many_games_at_once():
     assert programs() == (1, 0)
 
 
-@pytest.mark.parametrize("dialect", ["ntest", "edax-nboard"])
+@pytest.mark.parametrize("dialect", ["ntest", "ntest instant", "edax-nboard"])
 def test_nboard_values_are_in_the_movers_view(dialect):
     """The stand-in's value is its lead in discs."""
     with Player(stand_in(dialect)) as player:
-        for moves, leads in [("", [3, 3, 3, 3]), ("f5", [0, 0, 0])]:
+        for moves, leads in [("f5", [0, 0, 0]), ("", [3, 3, 3, 3])]:
             board = replay(moves, 8)[-1]
             assert player.values(board)[board.mask()].tolist() == leads
+
+
+def test_an_engine_without_values_is_not_taken_to_mean_zero():
+    engine = Player(stand_in("ntest", "unvalued"))
+    with engine, pytest.raises(AgentError, match="does not report a value"):
+        engine.values(Board(size=8))
 
 
 @pytest.mark.parametrize("dialect", ["edax", "ntest"])
@@ -212,6 +253,8 @@ def test_the_command_prints_nothing_but_replies(othello, monkeypatch):
         ("3 frobnicate", "?3 unknown command"),
         ("komi 6.5", "= "),
         ("time_left black 30 0", "= "),
+        ("time_left black soon 0", "? syntax error"),
+        ("time_settings nan 0 0", "? syntax error"),
         ("boardsize 19", "? unacceptable size"),
         ("play BLACK F5", "= "),
         ("play w f5", "? illegal move"),
@@ -241,6 +284,40 @@ def test_the_server_takes_a_pass_written_or_left_out():
     for written in ("", "play black PASS\n"):
         *played, score = replies(before + written + "\n".join([*plays[30:], "final_score"]))
         assert (set(played), score) == ({"= "}, "= W+4")
+
+
+class Timed:
+    """Records the time that it is given for each move."""
+
+    def __init__(self):
+        self.given, self._left = [], None
+
+    def set_time_left(self, seconds, moves=0):
+        self._left = round(seconds, -1), moves
+
+    def act(self, observation, mask):
+        if self._left != (0, 0):  # the server's warm-up
+            self.given.append(self._left)
+        self._left = None
+        return mask.argmax()
+
+
+@pytest.mark.parametrize(
+    ("setup", "given"),
+    [
+        ("", [None] * 3),
+        ("time_settings 0 1 0", [None] * 3),
+        ("time_settings 300 0 0", [(300, 0)] * 3),
+        ("time_settings 0 100 2", [(100, 2), (100, 1), (100, 2)]),
+        ("time_settings 300 100 1\ntime_left black 50 1", [(50, 1), (100, 1), (100, 1)]),
+        ("time_settings 300 0 0\ntime_left white 50 0", [(300, 0)] * 3),
+        ("time_settings 300 0 0\ntime_left black 50 0\nclear_board", [(300, 0)] * 3),
+    ],
+)
+def test_the_server_tells_an_agent_with_a_clock_its_time(setup, given):
+    agent = Timed()
+    assert all(reply[0] == "=" for reply in replies(setup + "\ngenmove b\ngenmove w" * 3, agent))
+    assert agent.given[::2] == given
 
 
 def test_the_server_draws_for_gogui_and_keeps_to_its_agents_size():

@@ -1,1 +1,1 @@
-"""Other people's programs as agents, and our agents as such programs."""
+"""External engines as agents, and our agents as GTP engines."""

@@ -1,6 +1,7 @@
-"""What the agents that are other programs have in common."""
+"""The base class of agents that are external engines."""
 
 import contextlib
+import itertools
 import os
 import re
 import shlex
@@ -15,13 +16,13 @@ from typing import Any, Self
 import numpy as np
 
 from othello_agents.base import BaseAgent, digest
-from othello_agents.engines.pool import Launch, Pool
+from othello_agents.engines.pool import EngineConfig, Pool
 from othello_agents.engines.program import Program
 from othello_gym.agent_api.live_game import LiveGame
 from othello_gym.agent_api.player import PositionError
 from othello_gym.board import Board
 from othello_gym.errors import AgentError, OthelloError, check_float
-from othello_gym.system.storage import PathLike
+from othello_gym.system.storage import PathLike, as_path
 
 TIMEOUT = 60.0
 
@@ -30,7 +31,7 @@ _SECONDS_BETWEEN_BATCHES = 3
 
 
 class EngineAgent(BaseAgent):
-    """Asks a program for its moves, and referees them. Forks share the running programs."""
+    """Asks an engine for its moves, and checks them. Forks share the running processes."""
 
     protocol: str
     external = True
@@ -40,49 +41,49 @@ class EngineAgent(BaseAgent):
     ) -> None:
         super().__init__(None)
         self.name = label or f"{self.protocol}:{command}"
-        home = None if folder is None else Path(folder).expanduser().absolute()
+        home = None if folder is None else as_path(folder).absolute()
         if home and not home.is_dir():
-            raise AgentError(f"{self.name} cannot start in {folder}, which is no folder")
+            raise AgentError(f"{self.name} cannot start in {folder}, which is not a folder")
         program, *arguments = self._split(command)
         words = (self._find(program, home), *arguments)
         seconds = check_float("timeout", timeout, 0.001)
-        self._pool = Pool(Launch(words, str(home) if home else None, seconds))
+        self._pool = Pool(EngineConfig(words, str(home) if home else None, seconds))
         self._game: LiveGame | None = None
 
     @abstractmethod
     def _ask(self, program: Program, board: Board) -> int:
-        """The program's legal action."""
+        """Ask the engine for its move, and return it as a legal action."""
 
     def see_game(self, start: Board, moves: Sequence[int]) -> None:
-        """Take note of the game that the next position is from."""
+        """Remember the game that the next position belongs to."""
         self._game = LiveGame(start, moves)
 
     def fork(self, seed: int) -> Self:
-        """An agent for another thread. No seed reaches a program."""
+        """Return an agent for another thread. The seed is not passed to the engine."""
         twin = object.__new__(type(self))
         vars(twin).update(vars(self))
         return twin
 
     def fingerprint(self) -> str:
-        """Stands for the command, its folder, and the files that the command names."""
-        words, folder, _ = self._pool.launch
+        """A hash of the command, its folder, and the files that the command names."""
+        words, folder, _ = self._pool.config
         named = (Path(folder or "", word) for word in words)
         files = [path.read_bytes() for path in named if os.path.isfile(path)]  # noqa: PTH113
         return digest(self.protocol, words[1:], folder, files)
 
     def close(self) -> None:
-        """End the programs. Another question would start one again."""
+        """End the engine's processes. Asking for another move starts a new one."""
         self._pool.close()
 
     def _choose(self, boards: np.ndarray, masks: np.ndarray) -> np.ndarray:
         actions = []
-        for board in map(self._in_true_colors, boards):
+        for board in map(self._to_board, boards):
             with self._program(board) as program:
                 actions.append(self._ask(program, board))
         return np.array(actions, np.int64)
 
-    def _in_true_colors(self, cells: np.ndarray) -> Board:
-        """An observation's position. Outside the game that we were shown, Black is to play."""
+    def _to_board(self, cells: np.ndarray) -> Board:
+        """The `Board` of an observation. Unless `see_game` says otherwise, Black is to play."""
         if self._game and np.array_equal(self._game.board.to_array(), cells):
             return self._game.board
         return Board.from_array(cells)
@@ -114,30 +115,33 @@ class EngineAgent(BaseAgent):
     def _find(self, program: str, home: Path | None) -> str:
         program = os.path.expanduser(program)  # noqa: PTH111 (Path would drop a leading ./)
         places = [*([home / program] if home else []), program, Path(_DEBIAN_GAMES, program)]
-        if found := next(filter(None, (shutil.which(str(place)) for place in places)), None):
-            return str(Path(found).absolute())
+        # Before Python 3.12, `which` adds Windows' suffixes such as .exe only to a bare name.
+        suffixes = [*filter(None, os.environ.get("PATHEXT", "").split(";")), ""]
+        for place, suffix in itertools.product(places, suffixes):
+            if found := shutil.which(f"{place}{suffix}"):
+                return str(Path(found).absolute())
         raise AgentError(
             f"{self.name} cannot be started: no program {program!r} was found, or it is not"
             " executable; give its path, in quotes if that has spaces"
         )
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        """A worker gets a new copy with each batch, so its program outlives a copy for a moment."""
+        """A worker gets a new copy with each batch, so keep its engine alive between copies."""
         vars(self).update(state)
-        weakref.finalize(self, _keep_a_moment, self._pool).atexit = False
+        weakref.finalize(self, _keep_alive, self._pool).atexit = False
 
 
 def legal_action(board: Board, answer: str) -> int:
-    """The action that a program named, if it may play that."""
+    """Convert an engine's answer to an action; raise an `AgentError` if it is illegal."""
     with contextlib.suppress(OthelloError):
         if (action := board.action(answer)) in board.legal_moves:
             return action
     legal = " ".join(map(board.square, board.legal_moves))
-    doubt = "" if board.size == 8 else " (most engines play only 8x8)"
-    raise AgentError(f"it played {answer[:20]!r}, which is illegal{doubt}; legal: {legal}")
+    hint = "" if board.size == 8 else " (most engines play only 8x8)"
+    raise AgentError(f"it played {answer[:20]!r}, which is illegal{hint}; legal: {legal}")
 
 
-def _keep_a_moment(pool: Pool) -> None:
+def _keep_alive(pool: Pool) -> None:
     timer = threading.Timer(_SECONDS_BETWEEN_BATCHES, lambda: pool)
     timer.daemon = True
     with contextlib.suppress(RuntimeError):  # Python is shutting down

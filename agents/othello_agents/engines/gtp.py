@@ -1,5 +1,6 @@
 """The `gtp` agent: a program that speaks the Go Text Protocol, as Othello engines use it."""
 
+import re
 from collections import deque
 
 import numpy as np
@@ -16,18 +17,20 @@ from othello_gym.system.storage import PathLike
 COLORS = ("black", "white")
 
 _MAX_RECENT = 2048  # positions from which the next one may have come, in a vector environment
+_REPLY = re.compile(r"=[^=]*|\?(?!\?).*")  # a line with more such signs is part of a banner
 
 
 class GTPAgent(EngineAgent):
-    """A program that speaks GTP, such as GRhino, Edax or Egaroucid.
+    """An engine that speaks GTP, such as GRhino, Edax or Egaroucid.
 
-    It is sent what all of them understand: lower-case colours, and no numbers, passes or clocks.
+    We send only what all of these understand: lower-case colours, and no command numbers, passes
+    or time commands.
 
     Args:
-        command: what starts it, with quotes as in a shell, though no shell runs it.
-        label: its name in tables and data sets.
-        folder: where it runs.
-        timeout: the seconds that any answer may take.
+        command: The command line that starts the engine. Quote as in a shell; no shell is used.
+        label: Its name in tables and data sets.
+        folder: Its working directory.
+        timeout: The seconds that any one answer may take.
     """
 
     protocol = "gtp"
@@ -43,9 +46,9 @@ class GTPAgent(EngineAgent):
         super().__init__(command, label, folder, timeout)
         self._recent = deque[tuple[Board, tuple[int, ...]]](maxlen=_MAX_RECENT)
 
-    def _in_true_colors(self, cells: np.ndarray) -> Board:
+    def _to_board(self, cells: np.ndarray) -> Board:
         """GTP cannot set up a position, so the moves that lead to it must be known or found."""
-        board, start = super()._in_true_colors(cells), Board(size=len(cells))
+        board, start = super()._to_board(cells), Board(size=len(cells))
         if self._game and self._game.board is board and self._game.start == start:
             return board
         moves = trace(board, [*reversed(self._recent.copy()), (start, ())])
@@ -60,25 +63,24 @@ class GTPAgent(EngineAgent):
     def _ask(self, program: Program, board: Board) -> int:
         assert self._game is not None
         game, setup = self._game, (board.size, *self._game.moves)
-        if program.told[:1] != setup[:1]:
+        if program.state[:1] != setup[:1]:
             _command(program, f"boardsize {board.size}")
-        if not program.told or program.told != setup[: len(program.told)]:
+        if not program.state or program.state != setup[: len(program.state)]:
             _command(program, "clear_board")
-            program.told = setup[:1]
-        for before, move in list(zip(game.boards, game.moves, strict=False))[
-            len(program.told) - 1 :
-        ]:
+            program.state = setup[:1]
+        sent = len(program.state) - 1
+        for before, move in zip(game.boards[sent:], game.moves[sent:], strict=False):
             _command(program, f"play {COLORS[before.to_play]} {before.square(move)}")
         action = legal_action(board, _command(program, f"genmove {COLORS[board.to_play]}"))
-        program.told = (*setup, action)
+        program.state = (*setup, action)
         self._recent.append((board, game.moves))
         return action
 
 
 def _command(program: Program, command: str) -> str:
-    """The first line of the reply. Lines before it, such as a banner, are passed over."""
+    """Send a command and return the first line of its reply. A banner before it is skipped."""
     program.send(command)
-    while not (reply := program.receive()).startswith(("=", "?")):
+    while not _REPLY.fullmatch(reply := program.receive()):
         pass
     while program.receive():
         pass

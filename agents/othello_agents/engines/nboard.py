@@ -12,19 +12,20 @@ from othello_gym.engine.rules import BLACK
 from othello_gym.errors import AgentError, check_int
 from othello_gym.system.storage import PathLike
 
-# "=== D6/0.46/0.00" or "=== f6 0.00 0.0": the move, perhaps its value, perhaps the time.
-_ANSWER = re.compile(r"===\s*([^\s/]*)(?:[\s/]\s*([-+]?\d+(?:\.\d*)?))?")
+# "=== D6/0.46/0.00" or "=== f6 0.00 0.0": the move, then optionally its value and the time.
+# NTest leaves out a value or a time of 0. A line with more = signs is part of a banner.
+_ANSWER = re.compile(r"===\s*([^\s/=]+)(?:\s*/?\s*([-+]?\d*\.?\d+))?[^=]*")
 
 
 class NBoardAgent(EngineAgent, RatingAgent):
-    """A program that speaks NBoard, such as NTest or Edax. It plays 8x8.
+    """An engine that speaks NBoard, such as NTest or Edax. It plays 8x8 only.
 
     Args:
-        command: what starts it, with quotes as in a shell, though no shell runs it.
-        depth: how far it searches.
-        label: its name in tables and data sets.
-        folder: where it runs.
-        timeout: the seconds that any answer may take.
+        command: The command line that starts the engine. Quote as in a shell; no shell is used.
+        depth: Its search depth.
+        label: Its name in tables and data sets.
+        folder: Its working directory.
+        timeout: The seconds that any one answer may take.
     """
 
     protocol = "nboard"
@@ -43,6 +44,7 @@ class NBoardAgent(EngineAgent, RatingAgent):
         super().__init__(command, label, folder, timeout)
         self.depth = check_int("depth", depth, 1, 60)
         self.name = label or f"{self.name},depth={self.depth}"
+        self._gives_values = False
 
     def fingerprint(self) -> str:
         return digest(super().fingerprint(), self.depth)
@@ -51,9 +53,9 @@ class NBoardAgent(EngineAgent, RatingAgent):
         return self._go(program, board)[0]
 
     def _values(self, boards: np.ndarray, masks: np.ndarray) -> np.ndarray:
-        """A search after each move, since nothing marks the end of the answers to `hint`."""
+        """Search after each move, because nothing marks the end of the answers to `hint`."""
         values = np.zeros(masks.shape)
-        for row, board in zip(values, map(self._in_true_colors, boards), strict=True):
+        for row, board in zip(values, map(self._to_board, boards), strict=True):
             with self._program(board) as program:
                 for action in board.legal_moves:
                     for_black = self._blacks_lead(program, board.play(action))
@@ -65,19 +67,23 @@ class NBoardAgent(EngineAgent, RatingAgent):
             board = board.play(board.legal_moves[0])
         if board.outcome:
             return board.outcome.margin
-        if (value := self._go(program, board)[1]) is None:
-            raise AgentError("it gave no value with its move")
+        value = self._go(program, board)[1]
+        if not self._gives_values:  # tell a value of 0 from an engine that never reports any
+            self._go(program, Board(size=8).play("f5"))
+        if not self._gives_values:
+            raise AgentError("it does not report a value with its move")
         return value if board.to_play == BLACK else -value
 
-    def _go(self, program: Program, board: Board) -> tuple[int, float | None]:
-        if not program.told:
+    def _go(self, program: Program, board: Board) -> tuple[int, float]:
+        if not program.state:
             program.send("nboard 2")
-        if program.told != (self.depth,):
+        if program.state != (self.depth,):
             program.send(f"set depth {self.depth}")
-            program.told = (self.depth,)
+            program.state = (self.depth,)
         rows, mover = board.to_text().replace("X", "*"), "*O"[board.to_play]
         program.send(f"set game (;GM[Othello]PB[b]PW[w]RE[?]TI[15:00]TY[8]BO[8 {rows} {mover}];)")
         program.send("go")
-        while not (answer := _ANSWER.match(program.receive())):
+        while not (answer := _ANSWER.fullmatch(program.receive())):
             pass
-        return legal_action(board, answer[1]), None if answer[2] is None else float(answer[2])
+        self._gives_values |= answer[2] is not None or "//" in answer[0]
+        return legal_action(board, answer[1]), float(answer[2] or 0)

@@ -1,4 +1,4 @@
-"""The running copies of one engine: as many as have ever been needed at the same time."""
+"""The running processes of one engine: one for each thread that uses it at the same time."""
 
 import contextlib
 import multiprocessing.util
@@ -15,26 +15,27 @@ from othello_gym.errors import AgentError
 _pools = weakref.WeakValueDictionary[str, "Pool"]()
 
 
-class Launch(NamedTuple):
-    """How an engine is started."""
+class EngineConfig(NamedTuple):
+    """How to start an engine."""
 
-    words: tuple[str, ...]
+    command: tuple[str, ...]
     folder: str | None
     timeout: float
 
 
 class Pool:
-    """Lends programs to threads. All copies of a pool that reach one process are one pool there.
+    """Lends engine processes to threads.
 
-    Programs that are not closed earlier end when the pool is forgotten, or with the process.
+    All copies of a pool that are unpickled in one process are the same object there. The engines
+    end when the pool is closed or garbage-collected, or when our process exits.
     """
 
-    def __init__(self, launch: Launch, token: str | None = None) -> None:
-        self.launch, self._token = launch, token or uuid.uuid4().hex
+    def __init__(self, config: EngineConfig, token: str | None = None) -> None:
+        self.config, self._token = config, token or uuid.uuid4().hex
         _pools[self._token] = self
-        self._begin()
+        self._reset()
 
-    def _begin(self) -> None:
+    def _reset(self) -> None:
         self._process, self._lock = os.getpid(), threading.Lock()
         self._running, self._idle = set[Program](), dict[int, Program]()
         # Unlike atexit, this also runs when a worker of multiprocessing ends.
@@ -42,13 +43,13 @@ class Pool:
 
     @contextlib.contextmanager
     def borrow(self) -> Iterator[Program]:
-        """A program for this thread alone. After any failure it is closed, and not used again."""
+        """Lend a process to this thread. After any failure it is closed, and not used again."""
         if self._process != os.getpid():  # forked: those programs are the parent's
-            self._begin()
+            self._reset()
         thread = threading.get_ident()
         with self._lock:
             if not self._idle:
-                self._idle[thread] = Program(*self.launch)
+                self._idle[thread] = Program(*self.config)
                 self._running.add(self._idle[thread])
             program = self._idle.pop(thread, None) or self._idle.popitem()[1]
         try:
@@ -57,8 +58,8 @@ class Pool:
             program.close()
             self._running.discard(program)
             if isinstance(error, AgentError):
-                words = program.last_words
-                ending = f"its last words: {words}" if words else "it said nothing"
+                output = program.last_output
+                ending = f"its last output: {output}" if output else "it printed nothing"
                 raise AgentError(f"{error}; {ending}") from None
             raise
         with self._lock:
@@ -66,20 +67,20 @@ class Pool:
                 self._idle[thread] = program
 
     def close(self) -> None:
-        """End all programs, also those that are thinking."""
+        """End all processes, including those that are still searching."""
         if self._process == os.getpid():
             with self._lock:
                 for thinking in self._running - set(self._idle.values()):
-                    thinking.close(patience=0)
+                    thinking.close(timeout=0)
                 self._idle.clear()
                 _close_all(self._running)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _arrive, (self.launch, self._token)
+        return _unpickle, (self.config, self._token)
 
 
-def _arrive(launch: Launch, token: str) -> Pool:
-    return _pools.get(token) or Pool(launch, token)
+def _unpickle(config: EngineConfig, token: str) -> Pool:
+    return _pools.get(token) or Pool(config, token)
 
 
 def _close_all(programs: set[Program]) -> None:

@@ -1,12 +1,14 @@
-"""Any agent as a GTP engine."""
+"""Serve any agent as a GTP engine."""
 
 import inspect
 import re
+import time
 from collections.abc import Callable, Iterable
 from typing import TextIO
 
 import othello_gym
 from othello_agents.engines.gtp import COLORS
+from othello_agents.engines.time_control import TimeControl
 from othello_gym.agent_api.live_game import LiveGame
 from othello_gym.agent_api.player import Player
 from othello_gym.board import Board
@@ -23,6 +25,7 @@ class Server:
 
     def __init__(self, player: Player, size: int | None = None) -> None:
         self._player, self._sizes = player, [player.size] if player.size else SIZES
+        self._time = TimeControl()
         self._start(
             max(self._sizes) if size is None else check_choice("board size", size, self._sizes)
         )
@@ -41,7 +44,9 @@ class Server:
             "undo": self._undo,
             "showboard": lambda: f"\n{self._game.board}",
             "final_score": self._final_score,
-            **dict.fromkeys(["komi", "time_settings", "time_left"], lambda *ignored: None),
+            "komi": lambda *ignored: None,
+            "time_settings": self._time_settings,
+            "time_left": self._time_left,
             "list_games": lambda: _GAME,
             "set_game": self._set_game,
             "gogui-rules_game_id": lambda: _GAME,
@@ -80,6 +85,20 @@ class Server:
     def _start(self, size: int) -> None:
         self._game = LiveGame(Board(size=size))
         self._turns: list[bool] = []  # for each one that was written, whether it was a pass
+        self._time.reset()
+        if self._has_clock:  # a first move compiles and loads; do that before the clock runs
+            self._player.agent.set_time_left(0)
+            self._game.ask(self._player)
+
+    @property
+    def _has_clock(self) -> bool:
+        return hasattr(self._player.agent, "set_time_left")
+
+    def _time_settings(self, main_time: str, period: str, period_moves: str) -> None:
+        self._time = TimeControl(_number(main_time), _number(period), int(_number(period_moves)))
+
+    def _time_left(self, color: str, seconds: str, moves: str) -> None:
+        self._time.left[_color(color)] = _number(seconds), int(_number(moves))
 
     def _boardsize(self, size: str) -> None:
         if size not in map(str, self._sizes):
@@ -106,10 +125,14 @@ class Server:
             return "pass"
         if _color(color) != self._game.board.to_play:
             raise IllegalMoveError(f"it is {COLORS[self._game.board.to_play]}'s turn")
+        if self._has_clock and (left := self._time.left.get(_color(color))):
+            self._player.agent.set_time_left(*left)
         return self._game.board.square(self._game.ask(self._player))
 
     def _genmove(self, color: str) -> str:
+        began = time.monotonic()
         move = self._choose(color)
+        self._time.charge(_color(color), time.monotonic() - began)
         self._play(color, move)
         return move
 
@@ -144,6 +167,13 @@ class Server:
         """GoGui draws row 1 at the bottom."""
         rows = self._game.board.to_array(BLACK)[::-1]
         return "\n".join(" ".join(".XO"[cell] for cell in row) for row in rows)
+
+
+def _number(word: str) -> float:
+    """Some controllers report a negative time once it has run out, which counts as 0."""
+    if not re.fullmatch(r"-?[0-9]{1,12}(\.[0-9]*)?", word):
+        raise OthelloError("syntax error")
+    return max(0.0, float(word))
 
 
 def _color(word: str) -> int:

@@ -1,4 +1,4 @@
-"""The moves behind a position, for an engine that is shown positions and must be told moves."""
+"""Find the moves that lead to a position, for engines that cannot set one up."""
 
 from collections.abc import Iterable
 
@@ -8,9 +8,14 @@ _MAX_MOVES = 12  # between two positions; the search grows about threefold with 
 
 
 def trace(goal: Board, known: Iterable[tuple[Board, tuple[int, ...]]]) -> tuple[int, ...] | None:
-    """The moves of a game that reaches the goal, in either colours, through a known position.
+    """Find a game that reaches a position, with either colour to play.
 
-    `known` holds positions with their moves. The nearest are tried first.
+    Args:
+        goal: The position to reach.
+        known: Earlier positions, each with the moves that led to it. The nearest are tried first.
+
+    Returns:
+        The game's actions from the start, or None if no game was found.
     """
     filled = _filled(goal)
     earlier = [
@@ -22,12 +27,12 @@ def trace(goal: Board, known: Iterable[tuple[Board, tuple[int, ...]]]) -> tuple[
     for board, moves in sorted(earlier, key=lambda entry: -len(entry[1])):
         if sum(goal.discs) - sum(board.discs) > _MAX_MOVES:
             break
-        if (rest := _way(board, goal, seen)) is not None:
+        if (rest := _find_path(board, goal, seen)) is not None:
             return moves + rest
     return None
 
 
-def _way(board: Board, goal: Board, seen: set[Board]) -> tuple[int, ...] | None:
+def _find_path(board: Board, goal: Board, seen: set[Board]) -> tuple[int, ...] | None:
     if board.bitboards == goal.bitboards:
         return ()
     if board in seen:
@@ -36,7 +41,7 @@ def _way(board: Board, goal: Board, seen: set[Board]) -> tuple[int, ...] | None:
     for action in board.legal_moves:
         if (
             _filled(goal) >> action & 1
-            and (rest := _way(board.play(action), goal, seen)) is not None
+            and (rest := _find_path(board.play(action), goal, seen)) is not None
         ):
             return (action, *rest)
     return None

@@ -72,6 +72,17 @@ def test_marked_patterns_have_a_row_for_each_content(size):
     assert torch.equal(layer(torch.tensor(planes).float()), expected)
 
 
+@pytest.mark.parametrize(("size", "width", "hidden"), [(4, 3, 70), (6, 256, 64), (8, 65, 1)])
+def test_the_plain_networks_kernel_gives_what_torch_gives(size, width, hidden):
+    network = OthelloDQN(size=size, width=width, hidden=hidden, buffer_size=8, seed=0).q_net
+    network.patterns[0].rows.data.normal_(0, 0.1, generator=torch.Generator().manual_seed(0))
+    played = othello_gym.collect([("random", "random")], games=4, size=size, progress=False)
+    boards = torch.tensor(transitions(played).next_states)  # some have no legal move
+    with torch.no_grad():
+        compiled = network(boards)
+    assert torch.allclose(compiled, network(boards), atol=1e-4)
+
+
 def test_a_torch_network_follows_its_device_and_the_compiled_one_stays():
     """No GPU is needed to find a tensor that was left on the CPU."""
     plain, afterstate = (OthelloDQN(name, **SMALL).q_net.to("meta") for name in NETWORKS)

@@ -13,8 +13,9 @@ import torch
 from stable_baselines3.common.utils import polyak_update
 from torch import nn
 
-from othello_agents.networks.layers import BoardNetwork, LegalMoves, check_boards
+from othello_agents.networks.layers import BoardNetwork, LegalMoves, check_boards, is_being_traced
 from othello_gym.engine import arrays
+from othello_gym.errors import OthelloError
 
 
 class QNetwork(BoardNetwork):
@@ -30,9 +31,13 @@ class QNetwork(BoardNetwork):
     def forward(self, boards: torch.Tensor, masks: torch.Tensor | None = None) -> torch.Tensor:
         """Q `(n, size * size)`, with -inf for illegal moves. `masks` saves working those out."""
         boards = check_boards(boards, self.size)
-        return self.of_legal_moves(boards, self.legal_moves(boards) if masks is None else masks)
+        if masks is None:
+            masks = self.legal_moves(boards)
+        elif not is_being_traced() and masks.shape != (len(boards), self.size**2):
+            raise OthelloError(f"the masks must have the shape ({len(boards)}, {self.size**2})")
+        return self._legal_values(boards, masks.bool())
 
-    def of_legal_moves(self, boards: torch.Tensor, masks: torch.Tensor) -> torch.Tensor:
+    def _legal_values(self, boards: torch.Tensor, masks: torch.Tensor) -> torch.Tensor:
         """`forward`, for float32 boards that are known to be valid."""
         raise NotImplementedError
 
@@ -45,7 +50,7 @@ class QNetwork(BoardNetwork):
         """`forward` in numpy, for bitboards `(n,)`."""
         boards = self.tensor(arrays.to_boards(own, other, self.size)).float()
         masks = arrays.to_masks(arrays.legal_moves(own, other, self.size), self.size)
-        return self.of_legal_moves(boards, self.tensor(masks)).cpu().numpy()
+        return self._legal_values(boards, self.tensor(masks)).cpu().numpy()
 
     def frozen(self) -> Any:
         """A copy that plays on the CPU."""
@@ -84,7 +89,7 @@ class ModuleNetwork(QNetwork):
         super().__init__(size, scale=1.0)
         self.module = module
 
-    def of_legal_moves(self, boards: torch.Tensor, masks: torch.Tensor) -> torch.Tensor:
+    def _legal_values(self, boards: torch.Tensor, masks: torch.Tensor) -> torch.Tensor:
         return self.module(boards).float().masked_fill(~masks, -torch.inf)
 
     def of_actions(self, boards: torch.Tensor, actions: torch.Tensor) -> torch.Tensor:
@@ -103,7 +108,7 @@ class DuelingNetwork(QNetwork):
         super().__init__(advantage.size, advantage.scale)
         self.advantage, self.value = advantage, value
 
-    def of_legal_moves(self, boards: torch.Tensor, masks: torch.Tensor) -> torch.Tensor:
-        advantages = self.advantage.of_legal_moves(boards, masks)
+    def _legal_values(self, boards: torch.Tensor, masks: torch.Tensor) -> torch.Tensor:
+        advantages = self.advantage(boards, masks)
         mean = advantages.masked_fill(~masks, 0).sum(dim=1) / masks.sum(dim=1).clamp(min=1)
         return advantages + (self.scale * self.value(boards).mean(dim=1) - mean)[:, None]

@@ -5,13 +5,11 @@ import torch
 from torch import nn
 
 from othello_agents.dqn.network import QNetwork
+from othello_agents.dqn.plain_kernel import ACTION_ROW, FIRST_RAY_ROW, PATTERN_NUMBERS, legal_values
 from othello_agents.networks import geometry
-from othello_agents.networks.layers import Patterns, RowSum
+from othello_agents.networks.layers import Patterns, RowSum, is_being_traced
 
 _RAY_NUMBERS = 2
-_PATTERN_NUMBERS = 8
-# A square's row in the table: 0 to 2 by its content, one for the action, and then those of rays.
-_ACTION_ROW, _FIRST_RAY_ROW = 3, 4
 
 
 class PlainNetwork(QNetwork):
@@ -35,9 +33,9 @@ class PlainNetwork(QNetwork):
             torch.tensor(np.where(on_board, rays, size * size)).flatten(1), persistent=False
         )
         self.powers = nn.Buffer(torch.tensor(powers * (size - 1)).float(), persistent=False)
-        self.ray_rows = nn.Buffer(_FIRST_RAY_ROW + torch.arange(size - 1.0), persistent=False)
+        self.ray_rows = nn.Buffer(FIRST_RAY_ROW + torch.arange(size - 1.0), persistent=False)
 
-        rows = _FIRST_RAY_ROW + (3**size - 1) // 2 * (size - 1)
+        rows = FIRST_RAY_ROW + (3**size - 1) // 2 * (size - 1)
         self.table = RowSum(rows, _RAY_NUMBERS, spread=0.1, gain=8)
         self.layers = nn.Sequential(
             nn.Linear((_RAY_NUMBERS + 2) * size * size, width),
@@ -47,11 +45,14 @@ class PlainNetwork(QNetwork):
             nn.Linear(hidden, 1),
         )
         self.patterns = nn.Sequential(
-            Patterns(size, _PATTERN_NUMBERS, spread=0, gain=2, marked=True),
-            nn.Linear(_PATTERN_NUMBERS, hidden + 1, bias=False),
+            Patterns(size, PATTERN_NUMBERS, spread=0, gain=2, marked=True),
+            nn.Linear(PATTERN_NUMBERS, hidden + 1, bias=False),
         )
 
-    def of_legal_moves(self, boards: torch.Tensor, masks: torch.Tensor) -> torch.Tensor:
+    def _legal_values(self, boards: torch.Tensor, masks: torch.Tensor) -> torch.Tensor:
+        on_cpu = self.table.rows.is_cpu and self.table.rows.dtype == torch.float32
+        if on_cpu and not torch.is_grad_enabled() and not is_being_traced():
+            return self.scale * legal_values(self, boards, masks)
         rows, actions = masks.nonzero(as_tuple=True)
         values = self.of_actions(boards.index_select(0, rows), actions)
         return torch.full_like(masks, -torch.inf, dtype=values.dtype).index_put(
@@ -74,7 +75,7 @@ class PlainNetwork(QNetwork):
         rays, powers = self.rays.index_select(0, actions), self.powers.index_select(0, actions)
         digits = rows.gather(1, rays).view_as(powers) + 1
         ray_rows = (digits * powers).sum(dim=2, keepdim=True) + self.ray_rows
-        rows = rows.scatter(1, rays, ray_rows.flatten(1)).scatter(1, actions[:, None], _ACTION_ROW)
+        rows = rows.scatter(1, rays, ray_rows.flatten(1)).scatter(1, actions[:, None], ACTION_ROW)
         return rows[:, :-1].long()
 
 

@@ -91,11 +91,13 @@ def sample_rows(buffer: ReplayBuffer, count: int, rng: np.random.Generator) -> T
 
 
 def _rows_at(buffer: ReplayBuffer, indices: np.ndarray) -> Transitions:
-    at = np.divmod(indices, buffer.n_envs)
-    ended = buffer.dones[at] > buffer.timeouts[at]  # a game that was cut short has not ended
-    states, next_states = buffer.observations[at], buffer.next_observations[at]
+    def take(column: np.ndarray) -> np.ndarray:
+        return column.reshape(-1, *column.shape[2:]).take(indices, axis=0)
+
+    ended = take(buffer.dones) > take(buffer.timeouts)  # a game that was cut short has not ended
+    states, next_states = take(buffer.observations), take(buffer.next_observations)
     return _checked(
-        Transitions(states, buffer.actions[at][:, 0], next_states, buffer.rewards[at], ended)
+        Transitions(states, take(buffer.actions)[:, 0], next_states, take(buffer.rewards), ended)
     )
 
 

@@ -17,7 +17,7 @@ experiment: .venv/.installed  ## options go in ARGS, as in: make experiment ARGS
 test: .venv/.installed-dev
 	$(BIN)/python -m pytest -n 2 --dist worksteal $(ARGS)
 
-test-outside: .venv/.installed-dev  ## needs Chromium and GRhino
+test-outside: .venv/.installed-dev  ## needs Chromium, Firefox ESR and GRhino
 	$(BIN)/python -m pytest -m outside -n 2 --dist worksteal $(ARGS)
 
 test-libraries: $(LAYER)/.installed
@@ -55,5 +55,5 @@ $(BIN)/python: | supported-python
 $(LAYER)/.installed: .venv/.installed-dev
 	$(BIN)/python -m venv --clear --without-pip $(LAYER)
 	$(BIN)/python $(PACKAGES) > "$$($(LAYER)/bin/python $(PACKAGES))/below.pth"
-	$(LAYER)/bin/python $(INSTALL) ".[tianshou,d3rlpy,tensorboard]"
+	$(LAYER)/bin/python $(INSTALL) ".[tianshou,d3rlpy,tensorboard,mctx]"
 	touch $@

@@ -45,6 +45,7 @@ class Arm:
     reward: str = "shaped"
     self_play: float = 0.0  # the share of its steps, which come last
     curve: bool = False  # short matches on the way
+    variant: tuple[tuple[str, Any], ...] = ()  # further arguments of OthelloDQN, as pairs
 
 
 def questions_about(network: str) -> dict[str, dict[str, Arm]]:
@@ -76,6 +77,13 @@ QUESTIONS = {
         "plain, no augmentation": Arm("plain", augment="none"),
         "plain, 4 that keep the start": Arm("plain", augment="start-symmetries"),
         "plain, all 8 symmetries": Arm("plain", augment="symmetries"),
+    },
+    "Variants, plain": {
+        "plain": Arm("plain", curve=True),
+        "plain, double": Arm("plain", variant=(("double", True),)),
+        "plain, dueling": Arm("plain", variant=(("dueling", True),)),
+        "plain, 3 steps": Arm("plain", variant=(("n_steps", 3),)),
+        "plain, prioritized": Arm("plain", variant=(("prioritized", True),)),
     },
     **questions_about("afterstate"),
     "Network": {
@@ -121,7 +129,9 @@ def trained(arm: Arm, games: Games | None, steps: int, seed: int, folder: Path, 
 
 def train(arm: Arm, games: Games | None, steps: int, seed: int, quick: bool) -> OthelloDQN:
     rows = max(1_300_000, buffer_size_for(games, arm.augment) if games else 0)
-    model = OthelloDQN(arm.network, reward=arm.reward, buffer_size=rows, seed=seed)
+    model = OthelloDQN(
+        arm.network, reward=arm.reward, buffer_size=rows, seed=seed, **dict(arm.variant)
+    )
     if games:
         prefill(model, games, augment=arm.augment)
     evaluate = score_against(OPPONENT, games=2 if quick else 120, seed=seed) if arm.curve else None
@@ -155,9 +165,9 @@ def main(
 
     Args:
         only: Keep to the questions whose titles hold one of these words, such as plain or reward.
-        out: Receives the report, the games and the agents. A stopped study goes on from it, and so
-            does one with more seeds or questions.
-        seeds: For each arm. Four times as many at least halve the intervals.
+        out: The folder for the report, the games and the agents. An interrupted study resumes from
+            it, and so does one with more seeds or questions.
+        seeds: The seeds for each arm. Four times as many at least halve the intervals.
         quick: A thousandth of every budget, which only shows that an edited arm runs.
         workers: Arms that train at once; by default one for each core.
         cluster: Train and play on the Dask scheduler at this address. Give each of its workers one

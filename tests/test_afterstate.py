@@ -12,6 +12,7 @@ import torch
 from helpers import DATA, slow_play, stored
 from othello_agents import OthelloDQN, prefill
 from othello_gym import Board, OthelloError, collect, make_agent, match, positions
+from othello_gym.engine import arrays
 
 SMALL = {"size": 4, "width": 8, "hidden": 8, "batch_size": 64, "buffer_size": 4096, "seed": 0}
 QUIET = {"rounds": 1, "progress": False}
@@ -37,23 +38,60 @@ def test_self_play_finds_the_value_of_4x4_and_fills_the_buffer_with_true_rows():
         assert np.sign(buffer.rewards[row]) == buffer.dones[row] * np.sign(after.sum())
 
 
-@pytest.mark.parametrize(
-    "option",
-    [
-        {"batch_size": 32},
-        {"batch_size": 600},
-        {"max_grad_norm": 1e-4},
-        {"weight_decay": 5},
-        {"learning_rate": 0.01},
-        {"tau": 1},
-        {"target_update_interval": 3},
-        {"exploration_final_eps": 0.9},
-        {"seed": 1},
-    ],
-    ids=str,
-)
-def test_each_option_has_its_effect(option):
-    assert values(trained(**option).as_agent()) != values(trained().as_agent())
+def moved(steps=1, **options):
+    """How far each dense weight of the trained network has moved, and the model."""
+    before = OthelloDQN("afterstate", **SMALL | options).q_net.dense
+    model = trained(steps, **options)
+    return (model.q_net.dense - before).numpy(), model
+
+
+def test_the_first_step_of_adam_is_the_learning_rate_after_its_warm_up():
+    for rate in (0.001, 0.01):
+        assert np.abs(moved(learning_rate=rate)[0]).max() == pytest.approx(rate / 50, rel=1e-2)
+
+
+def test_weight_decay_shrinks_the_weights_by_its_share():
+    usual, decayed = (moved(learning_rate=0.5, weight_decay=d)[1].q_net.dense for d in (0, 5))
+    assert torch.allclose(decayed, usual * (1 - 0.5 / 50 * 5))
+
+
+@pytest.mark.parametrize("limit", [1e-4, 1e-3])
+def test_max_grad_norm_is_the_length_of_the_gradient(limit):
+    first_moment = trained(1, max_grad_norm=limit).q_net.trainer.moments[0]
+    assert np.linalg.norm(first_moment) / (1 - 0.9) == pytest.approx(limit, rel=1e-3)
+
+
+@pytest.mark.parametrize(("tau", "interval", "share"), [(1, 3, 1), (0.25, 3, 0.25), (1, 4, 0)])
+def test_the_target_moves_by_tau_at_each_interval(tau, interval, share):
+    step, model = moved(3, tau=tau, target_update_interval=interval, learning_rate=0.1)
+    behind = (model.q_net.dense - model.q_net_target.dense).numpy()
+    assert step.any() and behind == pytest.approx((1 - share) * step, abs=1e-6)
+
+
+@pytest.mark.parametrize("size", [32, 512, 600])
+def test_a_batch_has_batch_size_positions_less_the_sampled_ends(size, monkeypatch):
+    model, counts = OthelloDQN("afterstate", **SMALL | {"batch_size": size}), []
+    monkeypatch.setattr(
+        model.q_net.trainer, "fit", lambda own, *_, **__: counts.append(len(own)) or 0
+    )
+    model.learn_by_self_play(12, **QUIET)
+    assert counts[0] == max(counts) == size and min(counts) >= min(size, 512)
+
+
+@pytest.mark.parametrize("rate", [0, 0.5])
+def test_the_exploration_rate_is_the_share_of_random_moves_after_the_opening(rate):
+    model = trained(8, exploration_initial_eps=rate, exploration_final_eps=rate, learning_rate=0)
+    boards = model.replay_buffer.observations.reshape(-1, 4, 4)
+    late = np.count_nonzero(boards, axis=(1, 2)) >= 8
+    boards, actions = boards[late], model.replay_buffer.actions.ravel()[late]
+    differs = model.predict(boards, deterministic=True)[0] != actions
+    chance = 1 - 1 / arrays.legal_masks(boards).sum(axis=1)  # a random move may be the greedy one
+    assert differs.mean() == pytest.approx(rate * chance.mean(), abs=0.03 * bool(rate))
+
+
+def test_a_seed_repeats_and_another_differs():
+    first, again, other = (values(trained(seed=seed).as_agent()) for seed in (0, 0, 1))
+    assert first == again != other
 
 
 def test_parameters_pass_from_one_model_to_another(tmp_path):

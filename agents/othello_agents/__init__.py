@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from othello_agents.measuring.comparing import compare
     from othello_agents.measuring.curves import score_against
     from othello_agents.measuring.grades import Grade, grade
-    from othello_agents.measuring.rating import rating_curve
+    from othello_agents.measuring.rating import RatingCurve, rating_curve
     from othello_agents.measuring.report import Report
     from othello_agents.measuring.review import review
     from othello_agents.muzero.model import MuZero
@@ -30,6 +30,7 @@ __all__ = [
     "Grade",
     "MuZero",
     "OthelloDQN",
+    "RatingCurve",
     "Report",
     "Solution",
     "buffer_size_for",
@@ -55,6 +56,7 @@ _HOMES = {
     "Grade": "measuring.grades",
     "MuZero": "muzero.model",
     "OthelloDQN": "dqn.model",
+    "RatingCurve": "measuring.rating",
     "Report": "measuring.report",
     "Solution": "search.solver.solver",
     "buffer_size_for": "dqn.prefilling",

@@ -22,6 +22,7 @@ def dqn(
     size: int | None = None,
     device: str = "auto",
     skip_unfinished: bool = False,
+    skip_illegal: bool = False,
     encoding: str | None = None,
 ) -> None:
     """Collect MCTS games, train both DQNs on them and one by self-play, and measure them.
@@ -40,6 +41,7 @@ def dqn(
         size: The board's size: 4, 6 or 8. By default that of the data, or else 6.
         device: Where torch trains: auto, cpu, cuda or mps.
         skip_unfinished: Leave out the data's unfinished games.
+        skip_illegal: Leave out the data's games with an illegal or unreadable move.
         encoding: The encoding of the data's text files, if it is not UTF-8.
     """
     run = othello_agents.DQNRun(
@@ -52,7 +54,7 @@ def dqn(
         reward=reward,
         augment=augment,
         size=size,
-        reading=reading_options(skip_unfinished, encoding),
+        reading=reading_options(skip_unfinished, encoding, skip_illegal),
     )
     print(runpy.run_path(str(_script()))["experiment"](run, device))
 

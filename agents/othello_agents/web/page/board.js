@@ -33,7 +33,8 @@ export function highlight(prefix) {
 export function moveInfo(node, square) {
   if (!state.analysing || !node.position.legal.includes(square)) return {};
   const rating = node.ratings[square];
-  const highest = Math.max(...Object.values(node.ratings).map(({ value }) => value));
+  // NaN while any move has no value, so that none is called the best too early.
+  const highest = Math.max(...node.position.legal.map((move) => node.ratings[move]?.value));
   const { unit = "", values = {}, choice } = node.opinions.get(state.analyst) ?? {};
   // An agent that has moved here is not asked again: with randomness, it would answer otherwise.
   const played = node.children.find((n) => n.player === labelOf(state.analyst) && !isGiven(n));

@@ -33,9 +33,10 @@ export function drawGames() {
   }
 }
 
-/** A match is named after its players, because its folder may have a name such as "0-1". */
+/** A tournament's folders have names such as "0-1", so we add the players. */
 function describe(path, players) {
-  return players.length === 2 ? `${shorten(players).join(" vs ")} (${path})` : path;
+  const isPairing = players.length === 2 && /[/\\]\d+-\d+$/.test(path);
+  return isPairing ? `${shorten(players).join(" vs ")} (${path})` : path;
 }
 
 async function list(filter) {

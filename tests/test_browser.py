@@ -266,6 +266,18 @@ def test_a_transcript_from_another_start_carries_it(visit, games):
     expect_board(other, games[0].boards()[-1])
 
 
+def test_a_position_with_one_colour_left_can_be_pasted_back(visit):
+    squares = "X" * 13 + "-" * 23
+    page = visit(f"start={squares} O&analysis=off")
+    expect(page.locator("#status")).to_contain_text("Game over")
+    copies = [page.input_value(f"#copy-{index}") for index in range(4)]
+    for copied in copies:
+        page.click("#new-8")
+        expect_board(page, Board(size=8))
+        paste(page, copied)
+        expect(page.locator("#copy-1")).to_have_value(copies[1])
+
+
 def test_bad_input_gets_a_message_and_loses_nothing(visit):
     page = visit("size=6&moves=e4c5&analysis=off")
     paste(page, "e4 c5 a1")

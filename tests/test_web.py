@@ -38,6 +38,13 @@ def cheat(obs, mask):
 def only_8x8(obs, mask):
     return int(mask.reshape(64).argmax())
 
+class Historian:
+    def see_game(self, start, actions):
+        self.turn = sum(actions)
+
+    def act(self, obs, mask):
+        return int(mask.nonzero()[0][self.turn % mask.sum()])
+
 class Slow:
     size = 6
 
@@ -197,6 +204,7 @@ def test_positions_tell_passes_and_the_end(page, games):
     ("text", "size", "moves", "names"),
     [
         ("1. E4 C5\r\n2. B4", 6, ["e4", "c5", "b4"], ["", ""]),
+        ("X" * 13 + "-" * 23 + " O", 6, [], ["", ""]),
         (Board(size=8).play("f5").to_obf(), 8, [], ["", ""]),
         ('[Black "Ann"]\n[White "<b>"]\n\n1. F5 D6\n2. C3', 8, ["f5", "d6", "c3"], ["Ann", "<b>"]),
         ("(;GM[Othello]PB[a]PW[b]TY[8]B[f5//1.2]W[d6];)", 8, ["f5", "d6"], ["a", "b"]),
@@ -212,11 +220,13 @@ def test_pasted_text_is_read(page, text, size, moves, names):
     [
         (" \n", "nothing to load"),
         ("e4 a1", "a1 is not legal"),
+        ("f5 d6\nc3 d3\nc4 a1", "move 6: a1 is not legal"),
+        ('[Black "Ann"]\n[White "Bob"]\n\n1. Nf3 Nc6', "move 1: cannot read 'nf3'"),
         ("e4 " * 10_000, "limit of 20,000 characters"),
         ("---- -OX- -XO- ----", "valid: 6, 8"),
         ("(;GM[Othello]TY[8]B[f5];)\n" * 2, "holds 2 games"),
     ],
-    ids=["empty", "illegal", "long", "small", "several"],
+    ids=["empty", "illegal", "several lines", "unreadable", "long", "small", "several"],
 )
 def test_bad_pasted_text_is_named(page, text, message):
     with pytest.raises(OthelloError, match=message):
@@ -349,6 +359,12 @@ def test_the_worst_positions_are_those_of_the_grade(page):
         assert (shown["value"], shown["best_value"]) == (move.value, move.best_value)
 
 
+def test_an_agent_that_follows_the_game_is_graded_with_it(own):
+    spec = "py:board_agents:Historian"
+    marks = Page(spec).finish("worst", size=6, agent=id_of(spec))["marks"]
+    assert marks == othello_agents.grade(spec, progress=False).overall._asdict()
+
+
 def test_games_are_filtered_by_player_and_result(games):
     names = ["mcts:10", "mcts:100", "Zoë"]
     players = [(names[i % 3], names[i // 3 % 3]) for i in range(len(games))]
@@ -393,7 +409,7 @@ def test_folders_give_their_models_and_games(tmp_path):
 def test_every_agent_that_needs_no_argument_is_offered():
     installed = set(othello_gym.agent_api.plugins.installed("othello_gym.agents"))
     offered = {spec.partition(":")[0] for spec in built_in_agents()}
-    assert installed - offered - {"onnx"} == {"gtp", "nboard", "sb3"}
+    assert installed - offered == {"gtp", "nboard", "onnx", "sb3"}
 
 
 def test_the_learners_are_offered_on_the_sizes_of_their_shipped_models(tmp_path, monkeypatch):

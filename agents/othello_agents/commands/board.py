@@ -16,6 +16,7 @@ def board(
     size: int | None = None,
     partial: bool = False,
     skip_unfinished: bool = False,
+    skip_illegal: bool = False,
     encoding: str | None = None,
 ) -> None:
     """Play, watch and analyse games in the browser.
@@ -28,15 +29,20 @@ def board(
         size: The board size, 6 or 8, of the first game and of transcripts that fit both sizes.
         partial: Accept a data set whose collection has not finished.
         skip_unfinished: Leave out games that stop early or do not begin at the usual position.
+        skip_illegal: Leave out games with an illegal or unreadable move.
         encoding: The encoding of text files, such as cp1252.
     """
     from othello_agents.web import server
     from othello_agents.web.api import Api
     from othello_agents.web.catalog import Catalog
 
-    unfinished = "skip" if skip_unfinished else "refuse"
     load = functools.partial(
-        load_games, size=size, partial=partial, unfinished=unfinished, encoding=encoding
+        load_games,
+        size=size,
+        partial=partial,
+        unfinished="skip" if skip_unfinished else "refuse",
+        illegal="skip" if skip_illegal else "refuse",
+        encoding=encoding,
     )
     with server.listen(None if port is None else check_int("port", port, 0, 65535)) as socket:
         api = Api(Catalog(agents_and_data, size=size, load=load))

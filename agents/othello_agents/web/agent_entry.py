@@ -2,14 +2,14 @@
 
 import contextlib
 import secrets
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
 from othello_agents.measuring.grades import Grade, grade
 from othello_agents.web.jobs import Job, Pool
-from othello_gym.agent_api.player import Player
+from othello_gym.agent_api.player import GameSoFar, Player
 from othello_gym.board import Board
 from othello_gym.errors import AgentError
 from othello_gym.system.log import logger
@@ -57,8 +57,9 @@ class AgentEntry:
         """Grade the agent, or return its cached grade. `job.result` counts the positions."""
         if size not in self._grades:
             with self.borrow(job) as player:
-                proxy = (_BatchGradingProxy if player.batches else _GradingProxy)(self, job)
-            self._grades[size] = grade(proxy, size=size, progress=False)
+                proxy = _BatchGradingProxy if player.batches else _GradingProxy
+                proxy = _GameGradingProxy if player.sees_games else proxy
+            self._grades[size] = grade(proxy(self, job), size=size, progress=False)
         return self._grades[size]
 
     def close(self) -> None:
@@ -95,6 +96,7 @@ class _GradingProxy:
     def __init__(self, entry: AgentEntry, job: Job) -> None:
         self.name = entry.label
         self._entry, self._job = entry, job
+        self._game: GameSoFar | None = None
 
     def reseed(self, seed: int) -> None:
         with self._entry.borrow(self._job) as player:
@@ -107,8 +109,15 @@ class _GradingProxy:
     @contextlib.contextmanager
     def _borrow(self, positions: int) -> Iterator[Any]:
         with self._entry.borrow(self._job) as player:
+            if self._game:
+                player.show(self._game)
             yield player.agent
         self._job.result = {"asked": self._job.result.get("asked", 0) + positions}
+
+
+class _GameGradingProxy(_GradingProxy):
+    def see_game(self, start: Board, actions: Sequence[int]) -> None:
+        self._game = start, actions  # shown with the next call, as another job may come between
 
 
 class _BatchGradingProxy(_GradingProxy):

@@ -170,7 +170,8 @@ class Catalog:
 
     def _add_folder(self, root: Path) -> None:
         """Offer each model, data set and file of games in a folder, or warn that it is left out."""
-        files = [Path(file.path) for file in sources.in_folder(root)]
+        listed = sources.in_folder(root)
+        files = [Path(file.path) for file in listed if file.is_readable]
         models = [file.parent for file in files if file.name == weights.MANIFEST]
         data_sets = [file.parent for file in files if file.name == folder.MANIFEST]
         if not models and not data_sets and not any(file.suffix == ".onnx" for file in files):
@@ -183,7 +184,7 @@ class Catalog:
         for data_set in data_sets:
             with _skip_on_error(data_set, root):
                 self._add_games(data_set / folder.MANIFEST)
-        ignored = []
+        ignored = [file.path for file in listed if not file.is_readable]
         for file in files:
             if file.suffix.lower() in (*SUFFIXES, ".onnx"):
                 with _skip_on_error(file, root):
@@ -191,7 +192,7 @@ class Catalog:
             elif file.parent not in (*models, *data_sets):
                 ignored.append(file)
         if ignored:
-            logger.info(f"Ignored {len(ignored):,} other files, such as {ignored[0]}")
+            logger.info(f"Other files ignored: {len(ignored):,} (first: {ignored[0]})")
 
     def _add_file(self, path: Path) -> None:
         if path.suffix == ".onnx":
@@ -262,8 +263,6 @@ def _trained(model: Path, *, load_now: bool) -> AgentEntry:
         raise DataError(f"{model} holds no model that plays; valid: {', '.join(learners)}")
 
     def build() -> Player:
-        player = Player(make_agent(learner, path=model))
-        player.label = str(model)
-        return player
+        return Player(make_agent(learner, path=model), label=model)
 
     return AgentEntry.of(build()) if load_now else AgentEntry(str(model), (size,), build)

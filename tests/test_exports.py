@@ -45,7 +45,7 @@ def test_a_kill_between_the_two_files_leaves_a_whole_folder(tmp_path, games, mon
 
     with monkeypatch.context() as kill:
         kill.setattr(Path, "replace", dying)
-        kill.setattr(history_export, "_settle", lambda prefix: None)  # a kill tidies nothing
+        kill.setattr(history_export, "_recover", lambda prefix: None)  # a kill tidies nothing
         with pytest.raises(KeyboardInterrupt):
             write_history(games[2:5], tmp_path / "run")
     assert len(load_games(tmp_path)) == 2 + 3 * renames
@@ -88,7 +88,7 @@ def test_boards_of_any_layout_and_type(tmp_path, games, protocol):
 def test_a_pickle_cannot_claim_more_than_it_holds(tmp_path, games, claim):
     black, _ = write_history(games[:1], tmp_path / "run")
     black.write_bytes(b"\x80\x04]" + claim + b".")
-    with pytest.raises(DataError, match="beyond the file's end"):
+    with pytest.raises(DataError, match="not a complete pickle"):
         load_games(tmp_path)
 
 

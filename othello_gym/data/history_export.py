@@ -1,4 +1,4 @@
-"""Games as history files, which `data.history` describes and reads."""
+"""Writes games as history files. `data.history` describes the format and reads it."""
 
 import contextlib
 import filecmp
@@ -33,10 +33,13 @@ def write_history(
 ) -> tuple[Path, Path]:
     """Write Black's and White's history file, and return their paths.
 
-    The same games and rewards are kept only once under a prefix, so that a repeat adds nothing.
+    Writing the same games and rewards again under the same prefix adds no new files.
 
     Args:
-        reward: by default the recorded one where there is one, and else "shaped".
+        games: the games to write.
+        prefix: the beginning of both paths, which continue with `_P1_` or `_P2_` and the time.
+        reward: by default the recorded rewards if the games have them, and otherwise "shaped".
+        progress: show a progress bar.
     """
     if reward is None:
         reward = "shaped" if games.recorded_rewards is None else RECORDED
@@ -45,18 +48,18 @@ def write_history(
     prefix = os.path.expanduser(prefix)  # noqa: PTH111 (a Path would drop a trailing slash)
     folder = storage.make_folder(Path(f"{prefix}_").parent)
     with storage.writing(folder), filelock.FileLock(folder / _LOCK):
-        _settle(prefix)
+        _recover(prefix)
         stamp = datetime.now().strftime("%Y_%m%d_%H%M%S")
         while any(path.exists() for path in _pair(prefix, stamp)):
             stamp += "_"
         drafts = _pair(prefix, stamp, _DRAFT)
         try:
             _write(games, reward, drafts, progress)
-            paths = _pair(prefix, _stamp_of_twin(prefix, drafts) or stamp)
+            paths = _pair(prefix, _stamp_of_duplicate(prefix, drafts) or stamp)
             for draft, path in zip(drafts, paths, strict=True):
                 draft.replace(path)
         finally:
-            _settle(prefix)
+            _recover(prefix)
     return paths
 
 
@@ -65,14 +68,14 @@ def _pair(prefix: PathLike, stamp: str, suffix: str = history.SUFFIX) -> tuple[P
 
 
 def _stamps(prefix: PathLike, color: int, suffix: str) -> list[str]:
-    """Of one colour's files that begin with the prefix and end with the suffix."""
+    """The time stamps of one colour's files with this prefix and suffix."""
     stem = Path(f"{prefix}_P{color + 1}_")
     found = stem.parent.glob(glob.escape(stem.name) + _STAMP + suffix)
     return sorted(path.name[len(stem.name) : -len(suffix)] for path in found)
 
 
-def _settle(prefix: PathLike) -> None:
-    """After a stop: finish the pairs whose Black file is in place, and remove other drafts."""
+def _recover(prefix: PathLike) -> None:
+    """Recover from an interruption: complete each pair whose Black file exists; remove the rest."""
     for color in (BLACK, WHITE):
         for stamp in _stamps(prefix, color, _DRAFT):
             black, white = _pair(prefix, stamp)
@@ -82,8 +85,8 @@ def _settle(prefix: PathLike) -> None:
             draft.unlink(missing_ok=True)
 
 
-def _stamp_of_twin(prefix: PathLike, drafts: tuple[Path, Path]) -> str | None:
-    """The stamp of a pair, or of one file of a pair, that already holds what the drafts do."""
+def _stamp_of_duplicate(prefix: PathLike, drafts: tuple[Path, Path]) -> str | None:
+    """The time stamp of an existing pair, or half of one, with the same content as the drafts."""
     for stamp in sorted({s for c in (BLACK, WHITE) for s in _stamps(prefix, c, history.SUFFIX)}):
         pairs = zip(_pair(prefix, stamp), drafts, strict=True)
         if all(filecmp.cmp(path, draft, shallow=False) for path, draft in pairs if path.exists()):
@@ -99,11 +102,11 @@ def _write(games: Games, reward: RewardLike, paths: tuple[Path, Path], progress:
         for file in files:
             file.write(pickling.beginning(games.size))
         for start in range(0, len(games), _GAMES_AT_A_TIME):
-            some = games[start : start + _GAMES_AT_A_TIME]
-            for color, rows in enumerate(_rows_by_color(some, reward)):
+            chunk = games[start : start + _GAMES_AT_A_TIME]
+            for color, rows in enumerate(_rows_by_color(chunk, reward)):
                 files[color].write(pickling.rows(rows))
                 counts[color] += len(rows.dones)
-            advance(len(some))
+            advance(len(chunk))
             if max(counts) > history.MAX_ROWS:  # which also keeps it within the limit of bytes
                 raise OthelloError(
                     f"a history file holds at most {history.MAX_ROWS:,} moves; write up to"

@@ -1,6 +1,6 @@
-"""Reading pickles of plain data and numpy numbers, without running anything that they name.
+"""Safely reads pickles of lists, numbers and small numpy arrays, without running their code.
 
-Not even numpy's own constructors are called with a file's arguments: stand-ins check those first.
+Even numpy's constructors are not called with a file's arguments. Substitutes check them first.
 """
 
 import contextlib
@@ -10,38 +10,43 @@ import itertools
 import math
 import operator
 import pickle
+import pickletools
+import re
 import struct
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
-from othello_gym.data import opcodes
 from othello_gym.errors import OthelloError
 
-_NUMBER_CODES = dict(  # numpy's, with struct's
+_NUMBER_CODES = dict(  # numpy's type codes, mapped to those of struct
     zip("b1 i1 i2 i4 i8 u1 u2 u4 u8 f2 f4 f8".split(), "?bhiqBHIQefd", strict=True)  # noqa: SIM905
 )
 _MAX_ELEMENTS = 64
+_FORBIDDEN = {
+    op for op in pickletools.opcodes if re.search("DICT|SET|INST|OBJ|EXT|PERSID", op.name)
+}
+_MEMO_WRITES = {op for op in pickletools.opcodes if op.name.endswith("PUT")}
 
 
 class _Dtype:
     def __init__(self, code: str, *flags: Any) -> None:
         if code not in _NUMBER_CODES:
             raise OthelloError(f"it holds an array of {code!r}; only numbers are allowed")
-        self._choose(np.dtype(code))
+        self._set(np.dtype(code))
 
     def __setstate__(self, state: tuple[Any, ...]) -> None:
-        self._choose(self.dtype.newbyteorder(state[1]))
+        self._set(self.dtype.newbyteorder(state[1]))
 
-    def _choose(self, dtype: np.dtype) -> None:
+    def _set(self, dtype: np.dtype) -> None:
         byte_order = ">" if dtype.str[0] == ">" else "<"
         self.dtype = dtype
         self.unpack = struct.Struct(byte_order + _NUMBER_CODES[dtype.str[1:]]).unpack
 
 
 class Array:
-    """What a pickle says of a numpy array. `stack` makes many of them into one."""
+    """The pickled fields of a numpy array. `stack` converts many of them to one real array."""
 
     __slots__ = ("content", "dtype", "order", "shape")
 
@@ -50,16 +55,16 @@ class Array:
 
 
 def stack(arrays: Sequence[Array]) -> np.ndarray:
-    """Small arrays of one shape as `(n, ...)`."""
+    """Stack small arrays of the same shape into one array `(n, ...)`."""
     try:
         runs = itertools.groupby(arrays, operator.attrgetter("shape", "dtype", "order"))
         return np.concatenate([_join([a.content for a in run], *layout) for layout, run in runs])
     except AttributeError:
-        raise ValueError("an array is not whole") from None
+        raise ValueError("an array is incomplete") from None
 
 
 def _join(contents: list[bytes], shape: Any, dtype: _Dtype, order: Any) -> np.ndarray:
-    """`order` is whether the arrays are in Fortran's, or the axes that turn them upright."""
+    """`order` is True for Fortran order, False for C order, or a permutation of the axes."""
     if not all(type(n) is int for n in shape) or math.prod(shape) > _MAX_ELEMENTS:
         raise OthelloError("it holds an array that is larger than a board")
     if set(map(len, contents)) != {math.prod(shape) * dtype.dtype.itemsize}:
@@ -93,9 +98,9 @@ _ALLOWED: dict[tuple[str, str], Any] = {
     ("numpy", "ndarray"): _empty,
     ("_codecs", "encode"): _latin_1,
     **{
-        (f"numpy.{core}.{module}", name): stand_in
+        (f"numpy.{core}.{module}", name): substitute
         for core in ("core", "_core")  # numpy 1 and numpy 2
-        for module, name, stand_in in [
+        for module, name, substitute in [
             ("multiarray", "_reconstruct", _empty),
             ("multiarray", "scalar", _scalar),
             ("numeric", "_frombuffer", _from_buffer),
@@ -110,9 +115,9 @@ class _Unpickler(pickle.Unpickler):
             raise OthelloError(
                 f"it refers to {f'{module}.{name}'[:80]!r}; only lists and numbers are allowed"
             )
-        stand_in = _ALLOWED[module, name]
+        substitute = _ALLOWED[module, name]
         # A new function each time: a pickle can set attributes on whatever it is handed.
-        return lambda *arguments: stand_in(*arguments)
+        return lambda *arguments: substitute(*arguments)
 
 
 @contextlib.contextmanager
@@ -127,12 +132,21 @@ def without_collecting() -> Iterator[None]:
             gc.enable()
 
 
+def _check_opcodes(content: bytes) -> None:
+    """Refuse other containers, and sizes for which the unpickler would allocate gigabytes."""
+    for opcode, argument, _ in pickletools.genops(content):  # which checks all lengths
+        if opcode in _FORBIDDEN:
+            raise OthelloError("it holds more than lists, tuples and numbers")
+        if opcode in _MEMO_WRITES and argument > len(content):  # type: ignore[operator]
+            raise ValueError("an index is larger than the file")
+
+
 def loads(content: bytes) -> Any:
-    """What a pickle holds, with `Array`s for numpy arrays and Python numbers for numpy ones."""
+    """Unpickle safely. Numpy arrays become `Array`s, and numpy scalars become Python numbers."""
     try:
-        opcodes.check(content)
+        _check_opcodes(content)
         return _Unpickler(io.BytesIO(content)).load()
     except OthelloError:
         raise
     except Exception as error:
-        raise ValueError(f"not a whole pickle: {error}") from error
+        raise ValueError(f"not a complete pickle: {error}") from error

@@ -343,6 +343,15 @@ def test_a_line_without_a_game_is_counted(load, capsys, line):
     assert re.fullmatch(r"Ignored 1 line with no game \(.*line 5\)\n", capsys.readouterr().err)
 
 
+@pytest.mark.parametrize(
+    "above",
+    ["winner,id,moves\nblack,1,\n", "winner,id,game\nblack,1,\n", "black,white,moves\n"],
+)
+def test_results_are_not_taken_for_names(load, above):
+    cells = "NA,30" if "white" in above else "white,2"
+    assert load(f"{above}{cells},{LINES[0]}", "a.csv").players.tolist() == [["unknown"] * 2]
+
+
 def test_a_markdown_table(load, capsys):
     rows = "".join(f"| Al | Bo | {line} |\n" for line in LINES)
     games = load(f"| black | white | moves |\n|---|---|---|\n{rows}")

@@ -15,9 +15,10 @@ _TAG_OR_COMMENT = re.compile(rf"{_TAG}|\{{[^{{}}]*+\}}")
 _ANNOTATION = re.compile(r"\{[^{}]*+\}|(?:;|//|#|^%).*|\$[0-9]+", re.MULTILINE)
 _VARIATION = re.compile(r"\([^()]*+\)")
 _MAX_VARIATION_DEPTH = 20
-_RESULT = re.compile(r"(?:\b[0-9/\u2044]++ ?[-:] ?[0-9/\u2044]++|\*|\b[bw]\+\w*+)\s*+$")
+_RESULT = re.compile(r"(?:\b[0-9/\u2044]{1,3}+ ?[-:] ?[0-9/\u2044]{1,3}+|\*|\b[bw]\+\w*+)\s*+$")
 _MOVE_LINE = re.compile(r"^\s*+[0-9]++\.|(?<![a-z])[a-h][1-8]|^\W*+(?:pass|pa)\b")
-_MOVE_NUMBERS = re.compile(r"[0-9]++\.|\W")
+_MOVE_NUMBERS = re.compile(r"\b[0-9]++\.|\W")
+_PLAIN = re.compile(r"(?:\s*+(?:[0-9]++\.\s*+)?[a-h][1-8])++\s*+")
 
 
 def is_pgn(text: str) -> bool:
@@ -55,7 +56,11 @@ def _read_game(tags: dict[str, str], text: str, location: str) -> Iterator[Entry
     except OthelloError:
         yield Entry(location, unsupported=True)
         return
+    names = player(tags.get("black", "")), player(tags.get("white", ""))
     text = _ANNOTATION.sub(" ", notation.normalize(text))
+    if _PLAIN.fullmatch(text):  # the usual case, which is quicker to read in one piece
+        yield Entry(location, notation.scan(text)[0], *names, start=start)
+        return
     for _ in range(_MAX_VARIATION_DEPTH if "(" in text else 0):
         text = _VARIATION.sub(" ", text)
     moves, error, may_end = "", None, False
@@ -74,5 +79,4 @@ def _read_game(tags: dict[str, str], text: str, location: str) -> Iterator[Entry
             break
         may_end = line != full_line
         moves += found
-    names = player(tags.get("black", "")), player(tags.get("white", ""))
     yield Entry(location, moves, *names, start=start, error=error)

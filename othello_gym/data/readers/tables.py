@@ -23,7 +23,7 @@ _HEADINGS = {
     "white": re.compile("(player)?(white|blanc|白|白番)(player)?(name)?|pw"),
     "moves": re.compile("(game)?(moves|movelist|transcript)|kifu|棋譜"),
 }
-_NUMBER = re.compile(r"\W*+[0-9][\W0-9]*+")
+_NUMBER = re.compile(r"\W*+[0-9][\W0-9]*+|NA|NaN|nan|NULL")
 
 
 class Layout(NamedTuple):
@@ -75,8 +75,7 @@ def _read_row(row: list[str], location: str, layout: Layout) -> Entry | None:
             f"{location}, the moves are not in column {layout.moves + 1}, as they are in other"
             f" rows; a cell that contains {layout.delimiter!r} needs quotes"
         )
-    roles = sum(bool(_columns(headings, role)) for role in _HEADINGS)
-    if layout.players and (roles > 1 or sorted(headings) == sorted(layout.header)):
+    if layout.players and (_count_roles(headings) > 1 or sorted(headings) == sorted(layout.header)):
         raise DataError(f"{location}, this header differs from another; use one file per table")
     return Entry(location, ignored=True)
 
@@ -102,9 +101,8 @@ def _layout(sample: str, delimiter: str, source: str) -> Layout | None:
     games = [row for row, count in zip(rows, counts, strict=True) if any(count)]
     if not games:
         return None
-    above = map(_headings, reversed(rows[: rows.index(games[0])]))
-    header = next((row for row in above if any(_columns(row, role) for role in _HEADINGS)), [])
     totals = [sum(column) for column in itertools.zip_longest(*counts, fillvalue=0)]
+    header = _header(rows[: rows.index(games[0])], totals.index(max(totals)))
     # A column headed "moves" may hold the number of moves, so the content decides as well.
     candidates = [i for i in _columns(header, "moves") if i < len(totals) and totals[i]]
     candidates = candidates or [i for i, total in enumerate(totals) if 2 * total > max(totals)]
@@ -121,6 +119,18 @@ def _layout(sample: str, delimiter: str, source: str) -> Layout | None:
         if columns:
             players[color] = columns[0]
     return Layout(delimiter, header, max(candidates, key=totals.__getitem__), players)
+
+
+def _header(rows: list[list[str]], moves: int) -> list[str]:
+    """Of the rows above the first game, the one with the most headings that we know."""
+    header = max(map(_headings, rows), key=_count_roles, default=[])
+    # A row such as "Al,black," is a game without moves, which Black won.
+    needed = 2 if header[moves : moves + 1] == [""] else 1
+    return header if _count_roles(header) >= needed else []
+
+
+def _count_roles(headings: list[str]) -> int:
+    return sum(bool(_columns(headings, role)) for role in _HEADINGS)
 
 
 def _holds_names(header: list[str], games: list[list[str]], column: int) -> bool:

@@ -1,4 +1,4 @@
-"""How quickly files of games are written and read, and positions made of them."""
+"""The speed of reading and writing files of games, and of converting games to training data."""
 
 import multiprocessing
 import pickle
@@ -18,12 +18,14 @@ from othello_gym import (
     collect,
     load_games,
     positions,
+    sequences,
     transitions,
     write_history,
     write_transcripts,
 )
 
 WTHOR_GAMES = 137_548  # the archive's, from 1977 to 2025
+GAMES_PER_SLICE = 5_000
 
 
 def write_wthor(games: Games, path: Path) -> None:
@@ -32,7 +34,7 @@ def write_wthor(games: Games, path: Path) -> None:
     path.write_bytes(struct.pack("<4xI4xB3x", len(games), 8) + records.tobytes())
 
 
-def measure(work: Callable[[Any, Any], object], small: Any, large: Any) -> tuple[float, float]:
+def measure(work: Callable[..., object], small: Any, large: Any) -> tuple[float, float]:
     """In a process of its own: the seconds of `work(*large)`, and the process's peak megabytes."""
     work(*small)
     return timed(work, *large)[1], peak_megabytes()
@@ -84,6 +86,9 @@ def files(most: int = 100_000) -> Section:
                 (view, few),
                 (view, games[: most // 10]),
             )
+        add("Play random games, and make their tokens", 10 * most, tokenize, (1,), (10 * most,))
+        slices = f"Probe labels, {GAMES_PER_SLICE:,} games at a time"
+        add(slices, 10 * most, label_in_slices, (few, 1), (distinct, 10 * most))
     return (
         "Files",
         f"{len(distinct):,} random 8x8 games, repeated as needed; one run each. Memory is the peak"
@@ -91,6 +96,18 @@ def files(most: int = 100_000) -> Section:
         ["", "Games", "Seconds", "Memory, MB"],
         rows,
     )
+
+
+def tokenize(games: int) -> None:
+    played = collect([("random", "random")], games=games, size=8, progress=False)
+    assert sequences(played).tokens.shape == (games, 60)
+
+
+def label_in_slices(distinct: Games, games: int) -> None:
+    data = sequences(distinct[np.arange(games) % len(distinct)])
+    for start in range(0, games, GAMES_PER_SLICE):
+        part = data[start : start + GAMES_PER_SLICE]
+        assert len(part.boards) == len(part.masks) == len(part.to_play) == len(part)
 
 
 def rotated(view: Callable[..., object], games: Games) -> None:

@@ -1,4 +1,4 @@
-"""A data set in memory."""
+"""`Games`, a data set in memory, and `Game`, one of its games."""
 
 import html
 from collections.abc import Iterable, Iterator, Sequence
@@ -23,10 +23,13 @@ class Game:
     """One finished game."""
 
     size: int
+    """The board size."""
     moves: tuple[int, ...]
     """The actions, without passes."""
     black: str
+    """The name of the player of Black."""
     white: str
+    """The name of the player of White."""
     seed: int
     """The seed of the batch in which it was played; 0 for an imported game."""
     opening_plies: int = 0
@@ -61,9 +64,9 @@ class Games:
         size: the board size.
         moves: int8 `(n, size * size - 4)`, each game's actions, padded with -1.
         players: str objects `(n, 2)`, the labels of Black and White.
-        seeds: int64 `(n,)`.
+        seeds: int64 `(n,)`, the seed of each game's batch.
         discs: int8 `(n, 2)`, the final discs of Black and White.
-        opening_plies: int8 `(n,)`, how many first moves were given, as a match's openings are.
+        opening_plies: int8 `(n,)`, how many of the first moves came from a match's opening.
         recorded_rewards: float64 like `moves` for games from history files, else None.
     """
 
@@ -95,7 +98,7 @@ class Games:
 
     @staticmethod
     def concatenate(parts: Iterable["Games"]) -> "Games":
-        """Several data sets as one. Recorded rewards are kept, so all must have them, or none."""
+        """Join data sets of one board size. Either all or none must have recorded rewards."""
         parts = list(parts)
         recorded = [part.recorded_rewards for part in parts if part.recorded_rewards is not None]
         if len({part.size for part in parts}) != 1 or 0 < len(recorded) < len(parts):
@@ -113,7 +116,7 @@ class Games:
 
     @property
     def move_count(self) -> int:
-        """The moves of all games together: the rows of either view before augmentation."""
+        """The total number of moves, which is the number of transitions before augmentation."""
         return int(np.count_nonzero(self.moves != NO_MOVE))
 
     def __len__(self) -> int:
@@ -173,5 +176,5 @@ def _padded(moves: Sequence[Sequence[int]] | np.ndarray, size: int) -> np.ndarra
         raise OthelloError(
             f"moves must be integers of shape (games, {longest}), not {moves.dtype} {moves.shape}"
         )
-    # What int8 cannot hold stays illegal, and does not wrap round to a square.
+    # Clip first, so that a large number stays illegal instead of wrapping around in int8.
     return np.clip(moves, NO_MOVE - 1, size * size).astype(np.int8, order="C")

@@ -1,4 +1,4 @@
-"""The history files of the published experiment.
+"""Reads the history files of the published experiment.
 
 `PREFIX_P1_YYYY_MMDD_HHMMSS.pth` holds Black's moves and `..._P2_...` White's. Each is a plain
 pickle of one list of `(state, action, next_state, reward, done)`, game after game. Both boards
@@ -27,7 +27,7 @@ from othello_gym.system import storage
 
 SUFFIX = ".pth"
 WAITING = ".waiting"
-"""Ends a file's name until its pair is written. White's counts as soon as Black's is in place."""
+"""The suffix of a pair that is being written. White's file is valid once Black's is renamed."""
 MAX_FILE_BYTES = 2**30
 MAX_ROWS = 5_000_000  # in a file; a pickle can repeat a row in two bytes
 
@@ -36,18 +36,22 @@ _BUDGETS = re.compile(r"MCTS_(\d+)_vs_(\d+)")
 
 
 def is_history(path: PurePath) -> bool:
-    """Whether a name is a history file's."""
+    """Whether a file is named like a history file."""
     return bool(_NAME.fullmatch(path.name))
 
 
-def read_files(files: Sequence[File], near: Sequence[File], *, progress: bool) -> Games:
-    """The games in history files. The other colour's file is looked for among those `near`."""
+def read_files(files: Sequence[File], neighbors: Sequence[File], *, progress: bool) -> Games:
+    """Read the games in history files, looking for each file's partner among `neighbors`."""
     wanted = {file.path for file in files}
     prefixes = set(map(_pairing_key, wanted))
-    kin = {f.path: f for f in near if is_history(f.path) and _pairing_key(f.path) in prefixes}
-    pairs = [pair for pair in _pairs(list(kin.values())) if wanted & {file.path for file in pair}]
+    related = {
+        f.path: f for f in neighbors if is_history(f.path) and _pairing_key(f.path) in prefixes
+    }
+    pairs = [
+        pair for pair in _pairs(list(related.values())) if wanted & {file.path for file in pair}
+    ]
     if not pairs:
-        raise DataError(f"{files[0].path} was not written to its end; write the history again")
+        raise DataError(f"{files[0].path} was not completely written; write the history again")
     sources.check_total([file for pair in pairs for file in pair])
     parts = []
     with track("History files", 2 * len(pairs), show=progress) as advance:
@@ -61,8 +65,8 @@ def read_files(files: Sequence[File], near: Sequence[File], *, progress: bool) -
     return Games.concatenate(parts)
 
 
-def _parts(path: PurePath) -> tuple[str, int, str, bool]:
-    """A name's prefix, colour and stamp, and whether the file is waiting."""
+def _parse_name(path: PurePath) -> tuple[str, int, str, bool]:
+    """Split a name into prefix, colour and time stamp, and whether it ends in `WAITING`."""
     found = _NAME.fullmatch(path.name)
     if not found:
         raise DataError(f"{path} is not named as a history file; valid: PREFIX_P1_....pth or _P2_")
@@ -70,14 +74,14 @@ def _parts(path: PurePath) -> tuple[str, int, str, bool]:
 
 
 def _pairing_key(path: PurePath) -> tuple[PurePath, str]:
-    return path.parent, _parts(path)[0]
+    return path.parent, _parse_name(path)[0]
 
 
 def _pairs(files: list[File]) -> list[tuple[File, File]]:
     """Black's and White's files of each prefix, matched in the order of their time stamps."""
     groups: dict[tuple[PurePath, str], list[dict[str, File]]] = defaultdict(lambda: [{}, {}])
     for file in sorted(files, key=lambda file: file.path):  # so Black's come first
-        _, color, stamp, waiting = _parts(file.path)
+        _, color, stamp, waiting = _parse_name(file.path)
         sides = groups[_pairing_key(file.path)]
         if not waiting or (color == WHITE and stamp in sides[BLACK]):
             sides[color].setdefault(stamp, file)
@@ -107,18 +111,18 @@ def _games_of(sides: list[Transitions], players: list[str]) -> Games:
         raise OthelloError("they hold {} and {} games, or boards of two sizes".format(*counts))
     size = sides[BLACK].states.shape[1]
     moves = np.full((counts[BLACK], longest_game(size)), NO_MOVE)
-    paid = np.zeros(moves.shape)
+    rewards = np.zeros(moves.shape)
     for side in sides:
         game = np.cumsum(side.dones) - side.dones
         ply = np.count_nonzero(side.states, axis=(1, 2)) - 4  # each move adds one disc
-        moves[game, ply], paid[game, ply] = side.actions, side.rewards
-    games = Games(moves, size=size, players=players, recorded_rewards=paid)
+        moves[game, ply], rewards[game, ply] = side.actions, side.rewards
+    games = Games(moves, size=size, players=players, recorded_rewards=rewards)
     plies = plies_of(games.moves, size)
-    true = (plies.own, plies.other, *after_plies(plies, size))
+    replayed = (plies.own, plies.other, *after_plies(plies, size))
     for color, side in enumerate(sides):
         stored = (*arrays.to_bitboards(side.states), *arrays.to_bitboards(side.next_states))
-        mine = plies.colors == color
-        if not all(np.array_equal(a[mine], b) for a, b in zip(true, stored, strict=True)):
+        is_color = plies.colors == color
+        if not all(np.array_equal(a[is_color], b) for a, b in zip(replayed, stored, strict=True)):
             raise OthelloError("their boards are not those that their moves lead to")
     return games
 
@@ -137,12 +141,12 @@ def _unpickled(content: bytes) -> Transitions:
     rows = unpickling.loads(content)
     if isinstance(rows, list) and len(rows) > MAX_ROWS:
         raise OthelloError(f"it has more than the limit of {MAX_ROWS:,} rows")
-    states, actions, next_states, paid, dones = _columns(rows)
+    states, actions, next_states, rewards, dones = _columns(rows)
     return Transitions(
         unpickling.stack(states),
         np.array(actions, np.int64),
         unpickling.stack(next_states),
-        np.array(paid, np.float64),
+        np.array(rewards, np.float64),
         np.array(dones, np.bool_),
     )
 

@@ -24,15 +24,17 @@ _GAMES_AT_A_TIME = 200
 def export_minari(
     games: Games, dataset_id: str, *, reward: str = "shaped", progress: bool = True
 ) -> Any:
-    """Create a local Minari data set, and return it. It appears whole or not at all.
+    """Create a local Minari data set, and return it. An interrupted export leaves nothing.
 
     Each game gives two episodes in the next-turn view, Black's and then White's, with float32
     observations and the legal moves in `infos["action_mask"]`. Minari stores it under
     `MINARI_DATASETS_PATH`.
 
     Args:
-        dataset_id: such as "othello/grid-v0".
+        games: the games to export.
+        dataset_id: Minari's name for the data set, such as "othello/grid-v0".
         reward: the name of a built-in reward, or "recorded".
+        progress: show a progress bar.
     """
     try:
         import minari

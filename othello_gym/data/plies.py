@@ -1,4 +1,4 @@
-"""Stored moves turned back into positions, and checked against the rules on the way."""
+"""Replays stored moves to get their positions, and checks them against the rules."""
 
 from typing import NamedTuple
 
@@ -12,7 +12,7 @@ NO_MOVE = -1
 
 
 class Plies(NamedTuple):
-    """Every move of many games, game after game: the position before it, in the mover's view."""
+    """One row per move of many games, with the bitboards before it from the mover's view."""
 
     own: np.ndarray
     other: np.ndarray
@@ -22,16 +22,16 @@ class Plies(NamedTuple):
 
 
 def final_discs(moves: np.ndarray, size: int) -> tuple[np.ndarray, int, int]:
-    """Black's and White's final discs `(n, 2)`, and the first faulty game and ply (or -1, -1)."""
+    """Black's and White's final discs `(n, 2)`, and the first illegal game and ply (or -1, -1)."""
     discs = np.empty((len(moves), 2), np.int8)
-    game, ply = _walk(moves, size, discs, np.empty((len(Plies._fields), 0), np.int64))
+    game, ply = _replay(moves, size, discs, np.empty((len(Plies._fields), 0), np.int64))
     return discs, game, ply
 
 
 def plies_of(moves: np.ndarray, size: int) -> Plies:
-    """The moves of games that are known to be legal."""
+    """Replay games that are known to be legal."""
     columns = np.empty((len(Plies._fields), np.count_nonzero(moves != NO_MOVE)), np.int64)
-    _walk(moves, size, np.empty((len(moves), 2), np.int8), columns)
+    _replay(moves, size, np.empty((len(moves), 2), np.int8), columns)
     return Plies(*columns)
 
 
@@ -41,7 +41,9 @@ def after_plies(moves: Plies, size: int) -> tuple[np.ndarray, np.ndarray]:
 
 
 @kernel
-def _walk(moves: np.ndarray, size: int, discs: np.ndarray, columns: np.ndarray) -> tuple[int, int]:
+def _replay(
+    moves: np.ndarray, size: int, discs: np.ndarray, columns: np.ndarray
+) -> tuple[int, int]:
     row = 0
     for game in range(len(moves)):
         own, other, color = rules.BLACK_START[size], rules.WHITE_START[size], rules.BLACK

@@ -1,4 +1,4 @@
-"""`notation.parse_moves` for many games at once, compiled."""
+"""Checks many transcripts against the rules at once: a compiled `notation.parse_moves`."""
 
 from collections.abc import Sequence
 
@@ -16,22 +16,27 @@ _PASS_IN_PLACE_OF_ROW = ord(notation.PASS[1])
 
 
 def referee(games: Sequence[str], size: int) -> tuple[np.ndarray, np.ndarray]:
-    """The actions up to any fault, padded as in `Games`, and each game's verdict.
+    """Replay games from the usual start.
 
     Args:
-        games: as `notation.scan` gives them.
+        games: each game's moves, in the form that `notation.scan` returns.
+        size: the board size.
+
+    Returns:
+        The actions before any illegal one, padded as in `Games`, and for each game `FINISHED`,
+        `UNFINISHED` or `ILLEGAL`.
     """
     letters = np.frombuffer("".join(games).encode(), np.uint8).reshape(-1, 2)
     bounds = np.cumsum([0, *map(len, games)], dtype=np.int64) // 2
     shifts = np.array([notation.is_shifted(game[:2], size) for game in games], np.int64)
     moves = np.full((len(games), rules.longest_game(size)), NO_MOVE, np.int8)
     verdicts = np.empty(len(games), np.int8)
-    _follow_all(letters, bounds, shifts, size, moves, verdicts)
+    _replay_all(letters, bounds, shifts, size, moves, verdicts)
     return moves, verdicts
 
 
 @kernel
-def _follow_all(
+def _replay_all(
     letters: np.ndarray,
     bounds: np.ndarray,
     shifts: np.ndarray,
@@ -41,11 +46,11 @@ def _follow_all(
 ) -> None:
     for game in range(len(verdicts)):
         written = letters[bounds[game] : bounds[game + 1]]
-        verdicts[game] = _follow(written, shifts[game], size, moves[game])
+        verdicts[game] = _replay(written, shifts[game], size, moves[game])
 
 
 @inline
-def _follow(written: np.ndarray, shift: int, size: int, actions: np.ndarray) -> int:
+def _replay(written: np.ndarray, shift: int, size: int, actions: np.ndarray) -> int:
     own, other = rules.BLACK_START[size], rules.WHITE_START[size]
     legal, ply, may_pass = rules.legal_moves(own, other, size), 0, False
     for index in range(len(written)):

@@ -1,11 +1,11 @@
-"""Tables for a notebook. What users wrote stays text."""
+"""HTML tables for notebooks. All text is escaped."""
 
 import html
 from collections.abc import Iterable, Sequence
 
 
 def html_table(caption: str, header: Sequence[object], rows: Iterable[Sequence[object]]) -> str:
-    """A table under a line of text."""
+    """Format a table with a caption above it."""
 
     def line(tag: str, cells: Sequence[object]) -> str:
         return "<tr>" + "".join(f"<{tag}>{html.escape(str(c))}</{tag}>" for c in cells) + "</tr>"

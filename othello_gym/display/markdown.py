@@ -1,4 +1,4 @@
-"""Tables that read well in a terminal and are Markdown too. What users wrote stays text."""
+"""Markdown that also reads well in a terminal. All text is escaped."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -7,12 +7,12 @@ from othello_gym.system.log import printable
 
 
 def escape(text: str) -> str:
-    """Text that Markdown shows as it is."""
+    """Escape the characters that Markdown would interpret."""
     return re.sub(r"[\\`*\[\]<>|&~$]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", printable(text))
 
 
 def code(text: str) -> str:
-    """Text as a span of code, which can be copied as it is."""
+    """Format text as inline code."""
     fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
     space = " " * ("`" in text)
     return f"{fence}{space}{printable(text)}{space}{fence}"

@@ -14,7 +14,7 @@ from othello_gym.errors import OthelloError
 FRAME = "#3b2a1e"
 
 _SQUARE, _MARGIN, _CAPTION, _LETTERS = 56, 32, 16, 17  # pixels
-_FINER = 3  # drawn this much larger and then shrunk, which smooths the edges
+_SUPERSAMPLING = 3  # drawn this much larger and then shrunk, which smooths the edges
 _FELT, _LINES, _TEXT, _MARK, _BEST = "#1f8a4c", "#0f4a28", "#f1e7d3", "#e8443a", "#ffd84d"
 _DISCS = ("#17181b", "#f7f6f1")
 
@@ -30,13 +30,13 @@ def paint(
     """A Pillow image of cells `(size, size)`, in which +1 is Black. See `Board.draw`."""
     from PIL import Image, ImageDraw
 
-    square, margin, size = _SQUARE * _FINER, _MARGIN * _FINER, len(cells)
-    far = margin + size * square
-    image = Image.new("RGB", (far + margin, far + margin + _CAPTION * _FINER), FRAME)
+    square, margin, size = _SQUARE * _SUPERSAMPLING, _MARGIN * _SUPERSAMPLING, len(cells)
+    edge = margin + size * square
+    image = Image.new("RGB", (edge + margin, edge + margin + _CAPTION * _SUPERSAMPLING), FRAME)
     pen = ImageDraw.Draw(image)
 
-    def write(place: tuple[float, float], text: str, room: float, color: str = _TEXT) -> None:
-        shrink = min(1, room / max(1, _font(_LETTERS).getlength(text)))
+    def write(place: tuple[float, float], text: str, width: float, color: str = _TEXT) -> None:
+        shrink = min(1, width / max(1, _font(_LETTERS).getlength(text)))
         pen.text(place, text, color, _font(max(6, int(_LETTERS * shrink))), anchor="mm")
 
     def centre(action: int) -> tuple[float, float]:
@@ -45,12 +45,14 @@ def paint(
 
     def circle(action: int, share: float, fill: str | None, ring: str | None = None) -> None:
         (x, y), radius = centre(action), share * square
-        pen.ellipse((x - radius, y - radius, x + radius, y + radius), fill, ring, 3 * _FINER)
+        pen.ellipse(
+            (x - radius, y - radius, x + radius, y + radius), fill, ring, 3 * _SUPERSAMPLING
+        )
 
-    pen.rectangle((margin, margin, far, far), _FELT)
-    for line in range(margin, far + 1, square):
-        pen.line((line, margin, line, far), _LINES, _FINER)
-        pen.line((margin, line, far, line), _LINES, _FINER)
+    pen.rectangle((margin, margin, edge, edge), _FELT)
+    for line in range(margin, edge + 1, square):
+        pen.line((line, margin, line, edge), _LINES, _SUPERSAMPLING)
+        pen.line((margin, line, edge, line), _LINES, _SUPERSAMPLING)
     for index in range(size):
         middle = margin + (index + 0.5) * square
         write((middle, margin / 2), ascii_lowercase[index], square)
@@ -71,12 +73,12 @@ def paint(
             circle(action, 0.38, _BEST if not cells.flat[action] else None, _BEST)
             color = color if cells.flat[action] else _DISCS[0]
         write(centre(action), text, 0.7 * square, color)
-    write((image.width / 2, (far + image.height) / 2), caption, image.width - margin)
-    return image.reduce(_FINER)
+    write((image.width / 2, (edge + image.height) / 2), caption, image.width - margin)
+    return image.reduce(_SUPERSAMPLING)
 
 
 def shown_values(values: Iterable[tuple[int, Any]]) -> dict[int, float | str]:
-    """The numbers and texts to write on squares. None and NaN stand for nothing."""
+    """The numbers and texts to write on squares, leaving out None and NaN."""
     shown: dict[int, float | str] = {}
     for action, given in values:
         value = given.item() if getattr(given, "shape", None) == () else given
@@ -105,4 +107,4 @@ def labels(values: Mapping[int, float | str]) -> dict[int, str]:
 def _font(pixels: int) -> Any:
     from PIL import ImageFont
 
-    return ImageFont.load_default(pixels * _FINER)
+    return ImageFont.load_default(pixels * _SUPERSAMPLING)

@@ -18,7 +18,7 @@ _SECONDS_BETWEEN_PICTURES = 0.5
 
 @contextlib.contextmanager
 def track(label: str, total: int | None, *, done: int = 0, show: bool = True) -> Iterator[Advance]:
-    """Yield a function to call with each amount done. It draws a bar, or rare lines in a log."""
+    """Yield a function that advances a progress bar. Without a terminal, progress is logged."""
     if not show:
         yield lambda amount: None
         return
@@ -36,7 +36,7 @@ def track(label: str, total: int | None, *, done: int = 0, show: bool = True) ->
 
 
 class _Bars:
-    """A terminal has room for one live display, which all jobs of all threads share."""
+    """The progress bars of all threads, which must share the terminal's one live display."""
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
@@ -75,7 +75,7 @@ _BARS = _Bars()
 
 
 class _Count:
-    """The amount done, which is shown now and then."""
+    """A counter that reports its value at most once in a given time."""
 
     def __init__(self, done: int, seconds: float, show: Callable[[int], None]) -> None:
         self.done, self._seconds, self._show = done, seconds, show
@@ -102,7 +102,7 @@ def _in_log(label: str, total: int | None, done: int) -> Iterator[Advance]:
 
 @contextlib.contextmanager
 def _in_notebook(label: str, total: int | None, done: int) -> Iterator[Advance]:
-    """An output cannot be taken back. So a quick job has none, and a slow one keeps its last."""
+    """A notebook cannot remove an output, so a quick job shows none and a slow one keeps it."""
     from IPython.display import DisplayHandle
 
     handle, began, drawn = DisplayHandle(), time.monotonic(), False

@@ -1,1 +1,1 @@
-"""Whole games as people write them down and watch them."""
+"""Games as transcripts and as pictures."""

@@ -1,4 +1,4 @@
-"""Where pictures of boards go: a window, a notebook, a page or an animation."""
+"""Shows pictures of boards in a window, a notebook, an HTML page or an animation."""
 
 import base64
 import html
@@ -32,7 +32,7 @@ def to_html(board: Board, values: Any = None, *, width: int = 260, **options: An
 
 
 def write_gif(path: Path, boards: Sequence[Board], moves: Sequence[int]) -> None:
-    """An animation of a game's positions, which lingers on the last."""
+    """Write a game as an animated GIF, with a longer pause on the last position."""
     first, *rest = (b.draw(mark=move) for b, move in zip(boards, [None, *moves], strict=True))
     buffer = io.BytesIO()
     milliseconds = [600] * len(rest) + [3000]

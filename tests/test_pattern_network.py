@@ -82,7 +82,10 @@ def test_q_is_the_reward_and_torchs_value_of_the_next_turn(design):
 @pytest.mark.parametrize("design", DESIGNS)
 def test_an_update_follows_autograds_gradient(design):
     network, own, other = noisy(*design)
-    close, step = optimizer.CLOSE, np.array([(0.01, 2.0, optimizer.CLOSE, np.inf)], backward.STEP)
+    close, step = (
+        optimizer.SATURATION,
+        np.array([(0.01, 2.0, optimizer.SATURATION, np.inf)], backward.STEP),
+    )
     for i in range(0, len(own), 23):
         position, target = (own[i : i + 1], other[i : i + 1]), np.array([0.3])
         value, summed, layers = in_torch(network, *position)

@@ -134,6 +134,9 @@ def test_a_function_of_ones_own_makes_an_agent(size):
         (lambda b, m: (-np.ones(m.shape), np.zeros(len(b))), {}, "softmax"),
         (lambda b, m: (m, np.full(len(b), np.nan)), {}, "values are not finite"),
         (knows_nothing, {"c_puct": -1}, "c_puct"),
+        (knows_nothing, {"method": "uct"}, "valid: puct, gumbel"),
+        (knows_nothing, {"considered": 0}, "considered"),
+        (knows_nothing, {"method": "gumbel", "rule": lambda edge: 0.0}, "no selection rule"),
         (knows_nothing, {"rule": lambda edge: edge.beauty}, "numba can compile"),
     ],
 )
@@ -191,3 +194,121 @@ def test_a_search_agent_rates_batches_and_has_a_fingerprint_if_its_model_does():
     others = [fingerprint(21), fingerprint(text="b"), fingerprint(turn_board=True)]
     assert len({fingerprint(), fingerprint(), fingerprint(c_puct=2), *others}) == 5
     assert agent.fingerprint() is fingerprint(rule=lambda edge: 0.0) is None
+
+
+def test_logits_are_refused_as_priors():
+    with pytest.raises(OthelloError, match="cannot be negative"):
+        flat([-1.0, 0.1], 5)
+    with pytest.raises(OthelloError, match="cannot be negative"):
+        search(*table_model({0: ([1.0], 0.0, 0.0, True), 1: ([-1.0], 0.0, 0.0, True)}), 1)
+
+
+@pytest.mark.parametrize("scale", [1, 1e-9, 1e-60])
+def test_small_priors_keep_their_proportions(scale):
+    model = RealRules(lambda boards, masks: (scale * 10.0 ** -np.arange(36)[None], np.zeros(1)))
+    priors = model.roots(Board().to_array()[None], Board().mask()[None]).priors[0, Board().mask()]
+    actions = np.flatnonzero(Board().mask())
+    assert np.log10(priors) == pytest.approx(actions[0] - actions, abs=1e-3)
+
+
+def test_no_rounding_makes_an_action_unavailable_or_the_noise_even():
+    assert flat([1, 1e-60, 0], 20, fpu=-1, c_puct=0).visits[0, 1] > 0
+    priors = flat([0.25] * 4, count=2000, noise=1.0, noise_alpha=0.01).priors
+    assert priors.min() > 0
+    assert priors.max(axis=1).min() > 0.26
+
+
+@pytest.mark.parametrize("actions", [[0], [14], [-42], [36], [22 + 64], [22.0], [22, 22], []])
+def test_the_real_rules_refuse_what_is_no_legal_action(actions):
+    with pytest.raises(OthelloError, match="action"):
+        RealRules(knows_nothing).expand(Board().to_array()[None], actions)
+
+
+@pytest.mark.parametrize("method", ["puct", "gumbel"])
+def test_a_search_of_no_positions_finds_nothing(method):
+    agent = SearchAgent(RealRules(knows_nothing), 4, SearchOptions(method=method))
+    assert agent.search(np.zeros((0, 6, 6)), np.zeros((0, 36))).policy.shape == (0, 36)
+    assert flat([0.5, 0.5], 4, count=0, method=method, noise=0.5).actions.shape == (0,)
+
+
+def test_the_margin_can_count_towards_the_final_reward():
+    board = Board("XXXX XXXX XXXX XXO- X")
+    model = RealRules(knows_nothing, margin_weight=0.25)
+    assert model.expand(board.to_array()[None], [15]).rewards == [0.75 + 0.25 * np.tanh(3)]
+
+
+def test_sequential_halving_shares_the_simulations_among_the_best_candidates():
+    priors = np.array([6, 5, 4, 3, 2, 1]) / 21
+    found = flat(priors, 16, method="gumbel", considered=4, gumbel_scale=0)
+    assert found.visits.tolist() == [[6, 6, 2, 2, 0, 0]]
+    assert found.policy[0] == pytest.approx(priors)  # all Q-values are equal
+
+
+def test_gumbel_noise_draws_the_action_from_the_priors():
+    found = flat([0.7, 0.2, 0.1, 0], 4, count=4000, method="gumbel")
+    assert np.bincount(found.actions, minlength=4) / 4000 == pytest.approx(
+        [0.7, 0.2, 0.1, 0], abs=0.02
+    )
+
+
+def test_gumbel_search_plays_what_it_has_proven(endgames):
+    agent = SearchAgent(RealRules(knows_nothing), 300, SearchOptions(method="gumbel"), seed=0)
+    found = agent.search(endgames, legal_masks(endgames))
+    won = (found.outcomes == 1).any(axis=1)
+    assert won.sum() > 20
+    assert not found.policy[won][found.outcomes[won] != 1].any()
+    for board, action in zip(endgames[won], found.actions[won], strict=True):
+        assert solve(-slow_play(board, action)).value < 0
+    assert found.policy.sum(axis=1) == pytest.approx(1)
+
+
+@pytest.mark.libraries
+@pytest.mark.parametrize(("simulations", "considered"), [(3, 16), (16, 4), (50, 5)])
+def test_gumbel_search_equals_mctx(simulations, considered):
+    """The toy game is random tables, with unavailable actions, ends, and two moves in a row."""
+    import jax
+    import mctx
+
+    rng, states, actions, roots = np.random.default_rng(0), 300, 6, np.arange(100)
+    logits, values = rng.normal(size=(states, actions)), rng.uniform(-1, 1, states)
+    logits[:, 1:][rng.random((states, actions - 1)) < 0.15] = -np.inf
+    priors = np.exp(logits) / np.exp(logits).sum(axis=1, keepdims=True)
+    following, rewards = rng.integers(states, size=logits.shape), rng.normal(size=logits.shape) / 4
+    changed, end = rng.random(logits.shape) < 0.8, states - 1
+    following[rng.random(logits.shape) < 0.1] = following[end] = end
+    priors[end] = values[end] = rewards[end] = 0
+
+    def expand(parents, moves):
+        new = following[parents, moves]
+        return Nodes(
+            new, priors[new], values[new], rewards[parents, moves], changed[parents, moves]
+        )
+
+    def recurrent(params, key, moves, parents):
+        table, discounts = jax.numpy.asarray, np.where(changed, -0.9, 0.9)
+        new = table(following)[parents, moves]
+        return mctx.RecurrentFnOutput(
+            reward=table(rewards)[parents, moves],
+            discount=table(discounts)[parents, moves],
+            prior_logits=table(logits)[new],
+            value=table(values)[new],
+        ), new
+
+    options = SearchOptions(
+        method="gumbel", considered=considered, gumbel_scale=0, proofs=False, discount=0.9
+    )
+    ours = search(Nodes(roots, priors[roots], values[roots]), expand, simulations, options)
+    with jax.enable_x64():
+        theirs = mctx.gumbel_muzero_policy(
+            None,
+            jax.random.key(0),
+            mctx.RootFnOutput(prior_logits=logits[roots], value=values[roots], embedding=roots),
+            recurrent,
+            simulations,
+            invalid_actions=(priors[roots] == 0).astype(int),
+            max_num_considered_actions=considered,
+            gumbel_scale=0.0,
+        )
+        assert np.array_equal(ours.visits, theirs.search_tree.summary().visit_counts)
+        assert np.array_equal(ours.actions, theirs.action)
+        np.testing.assert_allclose(ours.policy, theirs.action_weights, atol=1e-5)

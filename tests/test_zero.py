@@ -2,27 +2,31 @@
 
 import itertools
 import json
+import shutil
 import subprocess
 
 import numpy as np
 import pytest
 
-from helpers import OTHELLO, fields, slow_moves, slow_play, started, stored, wait_until
-from othello_agents import train_alphazero, train_muzero
-from othello_agents.alphazero.network import AlphaZeroNetwork
-from othello_agents.muzero.network import MuZeroNetwork
-from othello_agents.networks import weights
+from helpers import DATA, OTHELLO, fields, slow_moves, slow_play, started, stored, wait_until
+from othello_agents import AlphaZero, MuZero, train_alphazero, train_muzero
+from othello_agents.puct.real_rules import final_rewards
 from othello_agents.zero import experience
-from othello_gym import OthelloError, check_agent, make_agent, transitions
+from othello_gym import Board, OthelloError, check_agent, make_agent, transitions
 from othello_gym.engine import arrays
 
 PASS = 36
 TINY = {"steps": 24, "stored_steps": 4, "batch_size": 16, "simulations": 2, "games": 8}
 TINY |= {"interval": 5, "rounds": 4, "size": 4}
+BOARD = Board(size=4).play("b1")
+
+
+def rows_of(moves, margin_weight=0.0, **options):
+    return experience.rows_of(moves, 6, final_rewards(6, margin_weight), passes=True, **options)
 
 
 def test_each_sampled_row_follows_from_the_one_before(games):
-    rows = experience.rows_of(games.moves, 6)
+    rows = rows_of(games.moves)
     steps = experience.sample(rows, 6, 1500, 2, np.random.default_rng(0))
     for now, following in itertools.pairwise(steps):
         for i, action in enumerate(now.actions):
@@ -41,14 +45,25 @@ def test_each_sampled_row_follows_from_the_one_before(games):
 
 def test_a_value_target_leaves_out_the_cost_of_an_exploring_move(games):
     moves = games.moves[:1]
-    exact = experience.rows_of(moves, 6)
+    exact = rows_of(moves)
     moving = exact.actions != PASS
-    best, played = np.zeros((2, *moves.shape))
-    best[moves >= 0] = played[moves >= 0] = exact.values[moving]
-    best[0, 0] = -played[0, 0]  # the first move changed the result
-    rows = experience.rows_of(moves, 6, experience.Searches(np.zeros((1, 32, 36)), best, played))
+    best, played = exact.values[moving].astype(float), exact.values[moving].astype(float)
+    best[0] = -played[0]  # the first move changed the result
+    searches = experience.Searches(exact.policies[moving], best, played)
+    rows = rows_of(moves, searches=searches, td_lambda=0.85)
     assert rows.values[0] == -exact.values[0] != 0
     assert np.array_equal(rows.values[1:], exact.values[1:])
+
+
+def test_td_lambda_moves_the_target_from_the_searchs_value_to_the_result(games):
+    exact = rows_of(games.moves[:5], margin_weight=0.5)
+    moving, leads = exact.actions != PASS, exact.last_boards.sum(axis=1)
+    results = 0.5 * np.sign(leads) + 0.5 * np.tanh(3 * leads / 36)
+    guesses = np.random.default_rng(0).uniform(-1, 1, moving.sum())
+    searches = experience.Searches(exact.policies[moving], guesses, guesses)
+    for td_lambda, expected in ((0, guesses), (1, results[moving])):
+        rows = rows_of(games.moves[:5], 0.5, searches=searches, td_lambda=td_lambda)
+        assert rows.values[moving] == pytest.approx(expected, abs=1e-5)
 
 
 def test_muzero_searches_without_the_rules(games, monkeypatch):
@@ -64,7 +79,7 @@ def test_muzero_searches_without_the_rules(games, monkeypatch):
 
 
 def test_the_shipped_muzero_has_learned_passes_and_results(games):
-    network, rows = MuZeroNetwork.load(None), experience.rows_of(games.moves, 6)
+    network, rows = make_agent("muzero").network_for(6).frozen(), rows_of(games.moves)
     leaves = network.expand(
         network.represent(rows.boards[:-1]).numpy(), rows.actions[:-1].astype(int)
     )
@@ -76,11 +91,13 @@ def test_the_shipped_muzero_has_learned_passes_and_results(games):
     assert (np.sign(leaves.rewards) == rows.rewards[:-1])[paid].mean() > 0.9
 
 
-@pytest.mark.parametrize("kind", [AlphaZeroNetwork, MuZeroNetwork])
-def test_the_networks_follow_their_device(games, kind):
-    rows = experience.rows_of(games.moves[:2], 6)
-    steps = experience.sample(rows, 6, 8, kind.UNROLL, np.random.default_rng(0))
-    assert {loss.device.type for loss in kind(6).to("meta").losses(steps).values()} == {"meta"}
+@pytest.mark.parametrize(("learner", "network"), [(AlphaZero, "plain"), (MuZero, "rays")])
+def test_the_networks_follow_their_device(games, learner, network):
+    rows = rows_of(games.moves[:2])
+    model = learner(network, device="cpu")
+    steps = experience.sample(rows, 6, 8, model.config.unroll, np.random.default_rng(0))
+    losses = model.network.to("meta").losses(steps)
+    assert {loss.device.type for loss in losses.values()} == {"meta"}
 
 
 @pytest.mark.parametrize(
@@ -106,10 +123,15 @@ def test_a_killed_run_ends_as_an_unbroken_one(name, train, tmp_path, othello, re
     assert "learning.png" in (tmp_path / "killed/report.md").read_text()
     assert check_agent(f"{name}:4,path={tmp_path / 'killed'}", size=4)
     assert "seed: 0 there, 1 here" in refusal(*command, "--seed=1")
+    assert ".load(folder).learn_by_self_play" in refusal(
+        "train", name, "--data", tmp_path / "whole"
+    )
+    with pytest.raises(OthelloError, match="holds a model"):
+        train(tmp_path / "new", data=tmp_path / "whole")
 
 
 def test_stored_games_warm_alphazero_up(games, tmp_path):
-    plan = TINY | {"size": None, "steps": 1, "stored_steps": 60, "rounds": 3}
+    plan = TINY | {"size": None, "steps": 1, "stored_steps": 60, "rounds": 3, "network": "plain"}
     train_alphazero(tmp_path, data=games, quick=True, progress=False, **plan)
     results = json.loads((tmp_path / "results.json").read_text())
     assert fields(stored("results-v1/zero.json")) <= fields(results)
@@ -120,7 +142,11 @@ def test_stored_games_warm_alphazero_up(games, tmp_path):
 
 @pytest.mark.parametrize(
     ("options", "message"),
-    [({"steps": 0}, "steps"), ({"size": 5}, "board size"), ({"stpes": 1}, "valid: steps")],
+    [
+        ({"steps": 0}, "steps"),
+        ({"size": 5}, "board size"),
+        ({"stpes": 1}, "unknown option 'stpes'"),
+    ],
 )
 def test_refusals_come_before_any_work(tmp_path, options, message):
     with pytest.raises(OthelloError, match=message):
@@ -130,4 +156,29 @@ def test_refusals_come_before_any_work(tmp_path, options, message):
 
 def test_one_agent_refuses_the_others_folder():
     with pytest.raises(OthelloError, match="not an othello-gym muzero file"):
-        make_agent("muzero", path=weights.SHIPPED / "alphazero")
+        make_agent("muzero", path=DATA / "alphazero-v1")
+
+
+@pytest.mark.parametrize("folder", ["alphazero-v1", "muzero-v1"])
+def test_stored_networks_search_as_they_did(folder):
+    name = folder.partition("-")[0]
+    agent = make_agent(f"{name}:12", path=DATA / folder, c_puct=1.0, fpu=0.0)
+    found = agent.search([BOARD.to_array()], [BOARD.mask()])
+    expected = stored(f"{folder}/search.json")
+    assert found.priors[0, BOARD.mask()] == pytest.approx(expected["priors"], abs=1e-4)
+    assert found.values[0, BOARD.mask()] == pytest.approx(expected["values"], abs=1e-4)
+
+
+def test_a_stopped_run_of_format_1_resumes_with_its_own_network(tmp_path, capsys):
+    folder = shutil.copytree(DATA / "alphazero-v1", tmp_path / "run")
+    with pytest.raises(OthelloError, match=r"td_lambda: .* there, 0\.5 here"):
+        train_alphazero(folder, td_lambda=0.5)
+    assert AlphaZero.load(folder).learn_offline(1, progress=False).story.updates == 3
+    train_alphazero(folder, quick=True, evaluate=lambda _: {"new": 1}, progress=False)
+    model = AlphaZero.load(folder)
+    assert [(entry["updates"], "new" in entry) for entry in model.history] == [
+        (2, False),
+        (4, True),
+    ]
+    assert model.story.network == "plain"
+    assert capsys.readouterr().err == ""

@@ -34,6 +34,7 @@ _FIRST_STEPS = {
     True: {"plain": 600, "afterstate": 300, "self-play": 200},
 }
 _PLAIN_PATTERN_ROWS = {4: 35_584, 6: 111_872, 8: 267_520}
+_FIRST_ZERO_NETWORKS = {"alphazero": "plain", "muzero": "rays"}
 _NTUPLE_GAMES_PER_ROUND = 50_000
 
 
@@ -56,6 +57,8 @@ def implied_settings(kind: str, job: Mapping[str, Any]) -> dict[str, Any]:
             "n_steps": 1,
             "prioritized": False,
         }
+    if kind == "zero-run" and earlier_zero_options(job):
+        return _first_zero_options(job) | {"self-play": True, "subclass": None}
     return {}
 
 
@@ -148,18 +151,47 @@ def _ntuple(manifest: Manifest, tensors: Tensors) -> tuple[Manifest, Tensors]:
     return {"story": _story("ntuple", "n-tuple", 6, "margin")} | manifest, tensors
 
 
+def earlier_zero_options(job: Mapping[str, Any]) -> dict[str, Any]:
+    """The options that resume an AlphaZero or MuZero run of format 1; none for a newer run."""
+    if not job or "network" in job:
+        return {}
+    not_options = ("format", "version", "agent", "seed", "checksum of the data")
+    return _first_zero_options(job) | {k: v for k, v in job.items() if k not in not_options}
+
+
+def _first_zero_options(job: Mapping[str, Any]) -> dict[str, Any]:
+    return {
+        "network": _FIRST_ZERO_NETWORKS[job["agent"]],
+        "margin_weight": 0.0,
+        "search": {"noise": 0.25, "temperature": 0.5},
+        "opening_moves": 8,
+        "exploration": 0.0,
+        "td_lambda": 0.85,
+        "games_per_job": job["games"],
+        "unroll": 3 if job["agent"] == "muzero" else 0,
+    }
+
+
 def _zero_agent(name: str) -> Callable[[Manifest, Tensors], tuple[Manifest, Tensors]]:
     def upgrade(manifest: Manifest, tensors: Tensors) -> tuple[Manifest, Tensors]:
-        story = _story(name, name, manifest["design"]["size"], "outcome")
-        return {"story": story} | manifest, tensors
+        if "network" not in manifest["design"]:
+            layers, network = manifest["design"], _FIRST_ZERO_NETWORKS[name]
+            size = layers.pop("size")
+            design = {"network": network, "size": size, "margin_weight": 0.0, "layers": layers}
+            story = manifest.get("story") or _story(name, network, size, "outcome")
+            manifest |= {"design": design, "story": story | {"network": network}}
+        return manifest, tensors
 
     return upgrade
 
 
 def _zero_checkpoint(manifest: Manifest, tensors: Tensors) -> tuple[Manifest, Tensors]:
-    if "story" not in manifest:  # a resumed run reads only the stage, so the rest may stay blank
+    if "story" not in manifest:  # only the stage is read, so the rest may stay blank
         work = {"updates": manifest["updates"], "own_games": manifest["games"]}
         manifest["story"] = _story("", "", 0, "outcome", history=manifest["history"], **work)
+    if "config" not in manifest and "network.patterns.rows" in tensors:
+        moves = tensors["rows.actions"] < tensors["rows.boards"].shape[1]  # AlphaZero kept passes
+        tensors = {k: v[moves] if k.startswith("rows.") else v for k, v in tensors.items()}
     return manifest, tensors
 
 

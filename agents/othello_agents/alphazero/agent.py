@@ -1,17 +1,23 @@
 """The `alphazero` agent."""
 
-from othello_agents.alphazero.network import AlphaZeroNetwork
-from othello_agents.base import digest
-from othello_agents.puct import SearchAgent, SearchOptions
+from collections.abc import Callable
+from typing import Any
+
+from othello_agents.alphazero.algorithm import ALPHAZERO
+from othello_agents.networks import weights
+from othello_agents.puct import SearchOptions
+from othello_agents.zero.agent import ZeroAgent
 from othello_gym.system.storage import PathLike
 
 
-class AlphaZeroAgent(SearchAgent):
+class AlphaZeroAgent(ZeroAgent):
     """A policy-value network trained by self-play, searched over the real rules.
 
     Args:
         simulations: for each move; with 0 the policy plays alone.
-        path: a folder from `othello train alphazero`; by default the shipped network.
+        path: from `othello train alphazero` or a model's `save`; by default the shipped network.
+        network: the class of your own network, or its MODULE:NAME.
+        method: of the search: puct or gumbel.
 
     The other options are those of `SearchOptions` and `SearchAgent`.
     """
@@ -21,6 +27,10 @@ class AlphaZeroAgent(SearchAgent):
         simulations: int = 200,
         *,
         path: PathLike | None = None,
+        network: str | Callable[[], Any] | None = None,
+        method: str = "puct",
+        considered: int = 16,
+        gumbel_scale: float = 0.0,
         c_puct: float = 0.5,
         fpu: float = 0.0,
         noise: float = 0.0,
@@ -32,6 +42,9 @@ class AlphaZeroAgent(SearchAgent):
         seed: int | None = None,
     ) -> None:
         options = SearchOptions(
+            method=method,
+            considered=considered,
+            gumbel_scale=gumbel_scale,
             c_puct=c_puct,
             fpu=fpu,
             noise=noise,
@@ -40,14 +53,7 @@ class AlphaZeroAgent(SearchAgent):
             discount=discount,
             proofs=proofs,
         )
-        network = AlphaZeroNetwork.load(path)
-        super().__init__(
-            network.model(),
-            simulations,
-            options,
-            turn_board=turn_board,
-            fingerprint=digest("alphazero", network.state_dict()),
-            seed=seed,
+        loaded = ALPHAZERO.load_network(
+            weights.SHIPPED / "alphazero" if path is None else path, network
         )
-        self.size, self.name = network.size, f"alphazero:{simulations}"
-        self.story = network.story
+        super().__init__(*loaded, simulations, options, turn_board=turn_board, seed=seed)

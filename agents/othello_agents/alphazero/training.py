@@ -1,29 +1,16 @@
-"""Training AlphaZero."""
+"""`train_alphazero`: a whole run of `AlphaZero`, with a report."""
 
-from dataclasses import replace
+from concurrent.futures import Executor
 from typing import Any
 
-from othello_agents.alphazero.network import AlphaZeroNetwork
-from othello_agents.zero.run import Method, Run
-from othello_agents.zero.training import Plan
+from othello_agents.alphazero.model import AlphaZero
+from othello_agents.training.learner import Evaluate
+from othello_agents.zero.run import Run
 from othello_gym import Games, MatchResult
 from othello_gym.system.storage import PathLike
 
-_PLAN = Plan(
-    steps=40_000,
-    stored_steps=1_500,
-    batch_size=512,
-    learning_rate=3e-3,
-    simulations=24,
-    games=512,
-    interval=96,
-    window=600_000,
-    rounds=10,
-)
-_QUICK = replace(
-    _PLAN, steps=600, stored_steps=200, simulations=12, games=256, interval=40, rounds=3
-)
-METHOD = Method("AlphaZero", AlphaZeroNetwork, _PLAN, _QUICK, simulations=200)
+_FULL = {"steps": 60_000, "stored_steps": 1_500, "rounds": 10}
+_QUICK = {"steps": 600, "stored_steps": 200, "games": 512, "interval": 32, "rounds": 3}
 
 
 def train_alphazero(
@@ -35,18 +22,36 @@ def train_alphazero(
     quick: bool = False,
     device: str = "auto",
     progress: bool = True,
+    evaluate: Evaluate | None = None,
+    snapshots: bool = False,
+    workers: int | None = None,
+    executor: Executor | None = None,
     **plan: Any,
 ) -> list[MatchResult]:
-    """Train by self-play, then play standard matches and write a report; returns those matches.
+    """Train an `AlphaZero` by self-play, then play standard matches and write a report.
+
+    `AlphaZero.load(out)` gives the trained model.
 
     Args:
-        out: receives the network, a checkpoint and the report; runs/alphazero or
-            runs/alphazero-quick by default. A stopped run goes on from it.
-        data: games to learn from before the self-play. By default there are none.
-        size: by default that of the data, or else 6.
-        quick: the whole path in under a minute.
-        device: where torch trains: "auto", "cpu", "cuda" or "mps".
-        plan: replaces any of `steps`, `stored_steps`, `batch_size`, `learning_rate`,
-            `simulations`, `games`, `interval`, `window` and `rounds`.
+        out: receives the network, a checkpoint and the report; by default runs/alphazero or
+            runs/alphazero-quick. The same call resumes an interrupted run.
+        data: games to learn from before self-play. By default there are none.
+        size: of the board; by default that of the data, or else 6.
+        seed: the same seed repeats the run.
+        quick: a very short run, to try everything out.
+        device: where a torch network trains: "auto", "cpu", "cuda" or "mps".
+        progress: whether to show progress bars.
+        evaluate: called with the model after each round, in place of short matches against MCTS.
+        snapshots: whether to keep each round's agent, for `rating_curve`.
+        workers: how many cores play; by default all of them.
+        executor: plays all games in place of our own workers, such as Dask's.
+        **plan: `steps`, the number of updates on its own games; `rounds`; and any argument of
+            `AlphaZero`, such as `network`, `search` or `simulations`.
+
+    Returns:
+        The matches of the report.
     """
-    return Run(METHOD, out, data, size, seed, quick, plan).finish(device, progress)
+    run = Run(
+        AlphaZero, out, data, size, seed, quick, progress, evaluate, snapshots, workers, executor
+    )
+    return run.train(_QUICK if quick else _FULL, plan | {"device": device})

@@ -1,17 +1,23 @@
 """The `muzero` agent."""
 
-from othello_agents.base import digest
-from othello_agents.muzero.network import MuZeroNetwork
-from othello_agents.puct import SearchAgent, SearchOptions
+from collections.abc import Callable
+from typing import Any
+
+from othello_agents.muzero.algorithm import MUZERO
+from othello_agents.networks import weights
+from othello_agents.puct import SearchOptions
+from othello_agents.zero.agent import ZeroAgent
 from othello_gym.system.storage import PathLike
 
 
-class MuZeroAgent(SearchAgent):
+class MuZeroAgent(ZeroAgent):
     """Searches a learned model of the game; below the root it never asks the rules.
 
     Args:
         simulations: for each move; with 0 the policy plays alone.
-        path: a folder from `othello train muzero`; by default the shipped networks.
+        path: from `othello train muzero` or a model's `save`; by default the shipped networks.
+        network: the class of your own network, or its MODULE:NAME.
+        method: of the search: puct or gumbel.
 
     The other options are those of `SearchOptions` and `SearchAgent`.
     """
@@ -21,6 +27,10 @@ class MuZeroAgent(SearchAgent):
         simulations: int = 50,
         *,
         path: PathLike | None = None,
+        network: str | Callable[[], Any] | None = None,
+        method: str = "puct",
+        considered: int = 16,
+        gumbel_scale: float = 0.0,
         c_puct: float = 0.5,
         fpu: float = 0.0,
         noise: float = 0.0,
@@ -30,16 +40,14 @@ class MuZeroAgent(SearchAgent):
         seed: int | None = None,
     ) -> None:
         options = SearchOptions(
-            c_puct=c_puct, fpu=fpu, noise=noise, temperature=temperature, discount=discount
+            method=method,
+            considered=considered,
+            gumbel_scale=gumbel_scale,
+            c_puct=c_puct,
+            fpu=fpu,
+            noise=noise,
+            temperature=temperature,
+            discount=discount,
         )
-        network = MuZeroNetwork.load(path)
-        super().__init__(
-            network,
-            simulations,
-            options,
-            turn_board=turn_board,
-            fingerprint=digest("muzero", network.state_dict()),
-            seed=seed,
-        )
-        self.size, self.name = network.size, f"muzero:{simulations}"
-        self.story = network.story
+        loaded = MUZERO.load_network(weights.SHIPPED / "muzero" if path is None else path, network)
+        super().__init__(*loaded, simulations, options, turn_board=turn_board, seed=seed)

@@ -1,4 +1,4 @@
-"""The representation, dynamics and prediction networks.
+"""MuZero's default representation, dynamics and prediction networks.
 
 A latent state is `(n, size * size, channels)`, from -1 to 1. The networks are wired along the
 board's rays and lines, as a convolution is along its neighbours. What the channels mean, what a
@@ -13,14 +13,13 @@ import torch
 from torch import nn
 from torch.nn import functional
 
+from othello_agents.muzero.learned_model import LearnedModel
 from othello_agents.networks import geometry
-from othello_agents.puct import Nodes
-from othello_agents.zero.experience import Rows
-from othello_agents.zero.network import Prediction, ZeroNetwork
+from othello_agents.zero.config import NetworkConfig
+from othello_agents.zero.experience import Rows, joined
+from othello_agents.zero.torch_network import Prediction
 from othello_gym.engine import arrays
-from othello_gym.system import storage
 
-_MIN_PRIOR = 0.005  # below the root, an action with less is taken to be illegal
 _SQUARE_FEATURES = 4
 _GAIN = 3  # on what feeds a tanh or a sigmoid, which then learns to saturate sooner
 
@@ -43,16 +42,16 @@ class Dynamics(nn.Module):
 
     def forward(self, states: torch.Tensor, actions: torch.Tensor) -> torch.Tensor:
         padded, places = _with_off_board(states), self.places[actions]
-        seen = padded.flatten(1).gather(1, places).view(len(states), 8, -1)
+        inputs = padded.flatten(1).gather(1, places).view(len(states), 8, -1)
         changed = (
-            self.everywhere(padded).flatten(1).scatter_add(1, places, self.along(seen).flatten(1))
+            self.everywhere(padded).flatten(1).scatter_add(1, places, self.along(inputs).flatten(1))
         )
         here = functional.one_hot(actions, padded.shape[1])[..., None]
         return _GAIN * (changed.view_as(padded) + here * self.placed)[:, :-1]
 
 
-class Reading(NamedTuple):
-    """All that is read from a state."""
+class Outputs(NamedTuple):
+    """Everything that is predicted from a state."""
 
     prediction: Prediction
     rewards: torch.Tensor
@@ -76,14 +75,14 @@ class Predictor(nn.Module):
         )
         self.size = size
 
-    def forward(self, states: torch.Tensor) -> Reading:
+    def forward(self, states: torch.Tensor) -> Outputs:
         count, squares, channels = states.shape
         # With the batch last, gathering and scattering squares copies whole rows.
-        seen = _with_off_board(states).permute(1, 2, 0).contiguous()[self.lines]
-        seen = seen.view(-1, self.size * channels, count)
+        inputs = _with_off_board(states).permute(1, 2, 0).contiguous()[self.lines]
+        inputs = inputs.view(-1, self.size * channels, count)
         first, _, second = self.along
-        inner = torch.baddbmm(first.bias[:, None], first.weight.expand(len(seen), -1, -1), seen)
-        reports = torch.bmm(second.weight.expand(len(seen), -1, -1), inner.relu_())
+        inner = torch.baddbmm(first.bias[:, None], first.weight.expand(len(inputs), -1, -1), inputs)
+        reports = torch.bmm(second.weight.expand(len(inputs), -1, -1), inner.relu_())
         features = (
             self.offsets[..., None]
             .expand(-1, -1, count)
@@ -94,65 +93,51 @@ class Predictor(nn.Module):
         logits, owners, rest = outputs.split([squares + 1, squares, 3], dim=1)
         logits = logits + functional.pad(functional.logsigmoid(features[:, :squares]), (0, 1))
         values, margins, rewards = rest.unbind(dim=1)
-        said = Prediction(logits, values.tanh(), margins, owners)
-        return Reading(said, rewards, features[:, : 2 * squares])
+        prediction = Prediction(logits, values.tanh(), margins, owners)
+        return Outputs(prediction, rewards, features[:, : 2 * squares])
 
 
-class MuZeroNetwork(ZeroNetwork):
-    """The three networks. The sides strictly alternate, and action `size * size` is the pass."""
+class RayNetwork(LearnedModel):
+    """Our default model. It also learns legal moves, and to agree with the real next board."""
 
-    FORMAT = storage.Format("muzero", 1)
-    UNROLL = 3
-
-    def __init__(self, size: int, channels: int = 3, along: int = 48, hidden: int = 256) -> None:
-        super().__init__(size, channels=channels, along=along, hidden=hidden)
+    def __init__(self, config: NetworkConfig) -> None:
+        super().__init__(config)
+        channels, along, hidden = (config.layers[k] for k in ("channels", "along", "hidden"))
         self.representation = nn.Linear(3, channels, bias=False)
         nn.init.orthogonal_(self.representation.weight, gain=3)
-        self.dynamics = Dynamics(size, channels, along // 2)
-        self.predictor = Predictor(size, channels, along, hidden)
+        self.dynamics = Dynamics(config.size, channels, max(1, along // 2))
+        self.predictor = Predictor(config.size, channels, along, hidden)
 
     def represent(self, boards: np.ndarray) -> torch.Tensor:
         cells = np.eye(3, dtype=np.float32).take(boards.reshape(len(boards), -1), axis=0)
         return self.representation(self.tensor(cells)).tanh()
 
+    def initial_inference(self, boards: np.ndarray) -> tuple[torch.Tensor, Prediction]:
+        states = self.represent(boards)
+        return states, self.predictor(states).prediction
+
+    def recurrent_inference(
+        self, states: torch.Tensor, actions: torch.Tensor
+    ) -> tuple[torch.Tensor, Prediction, torch.Tensor]:
+        states = self.dynamics(states, actions).tanh()
+        prediction, rewards, _ = self.predictor(states)
+        return states, prediction, rewards
+
     def losses(self, steps: list[Rows]) -> dict[str, torch.Tensor]:
-        rows, count = Rows(*map(np.concatenate, zip(*steps, strict=True))), len(steps[0].ended)
+        rows, count = joined(steps), len(steps[0].ended)
         states, raw = [self.represent(steps[0].boards)], []
         for step in steps[:-1]:
             raw.append(self.dynamics(states[-1], self.tensor(step.actions)))
             states.append(raw[-1].tanh())
-        said, rewards, legal = self.predictor(torch.cat(states))
+        prediction, rewards, legal = self.predictor(torch.cat(states))
         with torch.no_grad():
-            seen = self.represent(rows.boards[count:])
-        moved = self.tensor(rows.actions[:-count] < self.size**2)
-        paid = self.tensor(rows.rewards[:-count]).float()
+            real_states = self.represent(rows.boards[count:])
         cross_entropy = functional.binary_cross_entropy_with_logits
-        return self._prediction_losses(said, rows) | {
-            "reward": 4 * functional.mse_loss(rewards[count:] * moved, paid),
-            "consistency": 10 * cross_entropy(2 * torch.cat(raw), (seen + 1) / 2),
+        return self.prediction_losses(prediction, rows) | {
+            "reward": self.reward_loss(rewards[count:], rows),
+            "consistency": 10 * cross_entropy(2 * torch.cat(raw), (real_states + 1) / 2),
             "legality": 10 * cross_entropy(legal, self._legal_moves(rows.boards)),
         }
-
-    def model(self) -> "MuZeroNetwork":
-        return self
-
-    @torch.inference_mode()
-    def roots(self, observations: np.ndarray, masks: np.ndarray) -> Nodes:
-        """The masks are all that the search ever gets from the rules."""
-        states = self.represent(observations)
-        said = self.predictor(states).prediction
-        priors = (said.logits.softmax(dim=1).cpu().numpy() + 1e-9) * np.pad(masks, [(0, 0), (0, 1)])
-        priors /= priors.sum(axis=1, keepdims=True)
-        return Nodes(states.cpu().numpy(), priors, said.values.cpu().numpy())
-
-    @torch.inference_mode()
-    def expand(self, states: np.ndarray, actions: np.ndarray) -> Nodes:
-        following = self.dynamics(self.tensor(states), self.tensor(actions)).tanh()
-        said, rewards, _ = self.predictor(following)
-        priors = said.logits.softmax(dim=1).cpu().numpy()
-        paid = rewards.cpu().numpy() * (actions < self.size**2)
-        priors *= priors >= _MIN_PRIOR
-        return Nodes(following.cpu().numpy(), priors, said.values.cpu().numpy(), paid)
 
     def _legal_moves(self, boards: np.ndarray) -> torch.Tensor:
         size = self.size

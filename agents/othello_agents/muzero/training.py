@@ -1,27 +1,16 @@
-"""Training MuZero."""
+"""`train_muzero`: a whole run of `MuZero`, with a report."""
 
-from dataclasses import replace
+from concurrent.futures import Executor
 from typing import Any
 
-from othello_agents.muzero.network import MuZeroNetwork
-from othello_agents.zero.run import Method, Run
-from othello_agents.zero.training import Plan
+from othello_agents.muzero.model import MuZero
+from othello_agents.training.learner import Evaluate
+from othello_agents.zero.run import Run
 from othello_gym import Games, MatchResult
 from othello_gym.system.storage import PathLike
 
-_PLAN = Plan(
-    steps=16_000,
-    stored_steps=2_000,
-    batch_size=256,
-    learning_rate=3e-3,
-    simulations=24,
-    games=256,
-    interval=96,
-    window=400_000,
-    rounds=10,
-)
-_QUICK = replace(_PLAN, steps=100, stored_steps=400, batch_size=128, simulations=8, rounds=3)
-METHOD = Method("MuZero", MuZeroNetwork, _PLAN, _QUICK, simulations=50, needs_games=True)
+_FULL = {"steps": 16_000, "stored_steps": 2_000, "rounds": 10}
+_QUICK = {"steps": 100, "stored_steps": 400, "batch_size": 128, "simulations": 8, "rounds": 3}
 
 
 def train_muzero(
@@ -33,10 +22,22 @@ def train_muzero(
     quick: bool = False,
     device: str = "auto",
     progress: bool = True,
+    evaluate: Evaluate | None = None,
+    snapshots: bool = False,
+    workers: int | None = None,
+    executor: Executor | None = None,
     **plan: Any,
 ) -> list[MatchResult]:
-    """As `train_alphazero`, but the games that come first are by default the published grid.
+    """Train a `MuZero` on stored games and then by self-play, play matches and write a report.
 
-    With `stored_steps=0` it learns from its own games alone.
+    The arguments are those of `train_alphazero`. Without `data`, it first collects the published
+    grid of MCTS games. With `stored_steps=0` it learns from its own games alone.
+    `MuZero.load(out)` gives the trained model.
+
+    Returns:
+        The matches of the report.
     """
-    return Run(METHOD, out, data, size, seed, quick, plan).finish(device, progress)
+    run = Run(
+        MuZero, out, data, size, seed, quick, progress, evaluate, snapshots, workers, executor
+    )
+    return run.train(_QUICK if quick else _FULL, plan | {"device": device}, needs_games=True)

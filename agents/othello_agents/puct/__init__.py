@@ -1,4 +1,4 @@
-"""One PUCT search, over the real rules or a learned model. It needs no torch."""
+"""PUCT and Gumbel search, over the real rules or a learned model. They need no torch."""
 
 from othello_agents.puct.agent import SearchAgent
 from othello_agents.puct.real_rules import RealRules

@@ -19,7 +19,7 @@ _MAX_NODES = 2**18  # in the trees that grow side by side
 
 
 class Model(Protocol):
-    """What is searched. Actions from `size * size` on, if it has any, are its own affair."""
+    """What is searched. Below the root it may have more actions than squares, such as a pass."""
 
     def roots(self, observations: np.ndarray, masks: np.ndarray) -> Nodes: ...
     def expand(self, states: np.ndarray, actions: np.ndarray) -> Nodes: ...
@@ -34,6 +34,7 @@ class SearchAgent(RatingAgent):
     Args:
         model: `RealRules(your_function)`, or another object with its two methods.
         simulations: for each move. With 0 it plays by the priors alone.
+        options: of the search; by default those of `SearchOptions()`.
         turn_board: show the model each root in a random one of its 8 orientations, so that a
             network's small preferences do not make all games from an opening alike.
         fingerprint: a text that changes whenever the model does, such as a hash of its weights.
@@ -41,7 +42,7 @@ class SearchAgent(RatingAgent):
     """
 
     value_unit = "visits"
-    """`move_values` are each move's share of a search's visits."""
+    """`move_values` are the search's `policy`: with PUCT, each move's share of the visits."""
 
     def __init__(
         self,
@@ -56,21 +57,39 @@ class SearchAgent(RatingAgent):
         super().__init__(seed)
         if not (hasattr(model, "roots") and hasattr(model, "expand")):
             raise OthelloError("a model has `roots` and `expand`; wrap a function in RealRules")
+        if not isinstance(options, SearchOptions | None):
+            raise OthelloError(f"the search's options must be a SearchOptions, not {options!r}")
         self._model, self._options, self._turn_board = model, options, turn_board
         self._simulations = check_int("simulations", simulations, 0, MAX_SIMULATIONS)
         self._model_fingerprint = fingerprint
         self.name = f"search:{simulations}"
 
     def search(self, observations: Any, masks: Any) -> SearchResult:
-        """The searches of positions `(n, size, size)`, with `size * size` actions each."""
-        return self._search(*self._checked(observations, masks))
+        """Search some positions.
+
+        Args:
+            observations: `(n, size, size)`, with +1 for the player to act.
+            masks: their legal moves, `(n, size * size)`.
+
+        Returns:
+            What each search found, with `size * size` actions each.
+        """
+        boards, masks = self._checked(observations, masks)
+        if not len(boards):
+            return search(Nodes(boards, masks, np.zeros(0)), self._model.expand, 0)
+        return self._search(boards, masks)
 
     def fingerprint(self) -> str | None:
         """Of the model and the options; None if the model has none, or with a rule of your own."""
         options = dict(vars(self._options or SearchOptions()))
+        if options["method"] == "puct":
+            del options["method"], options["considered"], options["gumbel_scale"]
         if self._model_fingerprint is None or options.pop("rule") is not SearchOptions.rule:
             return None
         return digest(self._model_fingerprint, self._simulations, options, self._turn_board)
+
+    def _model_for(self, size: int) -> Model:
+        return self._model
 
     def _values(self, boards: np.ndarray, masks: np.ndarray) -> np.ndarray:
         return self._search(boards, masks).policy
@@ -90,8 +109,9 @@ class SearchAgent(RatingAgent):
     def _search_together(self, boards: np.ndarray, masks: np.ndarray) -> SearchResult:
         count, size = boards.shape[:2]
         images = self._rng.integers(0, len(symmetry.ALL) if self._turn_board else 1, size=(count,))
-        roots = self._model.roots(*(symmetry.transform_each(x, images) for x in (boards, masks)))
-        found = search(roots, self._model.expand, self._simulations, self._options, seed=self._rng)
+        model = self._model_for(size)
+        roots = model.roots(*(symmetry.transform_each(x, images) for x in (boards, masks)))
+        result = search(roots, model.expand, self._simulations, self._options, seed=self._rng)
         back = symmetry.destinations(size)[images]
-        tables = (np.take_along_axis(table, back, axis=1) for table in found[1:])
-        return SearchResult(symmetry.sources(size)[images, found.actions], *tables)
+        tables = (np.take_along_axis(table, back, axis=1) for table in result[1:])
+        return SearchResult(symmetry.sources(size)[images, result.actions], *tables)

@@ -6,11 +6,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from othello_agents.puct import selection, tree
+from othello_agents.puct import gumbel, records, selection, tree
 from othello_gym.errors import OthelloError, check_choice, check_float, check_int
 from othello_gym.system import machine
 
 MAX_SIMULATIONS = 100_000
+METHODS = ("puct", "gumbel")
+MIN_PRIOR = float(np.finfo(np.float32).tiny)
+"""The smallest prior that the trees can tell from 0, which marks an unavailable action."""
 
 
 class Nodes(NamedTuple):
@@ -20,8 +23,8 @@ class Nodes(NamedTuple):
     """`(n, ...)`, of any kind: the search only hands them back. If leaves have a wider dtype than
     the roots, such as floats after integers, all are handed back in that one."""
     priors: np.ndarray
-    """`(n, actions)`. An action with 0 is not available. A leaf without any ends the game, and
-    the sign of its reward is the result."""
+    """`(n, actions)`: probabilities, not logits. An action with 0 is not available. A leaf without
+    any ends the game, and the sign of its reward is the result."""
     values: np.ndarray
     """`(n,)`, for the player to act in that state."""
     rewards: np.ndarray | float = 0.0
@@ -36,8 +39,15 @@ Expand = Callable[[np.ndarray, np.ndarray], Nodes]
 
 @dataclass(frozen=True, kw_only=True)
 class SearchOptions:
-    """How to search, and how to choose afterwards."""
+    """How to search, and how to choose the action afterwards."""
 
+    method: str = "puct"
+    """Either "puct", AlphaZero's search, or "gumbel", which needs fewer simulations to improve on
+    the priors. Only PUCT uses `c_puct`, `fpu` and `rule`."""
+    considered: int = 16
+    """Gumbel search: the most actions that the root samples as candidates."""
+    gumbel_scale: float = 1.0
+    """Gumbel search: the scale of the noise on the root's logits. With 0 it is deterministic."""
     c_puct: float = 1.25
     """The weight of the priors against values from -1 to 1."""
     fpu: float | None = 0.0
@@ -48,7 +58,8 @@ class SearchOptions:
     noise_alpha: float = 1.0
     """That noise's concentration: smaller puts it on fewer actions."""
     temperature: float = 0.0
-    """The action is drawn by `visits ** (1 / temperature)`; 0 takes the most visited."""
+    """With 0 the search plays its best action. Otherwise it draws one in proportion to
+    `policy ** (1 / temperature)`."""
     draw_value: float = 0.0
     """What a drawn end is worth to the root's player; to the other it is worth the negative."""
     discount: float = 1.0
@@ -59,6 +70,9 @@ class SearchOptions:
     """Scores an `Edge`. It is compiled with numba."""
 
     def __post_init__(self) -> None:
+        check_choice("search method", self.method, METHODS)
+        check_int("considered", self.considered)
+        check_float("gumbel_scale", self.gumbel_scale, 0, 1000)
         check_float("c_puct", self.c_puct, 0, 1000)
         check_float("fpu", 0 if self.fpu is None else self.fpu, -10, 10)
         check_float("noise", self.noise, 0, 1)
@@ -67,13 +81,15 @@ class SearchOptions:
         check_float("draw_value", self.draw_value, -1, 1)
         check_float("discount", self.discount, 0, 1)
         check_choice("proofs", self.proofs, (True, False))
+        if self.method == "gumbel" and self.rule is not selection.puct:
+            raise OthelloError('Gumbel search takes no selection rule; use method="puct" with one')
 
 
 class SearchResult(NamedTuple):
     """What the searches found, in the view of each root's player."""
 
     actions: np.ndarray
-    """`(n,)`, chosen from `policy` at the temperature."""
+    """`(n,)`: the action to play."""
     visits: np.ndarray
     """`(n, actions)`, as are all that follow."""
     values: np.ndarray
@@ -85,8 +101,8 @@ class SearchResult(NamedTuple):
     outcomes: np.ndarray
     """+1, 0 or -1 where proven, else NaN."""
     policy: np.ndarray
-    """The shares of the visits, among the actions that no proof rules out. After no simulations
-    it is the priors."""
+    """The target for a policy network: PUCT's shares of the visits, or Gumbel search's improved
+    policy. Actions that a proof rules out get 0. After no simulations it is the priors."""
 
 
 def search(
@@ -100,46 +116,66 @@ def search(
     """Grow a tree from each root. A simulation calls `expand` once, with the leaves of all trees.
 
     Args:
+        roots: the `n` states to search, as the model describes them.
+        expand: the model, from states `(n, ...)` and actions `(n,)` to the `Nodes` that follow.
+        simulations: how many times each tree is descended.
+        options: by default those of `SearchOptions()`.
         seed: for the noise and the temperature; nothing else is random.
+
+    Returns:
+        The statistics of each root's actions, and the action to play.
     """
     options, rng = options or SearchOptions(), np.random.default_rng(seed)
     simulations = check_int("simulations", simulations, 0, MAX_SIMULATIONS)
-    if np.ndim(roots.priors) != 2:
+    if np.ndim(roots.priors) != 2 or not np.shape(roots.priors)[1]:
         raise OthelloError(f"priors have the shape (n, actions), not {np.shape(roots.priors)}")
     count, width = np.shape(roots.priors)
-    first, priors, values, _, _ = _checked(roots, count, width)
-    if not priors.any(axis=1).all():
-        raise OthelloError("a root has no action with a prior above 0")
+    root_states, priors, values, _, _ = _checked(roots, count, width)
     priors = _with_noise(priors, options, rng)
 
-    room = count * (simulations + 1)
-    each = tree.NODE.itemsize + width * tree.BRANCH.itemsize + first[:1].nbytes
-    machine.require_memory(f"{count:,} searches of {simulations:,} simulations", room * each)
-    control = _control(options, count)
-    nodes, branches = np.zeros(room, tree.NODE), np.empty(room * width, tree.BRANCH)
-    states, leaves = np.empty((room, *first.shape[1:]), first.dtype), np.empty(count, tree.LEAF)
-    states[:count], used = first, count
-    tree.plant(control, nodes, branches, priors, values)
-    for _ in range(simulations):
-        if waiting := tree.descend(control, nodes, branches, leaves):
-            found = expand(states[leaves["parent"][:waiting]], leaves["action"][:waiting].copy())
-            found = _checked(found, waiting, width)
-            states = _able_to_hold(states, found.states)
-            states[used : used + waiting] = found.states
-            used += waiting
-            tree.attach(control, nodes, branches, leaves, *found[1:])
+    capacity = count * (simulations + 1)
+    node_bytes = records.NODE.itemsize + width * records.BRANCH.itemsize + root_states[:1].nbytes
+    machine.require_memory(
+        f"{count:,} searches of {simulations:,} simulations", capacity * node_bytes
+    )
+    control = _control(options, count, width)
+    nodes, branches = np.zeros(capacity, records.NODE), np.empty(capacity * width, records.BRANCH)
+    states = np.empty((capacity, *root_states.shape[1:]), root_states.dtype)
+    states[:count], used, leaves = root_states, count, np.empty(count, records.LEAF)
+    tree.add_roots(control, nodes, branches, priors, values)
+    if not nodes["branches"][:count].all():
+        raise OthelloError("a root has no action with a prior above 0")
+    noise, schedule = np.empty(0), gumbel.halving_schedule(0, 0)
+    if options.method == "gumbel":
+        noise = options.gumbel_scale * rng.gumbel(size=control["branches"][0])
+        schedule = gumbel.halving_schedule(min(options.considered, width), simulations)
 
-    visits = np.zeros((count, width), np.int64)
+    for _ in range(simulations):
+        if waiting := tree.descend(control, nodes, branches, noise, schedule, leaves):
+            parents = states.take(leaves["parent"][:waiting], axis=0)
+            new = _checked(expand(parents, leaves["action"][:waiting].copy()), waiting, width)
+            states = _able_to_hold(states, new.states)
+            states[used : used + waiting] = new.states
+            used += waiting
+            tree.attach(control, nodes, branches, leaves, *new[1:])
+
+    visits, policy = np.zeros((count, width), np.int64), np.zeros((count, width))
     q, rewards, outcomes = np.full((3, count, width), np.nan)
+    actions = priors.argmax(axis=1)
     tree.summarise(nodes, branches, visits, q, rewards, outcomes)
-    policy = _policy(visits, priors, outcomes)
-    actions = _choose(policy, q, options.temperature, rng)
+    tree.decide(control, nodes, branches, noise, policy, actions)
+    if options.temperature:
+        with np.errstate(divide="ignore"):  # the largest sum is a draw from the tempered policy
+            logits = np.log(policy)
+        actions = (logits + options.temperature * rng.gumbel(size=policy.shape)).argmax(axis=1)
     return SearchResult(actions, visits, q, priors, rewards, outcomes, policy)
 
 
-def _control(options: SearchOptions, trees: int) -> np.ndarray:
-    control = np.zeros(1, tree.CONTROL)
-    control["rule"], control["trees"] = selection.compiled(options.rule).address, trees
+def _control(options: SearchOptions, trees: int, actions: int) -> np.ndarray:
+    control = np.zeros(1, records.CONTROL)
+    control["trees"], control["actions"] = trees, actions
+    control["rule"] = selection.compiled(options.rule).address
+    control["gumbel"] = options.method == "gumbel"
     control["fpu"] = np.nan if options.fpu is None else options.fpu
     for name in ("c_puct", "draw_value", "discount", "proofs"):
         control[name] = getattr(options, name)
@@ -158,16 +194,25 @@ def _checked(nodes: Nodes, count: int, width: int) -> Any:
             raise OthelloError(f"the model's {name} are not finite; has its training diverged?")
         return given
 
-    states = np.asarray(nodes.states)
+    states, priors = np.asarray(nodes.states), column("priors", np.float32, count, width)
     if states.shape[:1] != (count,):
         raise OthelloError(f"the model must give {count} states, not an array of {states.shape}")
+    exact_priors = np.asarray(nodes.priors)
+    check_not_negative(exact_priors)
+    if exact_priors.dtype != np.float32:  # rounding must not make an action unavailable
+        priors = np.maximum(priors, MIN_PRIOR) * (exact_priors > 0)
     return Nodes(
         states,
-        column("priors", np.float32, count, width),
+        priors,
         column("values", np.float64, count),
         column("rewards", np.float64, count),
         column("changed", np.bool_, count),
     )
+
+
+def check_not_negative(priors: np.ndarray) -> None:
+    if priors.min(initial=0) < 0:
+        raise OthelloError("priors cannot be negative; take the softmax of logits")
 
 
 def _able_to_hold(states: np.ndarray, new: np.ndarray) -> np.ndarray:
@@ -192,23 +237,9 @@ def _able_to_hold(states: np.ndarray, new: np.ndarray) -> np.ndarray:
 def _with_noise(priors: np.ndarray, options: SearchOptions, rng: np.random.Generator) -> np.ndarray:
     if not options.noise:
         return priors
-    draws = (rng.gamma(options.noise_alpha, size=priors.shape) + 1e-20) * (priors > 0)
-    noise = draws / draws.sum(axis=1, keepdims=True)
-    return ((1 - options.noise) * priors + options.noise * noise).astype(np.float32)
-
-
-def _policy(visits: np.ndarray, priors: np.ndarray, outcomes: np.ndarray) -> np.ndarray:
-    ranks = np.where(priors > 0, np.nan_to_num(outcomes), -np.inf)  # unproven counts as a draw
-    allowed = ranks == ranks.max(axis=1, keepdims=True)
-    weights = np.where((visits * allowed).any(axis=1, keepdims=True), visits, priors) * allowed
-    return weights / weights.sum(axis=1, keepdims=True)
-
-
-def _choose(
-    policy: np.ndarray, q: np.ndarray, temperature: float, rng: np.random.Generator
-) -> np.ndarray:
-    if not temperature:  # among the most visited, the best
-        most = policy == policy.max(axis=1, keepdims=True)
-        return np.where(most, np.nan_to_num(q), -np.inf).argmax(axis=1)
-    with np.errstate(divide="ignore"):  # the largest of these is a draw from the tempered policy
-        return (np.log(policy) + temperature * rng.gumbel(size=policy.shape)).argmax(axis=1)
+    available = priors > 0
+    draws = np.maximum(rng.gamma(options.noise_alpha, size=priors.shape), np.finfo(float).tiny)
+    totals = np.sum(draws, axis=1, keepdims=True, where=available)
+    noise = np.divide(draws, totals, np.zeros(priors.shape), where=available)
+    mixed = (1 - options.noise) * priors + options.noise * noise
+    return (np.maximum(mixed, MIN_PRIOR) * available).astype(np.float32)

@@ -1,65 +1,45 @@
 """The compiled trees of a batch of searches. They know nothing of any game.
 
 All trees share two arrays, which grow in the order of expansion; node `i` is the root of tree `i`.
-One simulation is `descend` in every tree, one expansion of all the leaves in Python, and `attach`.
+One simulation is `descend` in every tree, one call of the model for all the leaves, and `attach`.
 """
 
 from typing import Any
 
 import numpy as np
 
+from othello_agents.puct import gumbel
+from othello_agents.puct.records import NONE, branch_indices, proven_outcome, q_value, visits_of
 from othello_agents.puct.selection import Edge
 from othello_gym.engine.compiler import inline, kernel
 from othello_gym.engine.pointers import call
 
-NODE = np.dtype(
-    [
-        ("mean", np.float64),  # for the player to act here; exact once proven
-        ("reward", np.float64),  # of the action that leads here, for the player who chose it
-        ("discount", np.float64),  # negative where that was the other player
-        ("visits", np.int32),
-        ("parent", np.int32),
-        ("first_branch", np.int64),
-        ("branches", np.int32),
-        ("turn", np.int8),  # -1 where the parent's player is the other one, else +1
-        ("side", np.int8),  # +1 where the root's player acts, else -1
-        ("proven", np.bool_),
-        ("outcome", np.int8),  # if proven: +1, 0 or -1, for the player to act here
-    ],
-    align=True,
-)
-BRANCH = np.dtype([("prior", np.float32), ("action", np.int32), ("child", np.int32)])
-LEAF = np.dtype([(name, np.int64) for name in ("parent", "branch", "action")])
-CONTROL = np.dtype(
-    [
-        *((name, np.int64) for name in ("rule", "trees", "nodes", "branches", "proofs")),
-        *((name, np.float64) for name in ("c_puct", "fpu", "draw_value", "discount")),
-    ]
-)
-"""The rule's address, how much of each array is in use, and the options. A NaN `fpu` is none."""
-
-_NONE = -1
-
 
 @kernel
-def plant(control: Any, nodes: Any, branches: Any, priors: Any, values: Any) -> None:
+def add_roots(control: Any, nodes: Any, branches: Any, priors: Any, values: Any) -> None:
     """Make the roots: expanded, and with one visit each."""
     for tree in range(len(values)):
-        root = _add_node(control[0], nodes, branches, priors[tree], _NONE)
-        root.side, root.visits, root.mean = 1, 1, values[tree]
+        root = _add_node(control[0], nodes, branches, priors[tree], NONE)
+        root.side, root.visits, root.value, root.mean = 1, 1, values[tree], values[tree]
 
 
 @kernel
-def descend(control: Any, nodes: Any, branches: Any, leaves: Any) -> int:
+def descend(control: Any, nodes: Any, branches: Any, noise: Any, schedule: Any, leaves: Any) -> int:
     """Walk down each unproven tree. Returns how many `leaves` now wait for their expansion."""
-    waiting = 0
-    for tree in range(control[0].trees):
+    options, waiting = control[0], 0
+    for tree in range(options.trees):
         index = tree
         if nodes[tree].proven:
             continue
         while nodes[index].branches and not nodes[index].proven:
-            branch = _select(control[0], nodes, branches, nodes[index])
-            if branches[branch].child == _NONE:
+            node = nodes[index]
+            if not options.gumbel:
+                branch = _select_by_rule(options, nodes, branches, node)
+            elif index == tree:
+                branch = gumbel.select_at_root(options, nodes, branches, node, noise, schedule)
+            else:
+                branch = gumbel.select_below_root(options, nodes, branches, node)
+            if branches[branch].child == NONE:
                 leaf = leaves[waiting]
                 leaf.parent, leaf.branch, leaf.action = index, branch, branches[branch].action
                 waiting += 1
@@ -91,6 +71,7 @@ def attach(
         node.side = node.turn * parent.side
         node.reward, node.discount = rewards[i], node.turn * options.discount
         if node.branches:
+            node.value = values[i]
             _back_up(nodes, index, values[i])
             continue
         if rewards[i] == 0:
@@ -105,71 +86,85 @@ def attach(
 def summarise(nodes: Any, branches: Any, visits: Any, q: Any, rewards: Any, outcomes: Any) -> None:
     """Fill in, for the visited actions of each root, what they are worth to its player."""
     for tree in range(len(visits)):
-        for branch in branches[_span(nodes[tree])]:
-            if branch.child != _NONE:
+        for index in branch_indices(nodes[tree]):
+            branch = branches[index]
+            if branch.child != NONE:
                 child, place = nodes[branch.child], (tree, branch.action)
-                visits[place], q[place], rewards[place] = child.visits, _q(child), child.reward
+                visits[place], q[place], rewards[place] = child.visits, q_value(child), child.reward
                 if child.proven:
-                    outcomes[place] = _outcome(child)
+                    outcomes[place] = proven_outcome(nodes, branch)
 
 
-@inline
-def _span(node: Any) -> slice:
-    return slice(node.first_branch, node.first_branch + node.branches)
-
-
-@inline
-def _q(child: Any) -> float:
-    return child.reward + child.discount * child.mean
-
-
-@inline
-def _outcome(child: Any) -> int:
-    """A proven child's outcome for the player who chooses it."""
-    return child.turn * child.outcome
+@kernel
+def decide(control: Any, nodes: Any, branches: Any, noise: Any, policy: Any, actions: Any) -> None:
+    """Fill in each root's policy and its best action, among those that no proof rules out."""
+    for tree in range(len(actions)):
+        root, best_outcome, visits = nodes[tree], -1, 0
+        for index in branch_indices(root):
+            best_outcome = max(best_outcome, proven_outcome(nodes, branches[index]))
+        for index in branch_indices(root):
+            if proven_outcome(nodes, branches[index]) == best_outcome:
+                visits += visits_of(nodes, branches[index])
+        sigma = gumbel.sigma_of(control[0], nodes, branches, root)
+        best, total = (-1.0, 0.0), 0.0
+        for index in branch_indices(root):
+            branch = branches[index]
+            if proven_outcome(nodes, branch) < best_outcome:
+                continue
+            own_visits = float(visits_of(nodes, branch))
+            if control[0].gumbel:
+                weight = gumbel.improved_weight(nodes, branch, sigma)
+                rank = own_visits, gumbel.root_score(nodes, branch, sigma, noise[index])
+            else:
+                weight = own_visits if visits else branch.prior
+                rank = weight, q_value(nodes[branch.child]) if own_visits else 0.0
+            policy[tree, branch.action], total = weight, total + weight
+            if rank > best:
+                best, actions[tree] = rank, branch.action
+        for index in branch_indices(root):
+            policy[tree, branches[index].action] /= total
 
 
 @inline
 def _add_node(control: Any, nodes: Any, branches: Any, priors: Any, parent: int) -> Any:
-    node = nodes[control.nodes]  # all zeros so far
-    node.parent, node.first_branch = parent, control.branches
+    node, end = nodes[control.nodes], control.branches  # the node is all zeros so far
     for action in range(len(priors)):
-        if priors[action] > 0:
-            branch = branches[node.first_branch + node.branches]
-            branch.prior, branch.action, branch.child = priors[action], action, _NONE
-            node.branches += 1
-    control.nodes += 1
-    control.branches += node.branches
+        # Writing each one and keeping some is faster than a jump that cannot be predicted.
+        branch = branches[end]
+        branch.prior, branch.action, branch.child = priors[action], action, NONE
+        end += priors[action] > 0
+    node.parent, node.first_branch, node.branches = parent, control.branches, end - control.branches
+    control.nodes, control.branches = control.nodes + 1, end
     return node
 
 
 @inline
-def _select(control: Any, nodes: Any, branches: Any, node: Any) -> int:
+def _select_by_rule(control: Any, nodes: Any, branches: Any, node: Any) -> int:
     """The branch with the highest score, the first among equals, and never a proven loss."""
     explored = 0.0
-    for branch in branches[_span(node)]:
-        explored += branch.prior * (branch.child != _NONE)
+    for index in branch_indices(node):
+        explored += branches[index].prior * (branches[index].child != NONE)
     first_value = 0.0 if np.isnan(control.fpu) else node.mean - control.fpu * np.sqrt(explored)
-    best, choice = -np.inf, _NONE
-    for index in range(node.first_branch, node.first_branch + node.branches):
+    best, choice = -np.inf, NONE
+    for index in branch_indices(node):
         branch, visits, reward, discount, mean = branches[index], 0.0, 0.0, 0.0, 0.0
-        if branch.child != _NONE:
+        if proven_outcome(nodes, branch) < 0:
+            continue
+        if branch.child != NONE:
             child = nodes[branch.child]
-            if child.proven and _outcome(child) < 0:
-                continue
             visits, reward, discount, mean = child.visits, child.reward, child.discount, child.mean
         prior, total = np.float64(branch.prior), np.float64(node.visits)
         edge = Edge(prior, visits, total, reward, discount, mean, first_value, control.c_puct)
-        points = call(control.rule, (edge,), np.float64)
-        if points > best or choice == _NONE:
-            best, choice = points, index
+        score = call(control.rule, (edge,), np.float64)
+        if score > best or choice == NONE:
+            best, choice = score, index
     return choice
 
 
 @inline
 def _back_up(nodes: Any, index: int, value: float) -> None:
     """Count a value, which is for the player to act at `index`, there and in all nodes above."""
-    while index != _NONE:
+    while index != NONE:
         node = nodes[index]
         node.visits += 1
         if node.proven:
@@ -181,16 +176,14 @@ def _back_up(nodes: Any, index: int, value: float) -> None:
 @inline
 def _prove_upwards(nodes: Any, branches: Any, index: int) -> None:
     """A node is proven once one of its actions is a proven win, or all of them are proven."""
-    while index != _NONE:
+    while index != NONE:
         node, known, outcome, value = nodes[index], 0, -1, -np.inf
-        for branch in branches[_span(node)]:
-            if branch.child != _NONE and nodes[branch.child].proven:
-                child = nodes[branch.child]
-                known, outcome, value = (
-                    known + 1,
-                    max(outcome, _outcome(child)),
-                    max(value, _q(child)),
-                )
+        for place in branch_indices(node):
+            branch = branches[place]
+            if branch.child != NONE and nodes[branch.child].proven:
+                known += 1
+                outcome = max(outcome, proven_outcome(nodes, branch))
+                value = max(value, q_value(nodes[branch.child]))
         if outcome < 1 and known < node.branches:
             return
         node.proven, node.outcome, node.mean = True, outcome, value

@@ -1,76 +1,67 @@
-"""What the training loop and the agents ask of a network."""
+"""What training and the agents ask of a network, whether it is compiled or made with torch."""
 
+import contextlib
 from abc import ABC, abstractmethod
-from pathlib import Path
-from typing import ClassVar, NamedTuple, Self
+from collections.abc import Mapping
+from typing import Any, Protocol, Self
 
-import torch
-from torch.nn import functional
+import numpy as np
 
-from othello_agents.networks import weights
-from othello_agents.networks.layers import BoardNetwork
 from othello_agents.puct.agent import Model
-from othello_agents.training import isolation, states
-from othello_agents.training.story import Story
+from othello_agents.puct.real_rules import final_rewards
+from othello_agents.zero.config import NetworkConfig, TrainConfig
 from othello_agents.zero.experience import Rows
-from othello_gym.system import storage
-from othello_gym.system.storage import PathLike
+
+Arrays = Mapping[str, np.ndarray]
 
 
-class Prediction(NamedTuple):
-    """For the player to act. The last two only help the network to learn."""
+class Optimizer(Protocol):
+    """Trains one network."""
 
-    logits: torch.Tensor
-    values: torch.Tensor
-    margins: torch.Tensor
-    owners: torch.Tensor
+    def update(
+        self, rows: Rows, config: TrainConfig, rate: float, rng: np.random.Generator
+    ) -> dict[str, float]:
+        """Make one update at this learning rate; returns the terms of the loss by name."""
+
+    def to_arrays(self) -> dict[str, np.ndarray]:
+        """Its state, under names that begin with "optimizer."."""
+
+    def load_arrays(self, arrays: Arrays) -> None: ...
 
 
-class ZeroNetwork(BoardNetwork, ABC):
+class ZeroNetwork(ABC):
     """A network that learns from searches over itself."""
 
-    FORMAT: ClassVar[storage.Format]
-    """Of its folder. The format's name is also the agent's."""
-    UNROLL: ClassVar[int]
-    """How many of the rows after a sampled one `losses` takes."""
+    config: NetworkConfig
 
-    def __init__(self, size: int, **layers: int) -> None:
-        super().__init__(size)
-        self.design = {"size": size, **layers}
-        name = self.FORMAT.name
-        self.story = Story(learner=name, network=name, size=size, reward="outcome")
-
-    @abstractmethod
-    def losses(self, steps: list[Rows]) -> dict[str, torch.Tensor]:
-        """The weighted terms of the loss, by name."""
+    @property
+    def rewards(self) -> np.ndarray:
+        """The reward at the end of a game, indexed by the lead in discs."""
+        return final_rewards(self.config.size, self.config.margin_weight)
 
     @abstractmethod
     def model(self) -> Model:
         """What to search."""
 
-    def save(self, folder: Path) -> None:
-        """Store what playing needs, in half precision."""
-        tensors = weights.halved(states.of_module(self))
-        about = {"design": self.design, "story": self.story.to_dict()}
-        weights.save(self.FORMAT, folder, about, tensors)
+    @abstractmethod
+    def new_optimizer(self, device: Any) -> Optimizer:
+        """Prepare the network for training on a torch device, if it can use one."""
 
-    @classmethod
-    def load(cls, path: PathLike | None) -> Self:
-        """The network in a folder, or the shipped one, frozen and on the CPU."""
-        folder = weights.SHIPPED / cls.FORMAT.name if path is None else Path(path).expanduser()
-        about, tensors = weights.load(cls.FORMAT, folder)
-        with storage.reading(folder / weights.MANIFEST), isolation.building(0):
-            network = cls(**about["design"])
-            states.into_module(network, tensors)
-            network.story = network.story.or_stored(about)
-        return network.requires_grad_(False)
+    @abstractmethod
+    def frozen(self, *, cpu: bool = True) -> Self:
+        """A copy for playing, on the CPU or on this network's device."""
 
-    def _prediction_losses(self, said: Prediction, rows: Rows) -> dict[str, torch.Tensor]:
-        policies = self.tensor(rows.policies)[:, : said.logits.shape[1]]
-        owners = self.tensor(rows.last_boards).float()
-        return {
-            "policy": functional.cross_entropy(said.logits, policies),
-            "value": 2 * functional.mse_loss(said.values, self.tensor(rows.values)),
-            "margin": 2 * functional.mse_loss(said.margins, owners.mean(dim=1)),
-            "ownership": functional.mse_loss(said.owners, owners),
-        }
+    @abstractmethod
+    def to_arrays(self, *, compact: bool = False) -> dict[str, np.ndarray]:
+        """The weights: exactly, or if `compact` with just enough precision to play."""
+
+    @abstractmethod
+    def load_arrays(self, arrays: Arrays) -> None: ...
+
+    def probe(self) -> str | None:
+        """A text that changes when the code of a user's network does."""
+        return None
+
+    def single_threaded(self) -> contextlib.AbstractContextManager[None]:
+        """Within this block, the calling thread computes with one core."""
+        return contextlib.nullcontext()

@@ -1,20 +1,25 @@
-"""A whole run: training, standard matches, and a report."""
+"""A whole run of `train_alphazero` or `train_muzero`: training, standard matches and a report."""
 
-from dataclasses import asdict, dataclass, replace
+from collections.abc import Mapping
+from concurrent.futures import Executor
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from othello_agents import upgrades
 from othello_agents.measuring.comparing import Bench
 from othello_agents.measuring.report import Report, claim_report
-from othello_agents.training.isolation import DeviceLike
-from othello_agents.zero.network import ZeroNetwork
-from othello_agents.zero.training import Plan, Trainer
-from othello_gym import MatchResult, collect, load_games, make_agent, match, published_grid
+from othello_agents.networks.weights import MANIFEST
+from othello_agents.training.folder import JOB
+from othello_agents.training.learner import Evaluate
+from othello_agents.zero.agent import ZeroAgent
+from othello_agents.zero.config import search_from_dict
+from othello_agents.zero.learner import RUN_FORMAT, ZeroLearner
+from othello_gym import MatchResult, collect, load_games, match, published_grid
 from othello_gym.agent_api.player import derive_seed
 from othello_gym.data.games import Games
 from othello_gym.display.markdown import code
-from othello_gym.engine.rules import SIZES
-from othello_gym.errors import check_choice, check_int
+from othello_gym.errors import DataError, OthelloError, check_choice, check_int
 from othello_gym.play.arena import STANDARD_GAMES
 from othello_gym.system import storage
 from othello_gym.system.storage import PathLike
@@ -24,103 +29,125 @@ RESULTS = storage.Format("zero-results", 1)
 _CURVE_SIMULATIONS = 20
 
 
+def read_data(data: PathLike, **options: Any) -> Games:
+    """`load_games`, except that it refuses a model's folder."""
+    if isinstance(data, str | Path) and (storage.as_path(data) / MANIFEST).is_file():
+        raise DataError(
+            f"{data} holds a model, and its games are only those of its evaluation. To train it"
+            " further, call AlphaZero.load(folder).learn_by_self_play(steps, out=new_folder), or"
+            " the same on MuZero. To resume a stopped run, repeat its command"
+        )
+    return load_games(data, **options)
+
+
 @dataclass(frozen=True)
-class Method:
-    """What sets AlphaZero's or MuZero's run apart."""
-
-    title: str
-    network: type[ZeroNetwork]
-    plan: Plan
-    quick_plan: Plan
-    simulations: int
-    """In the reported matches."""
-    needs_games: bool = False
-    """Whether to collect the published grid when no data is given."""
-
-
 class Run:
-    """Checks the arguments of `train_alphazero` or `train_muzero`, and then does the work."""
+    """The arguments of `train_alphazero` or `train_muzero`."""
 
-    def __init__(
-        self,
-        method: Method,
-        out: PathLike | None,
-        data: PathLike | Games | None,
-        size: int | None,
-        seed: int,
-        quick: bool,
-        changes: dict[str, Any],
-    ) -> None:
-        self._method, self._name, self._quick = method, method.network.FORMAT.name, quick
-        plan = method.quick_plan if quick else method.plan
-        changes = {
-            check_choice("option", k, asdict(plan)): v for k, v in changes.items() if v is not None
-        }
-        self._plan, self._seed = replace(plan, **changes), check_int("seed", seed, 0, 2**32 - 1)
-        self._stored = (
-            data if data is None or isinstance(data, Games) else load_games(data, size=size)
-        )
-        sizes = SIZES if self._stored is None else [self._stored.size]
-        usual = 6 if self._stored is None else self._stored.size
-        self._size = check_choice("board size", usual if size is None else size, sizes)
-        self._out = Path(out or f"runs/{self._name}{'-quick' * quick}")
-        self._curve_opponent = "mcts:100" if quick else "mcts:1000"
+    learner: type[ZeroLearner]
+    out: PathLike | None
+    data: PathLike | Games | None
+    size: int | None
+    seed: int
+    quick: bool
+    progress: bool
+    evaluate: Evaluate | None
+    snapshots: bool
+    workers: int | None
+    executor: Executor | None
 
-    def finish(self, device: DeviceLike, progress: bool) -> list[MatchResult]:
-        """Train, measure, and write results.json and report.md."""
-        method, plan = self._method, self._plan
-        trainer = Trainer(
-            method.network,
-            plan,
-            self._size,
-            self._seed,
-            self._out,
-            usual=method.plan,
-            device=device,
-        )
-        with storage.locked(self._out):
-            claim_report(self._out, RESULTS)
-            trainer.claim(self._stored)
-            trainer.train(self._first_games(progress), evaluate=self._evaluate, progress=progress)
-            return self._report(trainer, progress)
+    def train(
+        self, defaults: Mapping[str, Any], given: Mapping[str, Any], *, needs_games: bool = False
+    ) -> list[MatchResult]:
+        """Train, measure, and write results.json and report.md.
 
-    def _first_games(self, progress: bool) -> Games | None:
-        if not self._plan.stored_steps:
-            return None
-        if self._stored is not None or not self._method.needs_games:
-            return self._stored
+        Args:
+            defaults: `steps`, `rounds` and arguments of the learner.
+            given: those of the caller.
+            needs_games: whether to collect the published grid when no data is given.
+        """
+        options = {**defaults, **self._earlier_options()}
+        options |= {name: value for name, value in given.items() if value is not None}
+        steps, rounds = (check_int(name, options.pop(name)) for name in ("steps", "rounds"))
+        games = self.data
+        if not isinstance(games, Games | None):
+            games = read_data(games, size=self.size)
+        if games is not None and not len(games):
+            raise OthelloError("the data holds no games")
+        if games is not None:
+            options["size"] = check_choice("board size", self.size or games.size, [games.size])
+        elif self.size is not None:
+            options["size"] = self.size
+        model = self.learner(seed=check_int("seed", self.seed, 0), **options)
+
+        with storage.locked(self._folder):
+            claim_report(self._folder, RESULTS)
+            if model.config.stored_steps and (games is not None or needs_games):
+                games = self._collect(model.story.size) if games is None else games
+                model._prefill(games, "symmetries")
+            model.learn_by_self_play(
+                steps + model.config.stored_steps * bool(model.story.holds),
+                out=self._folder,
+                rounds=rounds,
+                evaluate=self.evaluate or self._curve_point,
+                snapshots=self.snapshots,
+                **self._playing,
+            )
+            return self._report(model, {"steps": steps, "rounds": rounds})
+
+    @property
+    def _folder(self) -> Path:
+        name = self.learner.__name__.lower()
+        return storage.as_path(self.out or f"runs/{name}{'-quick' * self.quick}")
+
+    @property
+    def _playing(self) -> dict[str, Any]:
+        return {"progress": self.progress, "workers": self.workers, "executor": self.executor}
+
+    @property
+    def _curve_opponent(self) -> str:
+        return "mcts:100" if self.quick else "mcts:1000"
+
+    def _earlier_options(self) -> dict[str, Any]:
+        """A run that an earlier release began keeps the network and the defaults of that time."""
+        job = RUN_FORMAT.read(self._folder / JOB) if (self._folder / JOB).exists() else {}
+        with storage.reading(self._folder / JOB):
+            options = upgrades.earlier_zero_options(job)
+        return options and options | {"search": search_from_dict(options["search"])}
+
+    def _collect(self, size: int) -> Games:
+        games, out = 10 if self.quick else 100, self._folder / "games"
         return collect(
-            published_grid(),
-            games=10 if self._quick else 100,
-            size=self._size,
-            seed=self._seed,
-            out=self._out / "games",
-            progress=progress,
+            published_grid(), games=games, size=size, seed=self.seed, out=out, **self._playing
         )
 
-    def _agent(self, simulations: int) -> Any:
-        return make_agent(self._name, simulations=simulations, path=self._out)
-
-    def _evaluate(self, index: int) -> dict[str, float]:
-        options: dict[str, Any] = {"size": self._size, "seed": derive_seed(self._seed, index)}
-        options |= {"games": 120 if self._quick else 240, "progress": False}
+    def _curve_point(self, model: ZeroLearner) -> dict[str, float]:
+        options = self._playing | {"size": model.story.size, "progress": False}
+        options |= {"seed": derive_seed(self.seed, len(model.history))}
+        options |= {"games": 120 if self.quick else 240}
         searching, alone = (
-            match(self._agent(simulations), self._curve_opponent, **options).score
+            match(model.as_agent(simulations), self._curve_opponent, **options).score
             for simulations in (_CURVE_SIMULATIONS, 0)
         )
         against = f"score against {self._curve_opponent}"
         return {
+            "games": model.story.stages[-1].own_games,
             "score": searching,
             "policy score": alone,
             f"{against} with {_CURVE_SIMULATIONS} simulations": searching,
             f"{against} without search": alone,
         }
 
-    def _report(self, trainer: Trainer, progress: bool) -> list[MatchResult]:
-        games = 120 if self._quick else STANDARD_GAMES
-        with Bench(self._out, self._size, self._seed, RESULTS, progress=progress) as bench:
-            searching, alone = (bench.player(self._agent(n)) for n in (self._method.simulations, 0))
-            if self._quick:
+    def _report(self, model: ZeroLearner, budget: dict[str, int]) -> list[MatchResult]:
+        """It measures the stored agent, which is what a spec will play."""
+        algorithm, games = model.algorithm, 120 if self.quick else STANDARD_GAMES
+        stored = algorithm.load_network(self._folder, model.network.config.build)
+        with Bench(self._folder, model.story.size, self.seed, RESULTS, **self._playing) as bench:
+            searching, alone = (
+                bench.player(ZeroAgent(*stored, simulations, algorithm.search))
+                for simulations in (algorithm.simulations, 0)
+            )
+            if self.quick:
                 pairings = [(alone, "random"), (searching, "mcts:100")]
             else:
                 pairings = [
@@ -131,14 +158,14 @@ class Run:
             entries = {}
             for agent in (searching, alone):
                 plan = {b.label: (b, games) for a, b in rivals if a is agent}
-                entries[agent.label] = [bench.measure(agent.label, agent, plan, not self._quick)]
+                entries[agent.label] = [bench.measure(agent.label, agent, plan, not self.quick)]
         results = [entries[a.label][0].matches[b.label] for a, b in rivals]
         own = {
-            "plan": asdict(self._plan),
+            "plan": model.config.to_dict() | budget,
             "curve_opponent": self._curve_opponent,
-            "history": trainer.history,
+            "history": model.history,
             "matches": [result.to_dict() for result in results],
         }
         note = f"{code(alone.label)} is the policy alone, which does not search."
-        Report(entries, title=self._method.title, notes=[note]).save(self._out, RESULTS, own)
+        Report(entries, title=algorithm.title, notes=[note]).save(self._folder, RESULTS, own)
         return results

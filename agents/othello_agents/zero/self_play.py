@@ -1,39 +1,76 @@
 """Games of a search against itself, side by side."""
 
+import threading
+from dataclasses import dataclass
+
 import numpy as np
 
-from othello_agents.puct import SearchOptions, search
-from othello_agents.puct.agent import Model
+from othello_agents.puct import search
+from othello_agents.zero.config import TrainConfig
 from othello_agents.zero.experience import Rows, Searches, rows_of
+from othello_agents.zero.network import ZeroNetwork
 from othello_gym.data.plies import NO_MOVE
 from othello_gym.engine import arrays, rules
 
-_OPTIONS = SearchOptions(c_puct=1.25, fpu=0.0, noise=0.25, temperature=0.5)
-_MAX_RANDOM_MOVES = 8
 
+@dataclass(frozen=True)
+class SelfPlayJob:
+    """Games whose rows depend on nothing but these fields, wherever they are played."""
 
-def play(model: Model, size: int, count: int, simulations: int, rng: np.random.Generator) -> Rows:
-    """The rows of `count` games. Each opens with some random moves, which are searched too."""
-    moves = np.full((count, rules.longest_game(size)), NO_MOVE, np.int8)
-    searches = Searches(
-        np.zeros((*moves.shape, size * size), np.float32), *np.zeros((2, *moves.shape))
-    )
-    random_moves = rng.integers(_MAX_RANDOM_MOVES + 1, size=count)
-    games = np.arange(count)
-    own, other = np.full(count, rules.BLACK_START[size]), np.full(count, rules.WHITE_START[size])
-    for ply in range(moves.shape[1]):
-        boards = arrays.to_boards(own, other, size)
-        masks = arrays.legal_masks(boards)
-        found = search(model.roots(boards, masks), model.expand, simulations, _OPTIONS, seed=rng)
-        random = np.where(masks, rng.random(masks.shape), -1).argmax(axis=1)
-        moves[games, ply] = actions = np.where(ply < random_moves[games], random, found.actions)
-        each = np.arange(len(games))
-        searches.policies[games, ply] = found.policy[:, : size * size]
-        best = found.values[each, found.policy.argmax(axis=1)]
-        searches.best_values[games, ply] = np.nan_to_num(best)
-        searches.played_values[games, ply] = found.values[each, actions]
-        own, other, legal, _ = arrays.next_turns(*arrays.play(own, other, actions, size), size)
-        games, own, other = (x[legal != 0] for x in (games, own, other))
-        if not len(games):
-            break
-    return rows_of(moves, size, searches)
+    network: ZeroNetwork
+    """A frozen copy."""
+    config: TrainConfig
+    games: int
+    seed: int
+
+    label = "the network"
+    runs_in_parallel = True
+
+    def play(self, stop: threading.Event | None = None) -> Rows | None:
+        """The rows of the games, or None if `stop` was set. Random moves are searched too."""
+        with self.network.single_threaded():
+            return self._play(stop or threading.Event())
+
+    def record(self, rows: Rows) -> Rows:
+        return rows
+
+    def _play(self, stop: threading.Event) -> Rows | None:
+        config, size, model = self.config, self.network.config.size, self.network.model()
+        rng, games = np.random.default_rng(self.seed), np.arange(self.games)
+        moves = np.full((self.games, rules.longest_game(size)), NO_MOVE, np.int8)
+        policies = np.zeros((*moves.shape, size * size + 1), np.float16)
+        best_values, played_values = np.zeros((2, *moves.shape))
+        opening_moves = rng.integers(config.opening_moves + 1, size=self.games)
+        explores = rng.random(moves.shape) < config.exploration
+        explores |= np.arange(moves.shape[1]) < opening_moves[:, None]
+        own = np.full(self.games, rules.BLACK_START[size])
+        other = np.full(self.games, rules.WHITE_START[size])
+        legal = arrays.legal_moves(own, other, size)
+
+        for ply in range(moves.shape[1]):
+            if stop.is_set():
+                return None
+            masks = arrays.to_masks(legal, size)
+            roots = model.roots(arrays.to_boards(own, other, size), masks)
+            result = search(roots, model.expand, config.simulations, config.search, seed=rng)
+            actions, random = result.actions, masks[explores[games, ply]]
+            actions[explores[games, ply]] = (random + rng.random(random.shape)).argmax(axis=1)
+            best = (result.policy + (result.visits > 0)).argmax(axis=1)  # among the visited
+            moves[games, ply], rows = actions, np.arange(len(games))
+            policies[games, ply, : result.policy.shape[1]] = result.policy
+            best_values[games, ply] = result.values[rows, best]
+            played_values[games, ply] = result.values[rows, actions]
+            own, other, legal, _ = arrays.next_turns(*arrays.play(own, other, actions, size), size)
+            games, own, other, legal = (array[legal != 0] for array in (games, own, other, legal))
+            if not len(games):
+                break
+
+        searches = Searches(*(x[moves != NO_MOVE] for x in (policies, best_values, played_values)))
+        return rows_of(
+            moves,
+            size,
+            self.network.rewards,
+            passes=config.unroll > 0,
+            searches=searches,
+            td_lambda=config.td_lambda,
+        )

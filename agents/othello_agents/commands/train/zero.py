@@ -1,14 +1,16 @@
 """`othello train alphazero` and `othello train muzero`."""
 
+from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any
+from typing import Literal
 
 from cyclopts import Parameter
 
 import othello_agents
 from othello_agents.commands.train.reading import reading_options
-from othello_gym import load_games
+from othello_gym import MatchResult
+from othello_gym.play.cluster import connect
 
 
 @Parameter(name="*")
@@ -16,44 +18,64 @@ from othello_gym import load_games
 class _ZeroFlags:
     out: Path | None = None
     """Receives the network, a checkpoint and report.md; by default the agent's name under runs/.
-    A stopped run goes on from it."""
+    The same command resumes an interrupted run."""
     seed: int = 0
     """The same seed repeats the run."""
     quick: bool = False
-    """The whole path in about a minute."""
+    """A very short run, to try everything out."""
     data: Path | None = None
     """Learn from these games first: anything that `othello inspect` reads."""
     size: int | None = None
     """Of the board: 4, 6 or 8. By default that of the data, or else 6."""
+    network: str | None = None
+    """MODULE:NAME of your own torch network's class, or the name of one of ours."""
+    search: Literal["puct", "gumbel"] | None = None
+    """The search of self-play, with its usual noise."""
     steps: int | None = None
-    """Updates on its own games."""
+    """Gradient updates on its own games."""
     stored_steps: int | None = None
-    """Updates on the stored games before that."""
+    """Gradient updates on the stored games before that."""
     batch_size: int | None = None
     """Positions in an update."""
     learning_rate: float | None = None
-    """Of AdamW; it fades over the second half."""
+    """It falls to zero over the second half of the run."""
     simulations: int | None = None
     """For each move of self-play."""
     games: int | None = None
-    """How many are played side by side."""
+    """Self-play games in each iteration."""
     interval: int | None = None
-    """Updates between two such batches of games."""
+    """Gradient updates in each iteration."""
     window: int | None = None
-    """The most positions kept."""
+    """The most positions in the replay buffer."""
     rounds: int | None = None
-    """Each ends with a checkpoint and a point of the learning curve."""
+    """How many parts the run has. Each ends with a checkpoint and a point of the learning curve."""
+    snapshots: bool = False
+    """Keep the agent of each round, for `othello rate`."""
+    tensorboard_log: Path | None = None
+    """A folder for TensorBoard's logs."""
+    workers: int | None = None
+    """Threads that play; by default one for each core. The result does not depend on it."""
+    cluster: str | None = None
+    """The address of a Dask scheduler to play on."""
     device: str = "auto"
-    """Where torch trains: auto, cpu, cuda or mps."""
+    """Where a torch network trains: auto, cpu, cuda or mps."""
     skip_unfinished: bool = False
     """Leave out the data's unfinished games."""
+    skip_illegal: bool = False
+    """Leave out games with an illegal or unreadable move."""
     encoding: str | None = None
     """Of the data's text files, if it is not UTF-8."""
 
-    def arguments(self) -> dict[str, Any]:
-        given = asdict(self)
+    def run(self, train: Callable[..., list[MatchResult]]) -> None:
+        from othello_agents.zero.config import SELF_PLAY_SEARCHES
+        from othello_agents.zero.run import read_data
+
+        given = asdict(self) | {"search": self.search and SELF_PLAY_SEARCHES[self.search]}
         reading = reading_options(given.pop("skip_unfinished"), given.pop("encoding"))
-        return given | {"data": self.data and load_games(self.data, size=self.size, **reading)}
+        reading["illegal"] = "skip" if given.pop("skip_illegal") else "refuse"
+        given["data"] = self.data and read_data(self.data, size=self.size, **reading)
+        with connect(given.pop("cluster")) as executor:
+            print(*train(**given, executor=executor), sep="\n\n")
 
 
 _NO_FLAGS = _ZeroFlags()
@@ -61,9 +83,9 @@ _NO_FLAGS = _ZeroFlags()
 
 def alphazero(*, flags: _ZeroFlags = _NO_FLAGS) -> None:
     """Train a policy-value network by self-play, and measure it against MCTS."""
-    print(*othello_agents.train_alphazero(**flags.arguments()), sep="\n\n")
+    flags.run(othello_agents.train_alphazero)
 
 
 def muzero(*, flags: _ZeroFlags = _NO_FLAGS) -> None:
     """Learn a model of the game from MCTS games and then by self-play, and measure it."""
-    print(*othello_agents.train_muzero(**flags.arguments()), sep="\n\n")
+    flags.run(othello_agents.train_muzero)

@@ -12,7 +12,7 @@ import numpy as np
 from othello_agents.networks.patterns.features import BITBOARDS, MAX_PATTERNS
 from othello_gym import rewards
 from othello_gym.engine import rules
-from othello_gym.engine.bits import count, lowest, shift_down
+from othello_gym.engine.bits import count, lowest, prefetch, shift_down
 from othello_gym.engine.compiler import inline, kernel
 from othello_gym.engine.pointers import UNBOUNDED, array_at, at, on_stack
 from othello_gym.engine.policy import REQUEST
@@ -44,7 +44,7 @@ def network_at(address: int) -> Any:
 
 @inline
 def find_rows(net: Any, own: int, other: int, moves: int, rows: np.ndarray) -> None:
-    """Each pattern's table row."""
+    """Write each pattern's table row into `rows`."""
     size, parts = net.size, array_at(net.codes, UNBOUNDED, np.uint16)
     boards = (own, other, moves, rules.legal_moves(other, own, size))
     first = second = third = load(parts, 0)  # an empty rank adds nothing
@@ -70,8 +70,17 @@ def find_rows(net: Any, own: int, other: int, moves: int, rows: np.ndarray) -> N
 
 
 @inline
+def prefetch_rows(net: Any, rows: np.ndarray) -> None:
+    """Start to bring the rows into the cache, so that they are there when they are summed."""
+    table, width = array_at(net.table, UNBOUNDED, np.float32), net.width
+    for column in range(0, width, FLOATS):
+        for pattern in range(net.patterns):
+            prefetch(table, at(rows, pattern) * width + column)
+
+
+@inline
 def sum_rows(net: Any, rows: np.ndarray, summed: np.ndarray, active: np.ndarray) -> None:
-    """The sum of the rows, and the same after the ReLU."""
+    """Write the sum of the rows into `summed`, and the same after the ReLU into `active`."""
     table, width = array_at(net.table, UNBOUNDED, np.float32), net.width
     for column in range(0, width, 2 * FLOATS):
         low = high = zeros()
@@ -128,12 +137,11 @@ def move_value(address: int, own: int, other: int, action: int) -> float:
     size = net.size
     moved, waiting = rules.place(own, other, 1 << action, size)
     next_own, next_other, moves, changed = rules.next_turn(moved, waiting, size)
-    paid = rewards.shaping(net, own, moved, waiting, size) - rewards.potential(
-        net, own, other, size
-    )
-    paid += rewards.arrival(net, moved, waiting, not moves, size)
+    reward = rewards.shaping(net, own, moved, waiting, size)
+    reward -= rewards.potential(net, own, other, size)
+    reward += rewards.arrival(net, moved, waiting, not moves, size)
     later = net.discount * value(address, next_own, next_other, moves) if moves else 0.0
-    return paid / net.scale + (-later if changed else later)
+    return reward / net.scale + (-later if changed else later)
 
 
 @inline
@@ -144,8 +152,8 @@ def _best_move(address: int, own: int, other: int, size: int) -> tuple[int, floa
     while moves:
         action = lowest(moves)
         moves ^= 1 << action
-        found = move_value(address, own, other, action)
-        chosen, best = action if found > best else chosen, max(best, found)
+        q = move_value(address, own, other, action)
+        chosen, best = action if q > best else chosen, max(best, q)
     return chosen, best
 
 

@@ -47,14 +47,14 @@ class PatternNetwork:
         self.edition = check_choice("edition of the patterns", edition, range(1, EDITION + 1))
         self.scale = max(1.0, abs(reward.win) + abs(reward.margin))
         phases, weights = 1 if edition == 1 else _PHASES[size], self._starts()[-1]
-        self.table = aligned_zeros((features(size, edition).rows, _padded(width)), np.float32)
+        self.table = aligned_zeros((features(size, edition).rows, padded(width)), np.float32)
         self.dense = aligned_zeros((phases, weights), np.float32)
         self._describe()
 
     def layers(self, dense: np.ndarray | None = None) -> dict[str, np.ndarray]:
         """Views of the dense weights, or of an array like them, `[phase, ...]` without padding."""
         parts = np.split(self.dense if dense is None else dense, self._starts()[:-1], axis=1)
-        matrix = parts[0].reshape(len(parts[0]), _padded(self.width), -1)
+        matrix = parts[0].reshape(len(parts[0]), padded(self.width), -1)
         return {
             "matrix": matrix[:, : self.width, : self.hidden],
             "biases": parts[1][:, : self.hidden],
@@ -97,7 +97,7 @@ class PatternNetwork:
 
     def _starts(self) -> list[int]:
         """Where the dense parts after the matrix begin, and where the last ends."""
-        width, hidden = _padded(self.width), _padded(self.hidden)
+        width, hidden = padded(self.width), padded(self.hidden)
         return list(itertools.accumulate([width * hidden, hidden, hidden, width, FLOATS]))
 
     def _describe(self) -> None:
@@ -110,8 +110,8 @@ class PatternNetwork:
             "patterns": seen.patterns,
             "mirrored": len(seen.first_folds),
             "phases": len(self.dense),
-            "width": _padded(self.width),
-            "hidden": _padded(self.hidden),
+            "width": padded(self.width),
+            "hidden": padded(self.hidden),
             "scale": self.scale,
             "discount": self.gamma,
             **{name: x.ctypes.data for name, x in held.items() if isinstance(x, np.ndarray)},
@@ -133,5 +133,5 @@ class PatternNetwork:
         self.table[state["at"]], self.dense[:] = state["rows"], state["dense"]
 
 
-def _padded(units: int) -> int:
+def padded(units: int) -> int:
     return -(-units // FLOATS) * FLOATS

@@ -1,0 +1,124 @@
+"""AlphaZero's default network: the compiled pattern network with a policy head."""
+
+from typing import Any, Self
+
+import numpy as np
+
+from othello_agents.networks.patterns import policy_head, stored
+from othello_agents.networks.patterns.network import PatternNetwork, padded
+from othello_agents.networks.patterns.optimizer import PatternOptimizer, adam_step
+from othello_agents.puct import Nodes
+from othello_agents.zero.config import NetworkConfig, TrainConfig
+from othello_agents.zero.experience import Rows
+from othello_agents.zero.network import Arrays, ZeroNetwork
+from othello_gym.engine import arrays
+from othello_gym.errors import OthelloError
+from othello_gym.rewards import Reward
+
+_MAX_VALUE = 0.995  # of a target, since the squashing never reaches 1
+_HEAD_SHARE = 32  # the head has so few weights that one position in this many is enough for it
+_HIDDEN_RATE, _Q_RATE = 1, 50  # its learning rates, as multiples of the dense layers'
+_INITIAL_Q_WEIGHT = 10
+
+
+class AfterstateNetwork(ZeroNetwork):
+    """Applies the rules for one move, and rates each position that can follow. It needs no torch.
+
+    It is also the model that is searched. A state is the two bitboards of a position.
+    """
+
+    def __init__(self, config: NetworkConfig, seed: int | None = 0) -> None:
+        self.config = config
+        self.patterns = PatternNetwork(config.size, Reward(), 1.0, **config.layers)
+        self.patterns.randomise(np.random.default_rng(seed))
+        shape = len(self.patterns.dense), padded(self.patterns.hidden) + 1
+        self.head_weights = np.zeros(shape, np.float32)
+        self.head_weights[:, -1] = _INITIAL_Q_WEIGHT
+
+    def model(self) -> Self:
+        return self
+
+    def roots(self, observations: np.ndarray, masks: np.ndarray) -> Nodes:
+        return self.evaluate(*arrays.to_bitboards(observations))
+
+    def expand(self, states: np.ndarray, actions: np.ndarray) -> Nodes:
+        size = self.config.size
+        after = arrays.play(states[:, 0], states[:, 1], actions, size)
+        own, other, moves, changed = arrays.next_turns(*after, size)
+        leaves = self.evaluate(own, other)
+        return leaves._replace(rewards=leaves.values * (moves == 0), changed=changed)
+
+    def evaluate(self, own: np.ndarray, other: np.ndarray) -> Nodes:
+        """The priors and values of positions that are given as bitboards."""
+        priors, values = np.zeros((len(own), self.config.size**2), np.float32), np.empty(len(own))
+        address = self.patterns.address
+        policy_head.evaluate(address, self.head_weights, self.rewards, own, other, priors, values)
+        return Nodes(np.stack([own, other], axis=1), priors, values)
+
+    def new_optimizer(self, device: Any) -> "AfterstateOptimizer":
+        return AfterstateOptimizer(self)
+
+    def frozen(self, *, cpu: bool = True) -> Self:
+        copy = type(self)(self.config)
+        copy.patterns.table[:], copy.patterns.dense[:] = self.patterns.table, self.patterns.dense
+        copy.head_weights[:] = self.head_weights
+        return copy
+
+    def to_arrays(self, *, compact: bool = False) -> dict[str, np.ndarray]:
+        exact = stored.to_arrays(self.patterns) | {"head_weights": self.head_weights.copy()}
+        return stored.shrunk(exact) if compact else exact
+
+    def load_arrays(self, arrays: Arrays) -> None:
+        stored.fill(self.patterns, arrays)
+        self.head_weights[:] = arrays["head_weights"].reshape(self.head_weights.shape)
+        self.patterns.require_finite()
+        if not np.isfinite(self.head_weights).all():
+            raise OthelloError("the policy head's weights are not finite")
+
+
+class AfterstateOptimizer:
+    """The value loss trains the pattern network, and the policy loss trains the head."""
+
+    def __init__(self, network: AfterstateNetwork) -> None:
+        self._network = network
+        self._patterns = PatternOptimizer(network.patterns, saturation=1.0)
+        self._head_moments = np.zeros((2, *network.head_weights.shape), np.float32)
+
+    def update(
+        self, rows: Rows, config: TrainConfig, rate: float, rng: np.random.Generator
+    ) -> dict[str, float]:
+        size, index = (
+            self._network.config.size,
+            rng.integers(len(rows.values), size=config.batch_size),
+        )
+        own, other = arrays.to_bitboards(rows.boards.take(index, axis=0).reshape(-1, size, size))
+        targets = rows.values[index].clip(-_MAX_VALUE, _MAX_VALUE).astype(np.float64)
+        unsquashed = targets / np.sqrt(1 - targets**2)
+        value_loss = self._patterns.fit(own, other, unsquashed, rate=rate)
+        some = slice(1 + config.batch_size // _HEAD_SHARE)
+        policies = rows.policies[index[some], :-1].astype(np.float32)
+        return {
+            "policy": self._fit_head(own[some], other[some], policies, rate),
+            "value": value_loss,
+        }
+
+    def to_arrays(self) -> dict[str, np.ndarray]:
+        state = {name: getattr(self._patterns, name) for name in ("squares", "moments", "updates")}
+        state["head_moments"] = self._head_moments
+        return {f"optimizer.{name}": array for name, array in state.items()}
+
+    def load_arrays(self, arrays: Arrays) -> None:
+        for name, array in self.to_arrays().items():
+            array[:] = arrays[name]
+
+    def _fit_head(self, own: Any, other: Any, policies: np.ndarray, rate: float) -> float:
+        """One update on the cross-entropy to the search's policies; returns that loss."""
+        network, weights = self._network, self._network.head_weights
+        priors, gradient = network.evaluate(own, other).priors, np.zeros_like(weights)
+        errors = (priors - policies) / len(own)
+        address = network.patterns.address
+        policy_head.add_gradient(address, network.rewards, own, other, errors, gradient)
+        updates = int(self._patterns.updates[0])
+        rates = rate * np.append(np.full(weights.shape[1] - 1, _HIDDEN_RATE), _Q_RATE)
+        adam_step(weights, self._head_moments, gradient, rates, updates)
+        return -float(np.sum(policies[priors > 0] * np.log(priors[priors > 0]))) / len(own)

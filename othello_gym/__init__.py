@@ -27,11 +27,13 @@ from othello_gym.play.arena import match
 from othello_gym.play.collection import collect, published_grid
 from othello_gym.play.results import MatchResult
 from othello_gym.play.round_robin import TournamentResult, tournament
+from othello_gym.play.sprt import SPRT
 from othello_gym.rewards import Reward, Turn
 
 __version__ = version("othello-gym")
 __all__ = [
     "BLACK",
+    "SPRT",
     "WHITE",
     "Agent",
     "AgentError",

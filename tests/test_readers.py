@@ -223,7 +223,7 @@ def test_a_stated_size_wins_and_a_given_one_binds(load):
         ("a.csv", f"black,white,moves\nA,B,{LINES[0]}\nwhite,black,moves", "line 3, this header"),
         ("a.csv", f"black,black,moves\nA,B,{LINES[0]}", "several columns may name black"),
         ("a.sgf", "(;GM[2]FF[4]SZ[8];B[fe];W[df])", "SGF is not supported"),
-        ("a.json", f'[\n {{"moves": "{LINES[0]}"}}]', "JSON is not supported"),
+        ("games.json", f'[\n {{"moves": "{LINES[0]}"}}]', "JSON is not supported"),
         ("a.obf", f"{START[1:]} X; F5:+0;", "line 1, a board has .* not 63"),
         ("a.csv", f"first,second\n{LINES[0]},{LINES[1]}", "several columns"),
         ("a.txt", LINES[0].encode("utf-16-le"), "give --encoding"),

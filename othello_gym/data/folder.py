@@ -83,6 +83,14 @@ def read_part(folder: Path, index: int, size: int) -> Games:
     return games
 
 
+def is_manifest(path: Path) -> bool:
+    """Whether a file is a data set's manifest, and not another program's file of that name."""
+    if path.name != MANIFEST:
+        return False
+    with storage.reading(path), path.open("rb") as file:
+        return any(path.parent.glob("part-*.npz")) or b"othello-gym/" in file.read(100)
+
+
 def files_of(folder: Path) -> list[Path]:
     """The files that belong to a data set: its manifest, and the parts that exist."""
     return [folder / MANIFEST, *(part_path(folder, index) for index in _inventory(folder)[2])]

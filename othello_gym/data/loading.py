@@ -124,12 +124,11 @@ class _Contents:
 
 def _find(given: PathLike, archives: contextlib.ExitStack) -> _Contents:
     path = storage.as_path(given)
-    if path.name == folder.MANIFEST:
+    if folder.is_manifest(path):
         return _Contents(path, data_sets=[path.parent])
     if path.is_dir():
         files = sources.in_folder(path)
-        manifests = [f.path for f in files if f.path.name == folder.MANIFEST]
-        return _classify(path, files, [Path(m.parent) for m in manifests])
+        return _classify(path, files, [f.path.parent for f in files if folder.is_manifest(f.path)])
     file = sources.on_disk(path)
     if file.suffix == ".zip":
         with storage.reading(path):

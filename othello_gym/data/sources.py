@@ -16,7 +16,7 @@ MAX_TOTAL_BYTES = 2**32
 class File(NamedTuple):
     """A file that has not been read yet."""
 
-    path: PurePath
+    path: Path
     size: int
     open: Callable[[], IO[bytes]]
     is_readable: bool = True

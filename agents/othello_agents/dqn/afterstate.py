@@ -31,7 +31,7 @@ class TargetBatch(NamedTuple):
         return cls(*(column[:count] for column in batch or np.empty((3, 0), np.int64)))
 
     def join(self, other: Self) -> Self:
-        return self._make(map(np.concatenate, zip(self, other, strict=True)))
+        return type(self)(*map(np.concatenate, zip(self, other, strict=True)))
 
 
 class AfterstateNetwork(QNetwork):

@@ -21,10 +21,11 @@ from stable_baselines3.common.utils import get_system_info
 
 from othello_agents import upgrades
 from othello_agents.base import digest
-from othello_agents.dqn import arguments, buffers, environment, policy, prefilling, probes, saving
+from othello_agents.dqn import arguments, buffers, environment, prefilling, probes, saving
 from othello_agents.dqn.afterstate import AfterstateNetwork, TargetBatch
 from othello_agents.dqn.agent import DQNAgent
 from othello_agents.dqn.config import BUILT_IN
+from othello_agents.dqn.policy import MaskedPolicy
 from othello_agents.dqn.priorities import PrioritizedBuffer
 from othello_agents.dqn.sampling import Batch, sample_batch, sample_rows
 from othello_agents.dqn.self_play import CompiledSelfPlay, EnvironmentSelfPlay
@@ -82,6 +83,7 @@ class OthelloDQN(Learner, DQN):
     q_net: Any
     q_net_target: Any
     replay_buffer: ReplayBuffer
+    policy: MaskedPolicy
 
     def __init__(
         self,
@@ -128,7 +130,7 @@ class OthelloDQN(Learner, DQN):
         env = self._wrap_env(env, options["verbose"])
         environment.check(env, self.design)
         super().__init__(
-            policy.MaskedPolicy, env, policy_kwargs=dict(self.design.policy_kwargs), **options
+            MaskedPolicy, env, policy_kwargs=dict(self.design.policy_kwargs), **options
         )
 
     # The algorithm
@@ -287,7 +289,7 @@ class OthelloDQN(Learner, DQN):
 
     def _setup_model(self) -> None:
         self.policy_class = functools.partial(
-            policy.MaskedPolicy, design=self.design, weight_decay=self.weight_decay
+            MaskedPolicy, design=self.design, weight_decay=self.weight_decay
         )  # type: ignore[assignment]
         # Naming the class keeps Stable-Baselines3 from choosing its n-step buffer for one player.
         self.replay_buffer_class = (

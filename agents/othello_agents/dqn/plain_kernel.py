@@ -41,8 +41,10 @@ def legal_values(network: Any, boards: torch.Tensor, masks: torch.Tensor) -> tor
     for_patterns, squares = patterns.gain * linear.weight, masks.shape[1]
     weights = _Weights(
         (network.table.gain * network.table.rows).numpy(),
-        *map(_padded, (first.weight.T, first.bias)),
-        *map(_padded, (torch.cat([second.weight, for_patterns[1:]], dim=1).T, second.bias)),
+        _padded(first.weight.T),
+        _padded(first.bias),
+        _padded(torch.cat([second.weight, for_patterns[1:]], dim=1).T),
+        _padded(second.bias),
         _padded(last.weight[0]),
         patterns.rows.detach().numpy(),
         _padded(for_patterns[0]),

@@ -190,7 +190,7 @@ def tensorboard_logger(folder: storage.PathLike | None, name: str, verbose: int 
 
     if folder is not None and not importlib.util.find_spec("tensorboard"):
         raise OthelloError("tensorboard_log needs TensorBoard: install the extra [tensorboard]")
-    return configure_logger(verbose, folder and str(storage.as_path(folder)), name)
+    return configure_logger(verbose, None if folder is None else str(storage.as_path(folder)), name)
 
 
 def _mean_losses(made: Sequence[Update]) -> Point:

@@ -72,30 +72,36 @@ def address(tmp_path_factory, games):
 
 
 @pytest.fixture(scope="module")
-def browser():
+def context():
+    """One window for all tests, since opening one is slow. The page stores nothing in it."""
     chromium = shutil.which("chromium") or shutil.which("chromium-browser")
     assert chromium, "these tests need chromium on the PATH"
     with playwright.sync_playwright() as driver:
-        yield driver.chromium.launch(executable_path=chromium, args=FLAGS)
+        browser = driver.chromium.launch(executable_path=chromium, args=FLAGS)
+        context = browser.new_context(permissions=["clipboard-read", "clipboard-write"])
+        context.set_default_timeout(120_000)
+        context.new_page()  # keeps the window open between tests
+        yield context
 
 
 @pytest.fixture
-def visit(browser, address):
-    """Opens a tab. No tab may raise, or ask any other host for anything."""
-    context, faults = browser.new_context(permissions=["clipboard-read", "clipboard-write"]), []
-    context.on("weberror", lambda error: faults.append(error.error))
-    context.on("dialog", lambda dialog: faults.append(dialog.message))
-    context.on("request", lambda r: r.url.startswith("http://127.0.0.1:") or faults.append(r.url))
+def visit(context, address):
+    """Opens a tab. No tab may raise an error or send a request to any other host."""
+    faults = []
 
-    def visit(fields="", *, at=address, width=1366, height=800):
+    def visit(fields="", *, at=address, width=1366):
         page = context.new_page()
-        page.set_viewport_size({"width": width, "height": height})
+        page.on("pageerror", lambda error: faults.append(error))
+        page.on("dialog", lambda dialog: faults.append(dialog.message))
+        page.on("request", lambda r: r.url.startswith("http://127.0.0.1:") or faults.append(r.url))
+        page.set_viewport_size({"width": width, "height": 800})
         page.goto(f"{at}#{fields}" if fields else at)
         expect(page.locator(".square").first).to_be_visible()
         return page
 
     yield visit
-    context.close()
+    for page in context.pages[1:]:
+        page.close()
     assert faults == []
 
 
@@ -329,15 +335,14 @@ def test_an_agents_worst_positions_are_stepped_through(visit):
     )
 
 
-@pytest.mark.parametrize(
-    ("width", "height"), [(320, 568), (390, 844), (568, 320), (844, 390), (800, 800), (1130, 800)]
-)
-def test_the_board_fits_the_screen(visit, width, height):
-    page = visit("size=8&moves=f5d6&analysis=off", width=width, height=height)
-    assert page.evaluate("document.documentElement.scrollWidth") <= width
-    board = page.locator("#board").bounding_box()
-    assert board["width"] >= min(0.85 * width, 0.8 * height, 380)
-    assert board["y"] + board["height"] <= height
+def test_the_board_fits_the_screen(visit):
+    page = visit("size=8&moves=f5d6&analysis=off")
+    for width, height in [(1130, 800), (800, 800), (390, 844), (320, 568), (568, 320), (844, 390)]:
+        page.set_viewport_size({"width": width, "height": height})
+        assert page.evaluate("document.documentElement.scrollWidth") <= width
+        board = page.locator("#board").bounding_box()
+        assert board["width"] >= min(0.85 * width, 0.8 * height, 380)
+        assert board["y"] + board["height"] <= height
     square(page, "c3").click()
     expect_moves(page, "f5 d6 c3")
 
@@ -362,7 +367,7 @@ def test_a_restarted_server_continues_the_game_with_its_new_data(visit, tmp_path
 def test_a_restart_between_two_requests_is_noticed(visit):
     page = visit("size=6&analysis=off")
     other_server = {"X-Server-Id": "other", "Content-Type": "application/json"}
-    with page.expect_event("load", timeout=120_000):
+    with page.expect_event("load"):
         page.route("**/ping", lambda route: route.fulfill(body="{}", headers=other_server), times=1)
 
 

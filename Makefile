@@ -9,7 +9,7 @@ INSTALL := -m pip install --quiet --constraint constraints.txt --editable
 LAYER := .venv/libraries
 PACKAGES := -c 'import site; print(site.getsitepackages()[0])'
 
-.PHONY: experiment test test-outside test-libraries lint benchmark supported-python
+.PHONY: experiment test test-outside test-libraries lint docs benchmark supported-python
 
 experiment: .venv/.installed  ## options go in ARGS, as in: make experiment ARGS=--quick
 	$(BIN)/python experiments/dqn_from_mcts.py $(ARGS)
@@ -28,6 +28,9 @@ lint: .venv/.installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/lint-imports --no-cache
 	$(BIN)/mypy
+
+docs: .venv/.installed-docs  ## builds the manual; open site/docs/index.html
+	$(BIN)/python -m sphinx --fail-on-warning --fresh-env --quiet --conf-dir docs . site
 
 benchmark: .venv/.installed-peers
 	$(BIN)/python experiments/benchmark.py $(ARGS)

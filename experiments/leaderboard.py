@@ -7,12 +7,12 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from othello_agents import grade
-from othello_gym import AgentError, MatchResult, OthelloError, TournamentResult, match
+from othello_gym import MatchResult, OthelloError, TournamentResult, match
 from othello_gym.cli import run_script
 
 YARDSTICK = "mcts:1000"
 BASELINES = [YARDSTICK, "mcts:100", "greedy", "random"]
-NOTES = {"dqn": " (afterstate: applies the rules for one move)"}
+NOTES = dict.fromkeys(["dqn", "alphazero:200"], " (afterstate: applies the rules for one move)")
 
 
 class Field(NamedTuple):
@@ -30,7 +30,7 @@ FIELDS = {
         perfect_games=40,
     ),
     8: Field(
-        ["alphabeta:6", "alphabeta:2", "dqn", *BASELINES],
+        ["alphabeta:6", "alphazero:200", "alphabeta:2", "dqn", *BASELINES],
         games=60,
         yardstick_games=120,
         perfect_games=0,
@@ -54,7 +54,7 @@ def main(
         balanced: On 8x8, play from the balanced openings in place of the standard ones.
         games: Of every pairing, in place of the defaults.
         out: Receives the table and the games; runs/leaderboard or runs/leaderboard-8x8 by default.
-            A stopped run goes on from it, and so does one with more players.
+            The same command resumes an interrupted run, and reuses its games with more players.
     """
     out = out or Path("runs/leaderboard" + "-8x8" * (size == 8))
     field = FIELDS[size]
@@ -90,7 +90,7 @@ def main(
     for label, rating in result.ratings.items():
         score, name = result.score(label, YARDSTICK), re.sub(r"[`|\s]", " ", label)
         cells = [f"`{name}`{NOTES.get(label, '')}", str(rating)]
-        cells += ["" if score is None else f"{score:.3f}", *marks(labels.get(label), size)]
+        cells += ["" if score is None else f"{score:.3f}", *grade_cells(labels.get(label), size)]
         rows.append(f"| {' | '.join(cells)} |")
     flags = [f"--size {size}"] * (size != 6) + ["--balanced"] * balanced
     flags += [f"--games {games}"] * (games is not None) + ["SPEC"] * len(others)
@@ -102,17 +102,12 @@ def main(
     print(text)
 
 
-def marks(spec: str | None, size: int) -> list[str]:
-    """The share of best moves, and the time for one."""
-    if spec is None:
+def grade_cells(spec: str | None, size: int) -> list[str]:
+    """The share of best moves, and the time per move."""
+    if spec is None:  # perfect play
         return ["", ""]
-    try:
-        found = grade(spec, size=size)
-    except AgentError:
-        if not spec.startswith("gtp:"):  # that protocol cannot set a position
-            raise
-        return ["", ""]
-    return [f"{found.overall.best:.1%}", f"{float(f'{found.seconds_per_move * 1000:.2g}'):g} ms"]
+    result = grade(spec, size=size)
+    return [f"{result.overall.best:.1%}", f"{float(f'{result.seconds_per_move * 1000:.2g}'):g} ms"]
 
 
 def method(field: Field, size: int, balanced: bool) -> str:
@@ -127,8 +122,7 @@ def method(field: Field, size: int, balanced: bool) -> str:
         " pairings. Even perfect play cannot score 1: each opening is played with both colours, and"
         " unless it is a draw, one of them loses by force, so that only an opponent's mistake saves"
         f" it.{perfect * bool(field.perfect_games)} Best moves and times are from `grade`, over its"
-        f" {'endgames' if size == 8 else 'positions'}, asked in batches. A GTP engine cannot be set"
-        " a position, and has neither."
+        f" {'endgames' if size == 8 else 'positions'}, asked in batches."
     )
 
 

@@ -1,4 +1,4 @@
-"""Tune c_puct and the FPU reduction: each pair plays the same network under a reference pair."""
+"""Tune c_puct and the FPU reduction: each pair of values plays against a reference pair."""
 
 import itertools
 from pathlib import Path
@@ -30,14 +30,13 @@ def main(
         path: The folder of a run on 6x6; by default the shipped network.
         simulations: For each move of both sides.
         games: For each pair of settings.
-        out: Receives the results and the games; runs/tuning-AGENT by default. A stopped run goes
-            on from it.
+        out: Receives the results and the games; runs/tuning-AGENT by default. The same command
+            resumes an interrupted run.
     """
     out = out or Path(f"runs/tuning-{agent}")
 
     def player(c_puct: float, fpu: float) -> str:
-        # The search is deterministic. Turning the board at random makes the games differ.
-        spec = f"{agent}:{simulations},c_puct={c_puct},fpu={fpu},turn_board=true"
+        spec = f"{agent}:{simulations},c_puct={c_puct},fpu={fpu}"
         return spec if path is None else f"{spec},path={path}"
 
     results = {
@@ -46,6 +45,7 @@ def main(
             player(*REFERENCE),
             games=games,
             seed=SEED,
+            openings="random",  # the search is deterministic, so only the openings vary the games
             out=out / f"c{c}-fpu{fpu}",
         )
         for c, fpu in itertools.product(C_PUCT, FPU)
@@ -74,7 +74,7 @@ def main(
         f"# Tuning {agent}'s search\n",
         f"From `python experiments/tune_search.py {agent}{' --path FOLDER' * bool(path)}`:"
         f" the score of {agent}:{simulations} in"
-        f" {games:,} games against itself with {against}."
+        f" {games:,} games from random openings against itself with {against}."
         " The best is c_puct = {}, fpu = {}.\n".format(*best),
         "| c_puct | " + " | ".join(f"fpu = {fpu}" for fpu in FPU) + " |",
         "| --- |" + " ---: |" * len(FPU),

@@ -1,5 +1,6 @@
 """AlphaZero and MuZero. `.ci/run` checks that their quick runs learn."""
 
+import importlib
 import itertools
 import json
 import shutil
@@ -8,8 +9,8 @@ import subprocess
 import numpy as np
 import pytest
 
-from helpers import DATA, OTHELLO, fields, slow_moves, slow_play, started, stored, wait_until
-from othello_agents import AlphaZero, MuZero, train_alphazero, train_muzero
+from helpers import DATA, OTHELLO, ROOT, fields, slow_moves, slow_play, started, stored, wait_until
+from othello_agents import AlphaZero, MuZero, prefill, train_alphazero, train_muzero
 from othello_agents.puct.real_rules import final_rewards
 from othello_agents.zero import experience
 from othello_gym import Board, OthelloError, check_agent, make_agent, transitions
@@ -123,9 +124,7 @@ def test_a_killed_run_ends_as_an_unbroken_one(name, train, tmp_path, othello, re
     assert "learning.png" in (tmp_path / "killed/report.md").read_text()
     assert check_agent(f"{name}:4,path={tmp_path / 'killed'}", size=4)
     assert "seed: 0 there, 1 here" in refusal(*command, "--seed=1")
-    assert ".load(folder).learn_by_self_play" in refusal(
-        "train", name, "--data", tmp_path / "whole"
-    )
+    assert "--start" in refusal("train", name, "--data", tmp_path / "whole")
     with pytest.raises(OthelloError, match="holds a model"):
         train(tmp_path / "new", data=tmp_path / "whole")
 
@@ -182,3 +181,22 @@ def test_a_stopped_run_of_format_1_resumes_with_its_own_network(tmp_path, capsys
     ]
     assert model.story.network == "plain"
     assert capsys.readouterr().err == ""
+
+
+def test_a_finished_run_is_trained_further(tmp_path, othello, games):
+    first = AlphaZero(size=6, seed=0, games=4, interval=1, batch_size=8, window=100)
+    prefill(first, games)
+    first.learn_by_self_play(2, out=tmp_path / "first", progress=False)
+    othello("train", "alphazero", "--quick", "--start", "first", "--out", "second", "--steps", 3)
+    stages = AlphaZero.load(tmp_path / "second").story.stages
+    assert [(stage.updates, len(stage.sources)) for stage in stages] == [(2, 1), (3, 0)]
+    assert stages[1].settings["batch_size"] == 8
+
+
+def test_the_resnet_script_compares_the_two_searches(tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(ROOT / "experiments")
+    script = importlib.import_module("puct_or_gumbel")
+    script.main(out=tmp_path, steps=1, simulations=1, seeds=1, games=2)
+    arms = json.loads((tmp_path / "results.json").read_text())["arms"]
+    searches = [arm[0]["story"]["settings"].get("search") for arm in arms.values()]
+    assert searches == [None, {"method": "gumbel"}]

@@ -91,7 +91,13 @@ def ntuple_checkpoint(
 
 
 def _story(learner: str, network: str, size: int, reward: str, **work: Any) -> dict[str, Any]:
-    stage = {"kind": UNRECORDED, "sources": [], "history": [], "own_moves": None, "job": ANY_JOB}
+    stage: dict[str, Any] = {
+        "kind": UNRECORDED,
+        "sources": [],
+        "history": [],
+        "own_moves": None,
+        "job": ANY_JOB,
+    }
     design = {"learner": learner, "network": network, "size": size, "reward": reward}
     return design | {"holds": [], "stages": [stage | work]}
 
@@ -121,7 +127,7 @@ def _dqn(manifest: Manifest, tensors: Tensors) -> tuple[Manifest, Tensors]:
 
 def _first_afterstate_network(tensors: Tensors) -> Tensors:
     """It was a torch module with all rows, one phase and no linear path."""
-    upgraded = {}
+    upgraded: Tensors = {}
     for prefix in (p for p in _DQN_NETWORKS if f"{p}table.rows" in tensors):
         rows = tensors[f"{prefix}table.rows"].astype(np.float32) * _FIRST_AFTERSTATE_GAIN
         layers = {

@@ -21,7 +21,7 @@ def _build(config: NetworkConfig, seed: int | None) -> ZeroNetwork:
 _AFTERSTATE = TrainConfig(
     simulations=2,
     search=SearchOptions(method="gumbel", gumbel_scale=0.3, proofs=False),
-    exploration=0.05,
+    exploration=0.08,
     td_lambda=0.7,
     games=2048,
     games_per_job=512,

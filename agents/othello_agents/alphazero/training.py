@@ -9,7 +9,7 @@ from othello_agents.zero.run import Run
 from othello_gym import Games, MatchResult
 from othello_gym.system.storage import PathLike
 
-_FULL = {"steps": 60_000, "stored_steps": 1_500, "rounds": 10}
+_FULL = {"steps": 80_000, "stored_steps": 1_500, "rounds": 10}
 _QUICK = {"steps": 600, "stored_steps": 200, "games": 512, "interval": 32, "rounds": 3}
 
 
@@ -22,6 +22,7 @@ def train_alphazero(
     quick: bool = False,
     device: str = "auto",
     progress: bool = True,
+    start: PathLike | None = None,
     evaluate: Evaluate | None = None,
     snapshots: bool = False,
     workers: int | None = None,
@@ -41,6 +42,7 @@ def train_alphazero(
         quick: a very short run, to try everything out.
         device: where a torch network trains: "auto", "cpu", "cuda" or "mps".
         progress: whether to show progress bars.
+        start: the folder of a finished run or a saved model, to train that model further.
         evaluate: called with the model after each round, in place of short matches against MCTS.
         snapshots: whether to keep each round's agent, for `rating_curve`.
         workers: how many cores play; by default all of them.
@@ -52,6 +54,17 @@ def train_alphazero(
         The matches of the report.
     """
     run = Run(
-        AlphaZero, out, data, size, seed, quick, progress, evaluate, snapshots, workers, executor
+        learner=AlphaZero,
+        out=out,
+        data=data,
+        size=size,
+        seed=seed,
+        quick=quick,
+        progress=progress,
+        start=start,
+        evaluate=evaluate,
+        snapshots=snapshots,
+        workers=workers,
+        executor=executor,
     )
     return run.train(_QUICK if quick else _FULL, plan | {"device": device})

@@ -22,6 +22,7 @@ def train_muzero(
     quick: bool = False,
     device: str = "auto",
     progress: bool = True,
+    start: PathLike | None = None,
     evaluate: Evaluate | None = None,
     snapshots: bool = False,
     workers: int | None = None,
@@ -38,6 +39,17 @@ def train_muzero(
         The matches of the report.
     """
     run = Run(
-        MuZero, out, data, size, seed, quick, progress, evaluate, snapshots, workers, executor
+        learner=MuZero,
+        out=out,
+        data=data,
+        size=size,
+        seed=seed,
+        quick=quick,
+        progress=progress,
+        start=start,
+        evaluate=evaluate,
+        snapshots=snapshots,
+        workers=workers,
+        executor=executor,
     )
     return run.train(_QUICK if quick else _FULL, plan | {"device": device}, needs_games=True)

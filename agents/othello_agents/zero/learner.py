@@ -34,6 +34,7 @@ from othello_gym.system.storage import PathLike
 RUN_FORMAT = storage.Format("zero-run", 2)
 
 _FIRST_WINDOW = 4  # iterations
+_DATA = "checksum of the data"
 
 
 class ZeroLearner(Learner):
@@ -173,7 +174,7 @@ class ZeroLearner(Learner):
         """One update; or an iteration of self-play, with the updates that run beside it."""
         config, earlier = self.config, self.story.stages[:-1]
         warm_up = config.stored_steps - sum(stage.updates for stage in earlier)
-        warm_up = max(0, warm_up) if self.story.holds else 0
+        warm_up = max(0, warm_up) if self.story.stages[-1].sources else 0
         iteration, offset = divmod(step - warm_up, config.interval)
         if not self._stage.self_play or iteration < 0 or offset:
             return Update(self._train([rate_share(step, steps)]))
@@ -229,6 +230,12 @@ class ZeroLearner(Learner):
     def _add(self, parts: list[Rows], limit: int | None = None) -> None:
         self._rows = experience.joined(parts if self._rows is None else [self._rows, *parts], limit)
 
+    def _end_round(self) -> None:
+        """Record it if this stage's own games have pushed all stored ones out of the buffer."""
+        assert self._rows is not None
+        if (self.story.stages[-1].own_moves or 0) >= len(self._rows.values):
+            self.story = replace(self.story, holds=())
+
     def _begin_stage(self) -> None:
         design, defaults = self.network.config, self._defaults
         usual = {"margin_weight": defaults.margin_weight, **defaults.layers}
@@ -243,9 +250,7 @@ class ZeroLearner(Learner):
             [source.checksum for source in self.story.holds],
             digest(self._weights()),
         )
-        start = {
-            "checksum of the data": checksums if checksums[1:] else next(iter(checksums), None)
-        }
+        start = {_DATA: checksums if checksums[1:] else next(iter(checksums), None)}
         if trained == self._seeded_weights:
             return start | {"weights": None, "replay buffer": None, GENERATOR: None}
         buffer = None if self._rows is None else digest(self._rows.values)
@@ -257,7 +262,7 @@ class ZeroLearner(Learner):
         design = self.network.config.to_dict()
         settings = {"agent": self.story.learner, "seed": self.story.seed}
         settings |= design.pop("layers") | design | self.config.to_dict() | job
-        if stage.self_play and self.story.holds:  # as `train_alphazero` counts them
+        if stage.self_play and job[_DATA] is not None:  # as `train_alphazero` counts them
             settings["steps"] -= self.config.stored_steps
         if design["name"]:
             settings["outputs of the new network"] = self._first_probe

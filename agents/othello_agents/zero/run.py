@@ -33,14 +33,14 @@ def read_data(data: PathLike, **options: Any) -> Games:
     """`load_games`, except that it refuses a model's folder."""
     if isinstance(data, str | Path) and (storage.as_path(data) / MANIFEST).is_file():
         raise DataError(
-            f"{data} holds a model, and its games are only those of its evaluation. To train it"
-            " further, call AlphaZero.load(folder).learn_by_self_play(steps, out=new_folder), or"
-            " the same on MuZero. To resume a stopped run, repeat its command"
+            f"{data} holds a model, and its games are only those of its evaluation; to train the"
+            " model further, give it as start= (--start) in place of data=, or call AlphaZero.load"
+            " or MuZero.load and then learn_by_self_play"
         )
     return load_games(data, **options)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Run:
     """The arguments of `train_alphazero` or `train_muzero`."""
 
@@ -55,6 +55,7 @@ class Run:
     snapshots: bool
     workers: int | None
     executor: Executor | None
+    start: PathLike | None
 
     def train(
         self, defaults: Mapping[str, Any], given: Mapping[str, Any], *, needs_games: bool = False
@@ -69,16 +70,15 @@ class Run:
         options = {**defaults, **self._earlier_options()}
         options |= {name: value for name, value in given.items() if value is not None}
         steps, rounds = (check_int(name, options.pop(name)) for name in ("steps", "rounds"))
-        games = self.data
-        if not isinstance(games, Games | None):
-            games = read_data(games, size=self.size)
-        if games is not None and not len(games):
-            raise OthelloError("the data holds no games")
+        options |= {"seed": check_int("seed", self.seed, 0)}
+        options |= {} if self.size is None else {"size": self.size}
+        games = self._games()
         if games is not None:
             options["size"] = check_choice("board size", self.size or games.size, [games.size])
-        elif self.size is not None:
-            options["size"] = self.size
-        model = self.learner(seed=check_int("seed", self.seed, 0), **options)
+        if self.start is None:
+            model = self.learner(**options)
+        else:
+            model = self.learner.load(self.start, **options | {"stored_steps": 0})
 
         with storage.locked(self._folder):
             claim_report(self._folder, RESULTS)
@@ -114,6 +114,18 @@ class Run:
         with storage.reading(self._folder / JOB):
             options = upgrades.earlier_zero_options(job)
         return options and options | {"search": search_from_dict(options["search"])}
+
+    def _games(self) -> Games | None:
+        if self.data is None:
+            return None
+        if self.start is not None:
+            raise OthelloError(
+                "a model that is trained further takes no data; give only one of them"
+            )
+        games = self.data if isinstance(self.data, Games) else read_data(self.data, size=self.size)
+        if not len(games):
+            raise OthelloError("the data holds no games")
+        return games
 
     def _collect(self, size: int) -> Games:
         games, out = 10 if self.quick else 100, self._folder / "games"

@@ -25,6 +25,8 @@ class _ZeroFlags:
     """A very short run, to try everything out."""
     data: Path | None = None
     """Learn from these games first: anything that `othello inspect` reads."""
+    start: Path | None = None
+    """The folder of a finished run or a saved model to train further. Give another --out."""
     size: int | None = None
     """Of the board: 4, 6 or 8. By default that of the data, or else 6."""
     network: str | None = None
@@ -71,8 +73,7 @@ class _ZeroFlags:
         from othello_agents.zero.run import read_data
 
         given = asdict(self) | {"search": self.search and SELF_PLAY_SEARCHES[self.search]}
-        reading = reading_options(given.pop("skip_unfinished"), given.pop("encoding"))
-        reading["illegal"] = "skip" if given.pop("skip_illegal") else "refuse"
+        reading = reading_options(*map(given.pop, ("skip_unfinished", "encoding", "skip_illegal")))
         given["data"] = self.data and read_data(self.data, size=self.size, **reading)
         with connect(given.pop("cluster")) as executor:
             print(*train(**given, executor=executor), sep="\n\n")

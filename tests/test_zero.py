@@ -200,3 +200,11 @@ def test_the_resnet_script_compares_the_two_searches(tmp_path, monkeypatch):
     arms = json.loads((tmp_path / "results.json").read_text())["arms"]
     searches = [arm[0]["story"]["settings"].get("search") for arm in arms.values()]
     assert searches == [None, {"method": "gumbel"}]
+
+
+def test_a_muzero_run_of_format_1_resumes_though_it_has_no_checksum_of_its_games(tmp_path):
+    job = stored("alphazero-v1/run.json") | {"agent": "muzero", "stored_steps": 2}
+    job |= {"channels": job.pop("width"), "along": 2}
+    (tmp_path / "run.json").write_text(json.dumps(job))
+    train_muzero(tmp_path, quick=True, evaluate=lambda _: {}, progress=False)
+    assert MuZero.load(tmp_path).story.updates == 6

@@ -247,10 +247,10 @@ def test_the_afterstate_network_plays_by_the_real_rules(afterstate, boards):
 
 
 def test_the_afterstate_policy_turns_with_the_board(afterstate, boards):
-    upright = afterstate.evaluate(*arrays.to_bitboards(boards))
+    upright = afterstate.roots(boards, None)
     assert np.array_equal(upright.priors > 0, arrays.legal_masks(boards))
     for k in symmetry.ALL:
-        turned = afterstate.evaluate(*arrays.to_bitboards(symmetry.transform_boards(boards, k)))
+        turned = afterstate.roots(symmetry.transform_boards(boards, k), None)
         back = turned.priors[:, symmetry.destinations(6)[k]]
         np.testing.assert_allclose(back, upright.priors, atol=1e-4)
         np.testing.assert_allclose(turned.values, upright.values, atol=1e-4)
@@ -259,7 +259,7 @@ def test_the_afterstate_policy_turns_with_the_board(afterstate, boards):
 def test_the_heads_gradient_is_the_slope_of_the_cross_entropy(afterstate, boards):
     afterstate, position = afterstate.frozen(), arrays.to_bitboards(boards)
     targets = np.eye(36, dtype=np.float32)[arrays.legal_masks(boards).argmax(axis=1)]
-    errors, gradient = afterstate.evaluate(*position).priors - targets, 0 * afterstate.head_weights
+    errors, gradient = afterstate.roots(boards, None).priors - targets, 0 * afterstate.head_weights
     policy_head.add_gradient(
         afterstate.patterns.address, afterstate.rewards, *position, errors, gradient
     )
@@ -267,6 +267,30 @@ def test_the_heads_gradient_is_the_slope_of_the_cross_entropy(afterstate, boards
     for change in (step, -2 * step):
         afterstate.head_weights += change
         losses.append(
-            -np.log(afterstate.evaluate(*position).priors[targets > 0], dtype=float).sum()
+            -np.log(afterstate.roots(boards, None).priors[targets > 0], dtype=float).sum()
         )
     assert (losses[0] - losses[1]) / 2 == pytest.approx((gradient * step).sum(), rel=0.01)
+
+
+def test_the_afterstate_network_checks_what_its_kernels_get(afterstate, boards):
+    states = afterstate.roots(boards[:1], None).states
+    for call in (
+        lambda: afterstate.roots(np.ones((1, 8, 8)), None),
+        lambda: afterstate.expand(states, [99]),
+        lambda: afterstate.expand(states, []),
+        lambda: afterstate.expand(states | 1 << 40, [22]),
+    ):
+        with pytest.raises(OthelloError):
+            call()
+
+
+def test_a_script_of_two_stages_can_be_run_again(small_games, tmp_path):
+    def script():
+        model = AlphaZero(window=50, **SMALL)
+        prefill(model, small_games)
+        for name in ("first", "second"):
+            model.learn_by_self_play(4, out=tmp_path / name, **QUIET)
+        assert [len(stage.sources) for stage in model.story.stages] == [1, 0]
+        return state_of(model)
+
+    assert script() == script()

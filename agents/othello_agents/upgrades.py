@@ -165,6 +165,12 @@ def earlier_zero_options(job: Mapping[str, Any]) -> dict[str, Any]:
     return _first_zero_options(job) | {k: v for k, v in job.items() if k not in not_options}
 
 
+def zero_checksum_is_of_other_games(job: Mapping[str, Any]) -> bool:
+    """Format 1 hashed the given data even if unused, and never the games that MuZero collected."""
+    collected = job.get("agent") == "muzero" and job.get("checksum of the data") is None
+    return bool(job) and "network" not in job and (collected or not job.get("stored_steps"))
+
+
 def _first_zero_options(job: Mapping[str, Any]) -> dict[str, Any]:
     return {
         "network": _FIRST_ZERO_NETWORKS[job["agent"]],

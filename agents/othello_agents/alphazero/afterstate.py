@@ -8,12 +8,15 @@ from othello_agents.networks.patterns import policy_head, stored
 from othello_agents.networks.patterns.network import PatternNetwork, padded
 from othello_agents.networks.patterns.optimizer import PatternOptimizer, adam_step
 from othello_agents.puct import Nodes
+from othello_agents.puct.real_rules import check_actions
 from othello_agents.zero.config import NetworkConfig, TrainConfig
 from othello_agents.zero.experience import Rows
 from othello_agents.zero.network import Arrays, ZeroNetwork
-from othello_gym.engine import arrays
-from othello_gym.errors import OthelloError
+from othello_gym.board import as_boards
+from othello_gym.engine import arrays, rules
+from othello_gym.errors import OthelloError, check_choice
 from othello_gym.rewards import Reward
+from othello_gym.system.log import logger
 
 _MAX_VALUE = 0.995  # of a target, since the squashing never reaches 1
 _HEAD_SHARE = 32  # the head has so few weights that one position in this many is enough for it
@@ -39,23 +42,32 @@ class AfterstateNetwork(ZeroNetwork):
         return self
 
     def roots(self, observations: np.ndarray, masks: np.ndarray) -> Nodes:
-        return self.evaluate(*arrays.to_bitboards(observations))
+        boards, size = as_boards(observations), self.config.size
+        check_choice("board size", boards.shape[1], [size])
+        return self._evaluate(*arrays.to_bitboards(boards))
 
     def expand(self, states: np.ndarray, actions: np.ndarray) -> Nodes:
-        size = self.config.size
-        after = arrays.play(states[:, 0], states[:, 1], actions, size)
+        size, states = self.config.size, arrays.words(states)
+        if states.shape[1:] != (2,) or (states & ~rules.FULL[size]).any():
+            raise OthelloError("these are not states from this network's `roots` or `expand`")
+        own, other = states.T
+        after = arrays.play(own, other, check_actions(own, other, actions, size), size)
         own, other, moves, changed = arrays.next_turns(*after, size)
-        leaves = self.evaluate(own, other)
+        leaves = self._evaluate(own, other)
         return leaves._replace(rewards=leaves.values * (moves == 0), changed=changed)
 
-    def evaluate(self, own: np.ndarray, other: np.ndarray) -> Nodes:
-        """The priors and values of positions that are given as bitboards."""
+    def _evaluate(self, own: np.ndarray, other: np.ndarray) -> Nodes:
         priors, values = np.zeros((len(own), self.config.size**2), np.float32), np.empty(len(own))
         address = self.patterns.address
         policy_head.evaluate(address, self.head_weights, self.rewards, own, other, priors, values)
         return Nodes(np.stack([own, other], axis=1), priors, values)
 
     def new_optimizer(self, device: Any) -> "AfterstateOptimizer":
+        if str(device) not in ("auto", "cpu"):
+            from othello_agents.training import isolation  # it imports torch
+
+            isolation.find_device(device)
+            logger.warning(f"The afterstate network runs on the CPU; only torch can use {device}")
         return AfterstateOptimizer(self)
 
     def frozen(self, *, cpu: bool = True) -> Self:
@@ -114,7 +126,7 @@ class AfterstateOptimizer:
     def _fit_head(self, own: Any, other: Any, policies: np.ndarray, rate: float) -> float:
         """One update on the cross-entropy to the search's policies; returns that loss."""
         network, weights = self._network, self._network.head_weights
-        priors, gradient = network.evaluate(own, other).priors, np.zeros_like(weights)
+        priors, gradient = network._evaluate(own, other).priors, np.zeros_like(weights)
         errors = (priors - policies) / len(own)
         address = network.patterns.address
         policy_head.add_gradient(address, network.rewards, own, other, errors, gradient)

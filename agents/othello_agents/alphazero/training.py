@@ -11,6 +11,8 @@ from othello_gym.system.storage import PathLike
 
 _FULL = {"steps": 80_000, "stored_steps": 1_500, "rounds": 10}
 _QUICK = {"steps": 600, "stored_steps": 200, "games": 512, "interval": 32, "rounds": 3}
+_FULL_WITH_TORCH = _FULL | {"steps": 40_000}
+_QUICK_WITH_TORCH = _QUICK | {"simulations": 12, "games": 256, "interval": 40}
 
 
 def train_alphazero(
@@ -67,4 +69,8 @@ def train_alphazero(
         workers=workers,
         executor=executor,
     )
-    return run.train(_QUICK if quick else _FULL, plan | {"device": device})
+    if plan.get("network") in (None, "afterstate"):
+        budget = _QUICK if quick else _FULL
+    else:
+        budget = _QUICK_WITH_TORCH if quick else _FULL_WITH_TORCH
+    return run.train(budget, plan | {"device": device})

@@ -66,7 +66,7 @@ class RealRules:
         """The positions that follow observations `(n, size, size)` and legal actions `(n,)`."""
         states = as_boards(states)
         size, (own, other) = states.shape[1], arrays.to_bitboards(states)
-        after = arrays.play(own, other, _legal_actions(own, other, actions, size), size)
+        after = arrays.play(own, other, check_actions(own, other, actions, size), size)
         own, other, moves, changed = arrays.next_turns(*after, size)
         boards, masks = arrays.to_boards(own, other, size), arrays.to_masks(moves, size)
         running = moves != 0
@@ -79,7 +79,7 @@ class RealRules:
         return Nodes(boards, priors, values, np.where(running, 0, rewards), changed)
 
 
-def _legal_actions(own: np.ndarray, other: np.ndarray, actions: Any, size: int) -> np.ndarray:
+def check_actions(own: np.ndarray, other: np.ndarray, actions: Any, size: int) -> np.ndarray:
     """`actions` as int64 `(n,)`, if each is legal in its position."""
     actions = np.asarray(actions)
     if actions.shape != own.shape or (actions.size and actions.dtype.kind not in "iu"):

@@ -151,9 +151,6 @@ class Story:
         stages = tuple(map(Stage.from_dict, stored["stages"]))
         return cls(**{**stored, "holds": holds, "stages": stages})
 
-    def or_stored(self, about: Mapping[str, Any]) -> Self:
-        return self.from_dict(about["story"])
-
 
 @contextlib.contextmanager
 def commanded_by(command: str | None) -> Iterator[None]:

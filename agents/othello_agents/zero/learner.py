@@ -11,10 +11,11 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
+from othello_agents import upgrades
 from othello_agents.base import digest
 from othello_agents.networks import weights
 from othello_agents.puct import SearchOptions
-from othello_agents.training.folder import GENERATOR, RunFolder
+from othello_agents.training.folder import GENERATOR, JOB, RunFolder
 from othello_agents.training.learner import Learner, StageConfig
 from othello_agents.training.loop import State, Update
 from othello_agents.training.schedules import rate_share
@@ -31,10 +32,15 @@ from othello_gym.play.scheduling import count_workers, play_batches
 from othello_gym.system import machine, storage
 from othello_gym.system.storage import PathLike
 
-RUN_FORMAT = storage.Format("zero-run", 2)
+_RUN_FORMAT = storage.Format("zero-run", 2)
 
 _FIRST_WINDOW = 4  # iterations
 _DATA = "checksum of the data"
+
+
+def stored_job(folder: Path) -> dict[str, Any]:
+    """The settings with which a run began in this folder; empty if none did."""
+    return _RUN_FORMAT.read(folder / JOB) if (folder / JOB).exists() else {}
 
 
 class ZeroLearner(Learner):
@@ -167,6 +173,7 @@ class ZeroLearner(Learner):
             # The workers need the other cores, and so the result is the same on any number.
             with self.network.single_threaded() if stage.self_play else contextlib.nullcontext():
                 yield
+            self._end_round()  # a stage that its folder holds whole has no round left to end
         finally:
             del self._stage  # it may hold an executor, which cannot be copied or pickled
 
@@ -246,14 +253,11 @@ class ZeroLearner(Learner):
 
     def _starting_point(self) -> dict[str, Any]:
         """A new model with a seed needs no fingerprint, which would depend on torch's version."""
-        checksums, trained = (
-            [source.checksum for source in self.story.holds],
-            digest(self._weights()),
-        )
-        start = {_DATA: checksums if checksums[1:] else next(iter(checksums), None)}
-        if trained == self._seeded_weights:
-            return start | {"weights": None, "replay buffer": None, GENERATOR: None}
-        buffer = None if self._rows is None else digest(self._rows.values)
+        start: dict[str, Any] = dict.fromkeys([_DATA, "weights", "replay buffer", GENERATOR])
+        if (trained := digest(self._weights())) == self._seeded_weights:
+            checksums = [source.checksum for source in self.story.holds]
+            return start | {_DATA: checksums if checksums[1:] else next(iter(checksums), None)}
+        buffer = self._rows and digest(self._rows.actions, self._rows.values)
         generator = digest(self._rng.bit_generator.state)
         return start | {"weights": trained, "replay buffer": buffer, GENERATOR: generator}
 
@@ -262,11 +266,12 @@ class ZeroLearner(Learner):
         design = self.network.config.to_dict()
         settings = {"agent": self.story.learner, "seed": self.story.seed}
         settings |= design.pop("layers") | design | self.config.to_dict() | job
+        settings["outputs of the new network"] = self._first_probe
         if stage.self_play and job[_DATA] is not None:  # as `train_alphazero` counts them
             settings["steps"] -= self.config.stored_steps
-        if design["name"]:
-            settings["outputs of the new network"] = self._first_probe
-        return RunFolder(stage.out, RUN_FORMAT, settings)
+        if upgrades.zero_checksum_is_of_other_games(stored_job(stage.out)):
+            del settings[_DATA]
+        return RunFolder(stage.out, _RUN_FORMAT, settings)
 
     def _description(self) -> dict[str, Any]:
         design, config = self.network.config.to_dict(), self.config.to_dict()

@@ -14,13 +14,14 @@ from othello_agents.training.folder import JOB
 from othello_agents.training.learner import Evaluate
 from othello_agents.zero.agent import ZeroAgent
 from othello_agents.zero.config import search_from_dict
-from othello_agents.zero.learner import RUN_FORMAT, ZeroLearner
+from othello_agents.zero.learner import ZeroLearner, stored_job
 from othello_gym import MatchResult, collect, load_games, match, published_grid
 from othello_gym.agent_api.player import derive_seed
 from othello_gym.data.games import Games
 from othello_gym.display.markdown import code
 from othello_gym.errors import DataError, OthelloError, check_choice, check_int
 from othello_gym.play.arena import STANDARD_GAMES
+from othello_gym.play.scheduling import count_workers
 from othello_gym.system import storage
 from othello_gym.system.storage import PathLike
 
@@ -72,7 +73,7 @@ class Run:
         steps, rounds = (check_int(name, options.pop(name)) for name in ("steps", "rounds"))
         options |= {"seed": check_int("seed", self.seed, 0)}
         options |= {} if self.size is None else {"size": self.size}
-        games = self._games()
+        games, playing = self._games(), self._playing
         if games is not None:
             options["size"] = check_choice("board size", self.size or games.size, [games.size])
         if self.start is None:
@@ -91,7 +92,7 @@ class Run:
                 rounds=rounds,
                 evaluate=self.evaluate or self._curve_point,
                 snapshots=self.snapshots,
-                **self._playing,
+                **playing,
             )
             return self._report(model, {"steps": steps, "rounds": rounds})
 
@@ -102,7 +103,11 @@ class Run:
 
     @property
     def _playing(self) -> dict[str, Any]:
-        return {"progress": self.progress, "workers": self.workers, "executor": self.executor}
+        return {
+            "progress": self.progress,
+            "workers": count_workers(self.workers),
+            "executor": self.executor,
+        }
 
     @property
     def _curve_opponent(self) -> str:
@@ -110,9 +115,8 @@ class Run:
 
     def _earlier_options(self) -> dict[str, Any]:
         """A run that an earlier release began keeps the network and the defaults of that time."""
-        job = RUN_FORMAT.read(self._folder / JOB) if (self._folder / JOB).exists() else {}
         with storage.reading(self._folder / JOB):
-            options = upgrades.earlier_zero_options(job)
+            options = upgrades.earlier_zero_options(stored_job(self._folder))
         return options and options | {"search": search_from_dict(options["search"])}
 
     def _games(self) -> Games | None:

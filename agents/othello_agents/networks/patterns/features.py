@@ -14,7 +14,7 @@ from othello_gym.engine.pointers import aligned_zeros
 from othello_gym.engine.simd import CODES
 
 EDITION = 2
-"""Of the list of patterns. Stored weights name theirs, so a list never changes."""
+"""The version of the list of patterns. Stored weights name theirs, so an old list never changes."""
 BITBOARDS = 4
 """Own discs, the other side's discs, own legal moves, the other side's legal moves."""
 MAX_PATTERNS = 3 * CODES
@@ -30,20 +30,20 @@ class Features(NamedTuple):
     codes: np.ndarray
     """uint16 `[bitboard, rank, its bits, pattern]`"""
     first_rows: np.ndarray
-    """Each pattern's first table row. Its code, or that code's fold, counts on from there."""
+    """Each pattern's first table row. Its code, or its entry in `folds`, is added to that."""
     first_folds: np.ndarray
     """Where in `folds` each mirrored pattern begins. Those patterns come first."""
     folds: np.ndarray
-    """uint16: what counts in place of a code, the same for a code and its mirror image."""
+    """uint16: the row offset for each code, which is the same for a code and its mirror image."""
     patterns: int
     rows: int
 
 
-class _Kind(NamedTuple):
-    """A pattern with all its images."""
+class _Pattern(NamedTuple):
+    """A pattern in all its orientations."""
 
     powers: list[np.ndarray]
-    """Of each image, `[bitboard, square]`."""
+    """For each orientation, what a set bit adds to the code, `[bitboard, square]`."""
     fold: np.ndarray
     """The row of each code."""
 
@@ -55,7 +55,7 @@ class _Kind(NamedTuple):
 @functools.cache
 def features(size: int, edition: int) -> Features:
     """The tables with which the kernels find a position's rows."""
-    kinds = _kinds(size, edition)
+    kinds = _patterns(size, edition)
     starts = np.cumsum([0, *(kind.fold.max() + 1 for kind in kinds)])
     powers, first_rows, first_folds, folds = [], [], [], list[np.ndarray]()
     for kind, start in sorted(zip(kinds, starts, strict=False), key=lambda x: not x[0].mirrored):
@@ -77,8 +77,8 @@ def features(size: int, edition: int) -> Features:
     )
 
 
-def _kinds(size: int, edition: int) -> list[_Kind]:
-    """Lines, the edge and corner blocks; some also with moves; the disc count and the mobility."""
+def _patterns(size: int, edition: int) -> list[_Pattern]:
+    """Lines, the edge, corner blocks, a few shapes with legal moves, disc count and mobility."""
     grid, half = np.arange(size * size).reshape(size, size), size // 2
     lines = [*grid[:half], *(grid.diagonal(k) for k in range(size - 2))]
     edge = np.append(grid[0], grid[1, [1, -2]])
@@ -97,7 +97,7 @@ def _kinds(size: int, edition: int) -> list[_Kind]:
     ]
 
 
-def _shape(squares: np.ndarray, digits: tuple[int, ...], size: int) -> _Kind:
+def _shape(squares: np.ndarray, digits: tuple[int, ...], size: int) -> _Pattern:
     order, base = squares.ravel().tolist(), max(digits) + 1
     images, places = symmetry.destinations(size)[:, order].tolist(), base ** np.arange(len(order))
     powers = []
@@ -108,9 +108,11 @@ def _shape(squares: np.ndarray, digits: tuple[int, ...], size: int) -> _Kind:
     contents = np.arange(base ** len(order))[:, None] // places % base
     mirrors = [[order.index(s) for s in image] for image in images if set(image) == set(order)]
     least = np.min([contents[:, mirror] @ places for mirror in mirrors], axis=0)
-    return _Kind(powers, np.unique(least, return_inverse=True)[1])
+    return _Pattern(powers, np.unique(least, return_inverse=True)[1])
 
 
-def _count(weights: tuple[int, ...], size: int) -> _Kind:
+def _count(weights: tuple[int, ...], size: int) -> _Pattern:
     squares = size * size
-    return _Kind([np.outer(weights, np.ones(squares, int))], np.arange(max(weights) * squares + 1))
+    return _Pattern(
+        [np.outer(weights, np.ones(squares, int))], np.arange(max(weights) * squares + 1)
+    )

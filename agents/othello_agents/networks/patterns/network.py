@@ -1,4 +1,4 @@
-"""The pattern network's weights, and what Python asks of it."""
+"""The pattern network's weights, and the Python side of its kernels."""
 
 import copy
 import itertools
@@ -22,7 +22,7 @@ _PHASES = {4: 2, 6: 6, 8: 10}
 class PatternNetwork:
     """Q(s, a) by applying the rules for one move, and valuing the position that follows.
 
-    Both layers are padded to whole vectors. The added units are zero, and so they stay.
+    Both layers are padded to whole vectors. The added units stay zero.
 
     Attributes:
         table: float32 `[row, width]`. A row that no position has reached is zero.
@@ -49,7 +49,7 @@ class PatternNetwork:
         phases, weights = 1 if edition == 1 else _PHASES[size], self._starts()[-1]
         self.table = aligned_zeros((features(size, edition).rows, padded(width)), np.float32)
         self.dense = aligned_zeros((phases, weights), np.float32)
-        self._describe()
+        self._fill_record()
 
     def layers(self, dense: np.ndarray | None = None) -> dict[str, np.ndarray]:
         """Views of the dense weights, or of an array like them, `[phase, ...]` without padding."""
@@ -64,7 +64,7 @@ class PatternNetwork:
         }
 
     def randomise(self, rng: np.random.Generator) -> None:
-        """Starting weights. All phases get the same, so that they ask the same of the rows."""
+        """Starting weights. All phases get the same ones, so that their gradients agree at first."""
         layers = self.layers()
         layers["matrix"][:] = rng.normal(size=(self.width, self.hidden)) / np.sqrt(self.width)
         layers["biases"][:] = 0.1
@@ -100,21 +100,21 @@ class PatternNetwork:
         width, hidden = padded(self.width), padded(self.hidden)
         return list(itertools.accumulate([width * hidden, hidden, hidden, width, FLOATS]))
 
-    def _describe(self) -> None:
-        # The record has only addresses, and of two threads' features the cache keeps just one.
-        self._features = seen = features(self.size, self.edition)
-        held = seen._asdict() | {"table": self.table, "dense": self.dense}
+    def _fill_record(self) -> None:
+        # The record holds only addresses, so this object must keep the arrays alive.
+        self._features = lookup = features(self.size, self.edition)
+        buffers = lookup._asdict() | {"table": self.table, "dense": self.dense}
         parts = ("biases", "outputs", "linear", "offset", "per_phase")
         fields: dict[str, Any] = {
             "size": self.size,
-            "patterns": seen.patterns,
-            "mirrored": len(seen.first_folds),
+            "patterns": lookup.patterns,
+            "mirrored": len(lookup.first_folds),
             "phases": len(self.dense),
             "width": padded(self.width),
             "hidden": padded(self.hidden),
             "scale": self.scale,
             "discount": self.gamma,
-            **{name: x.ctypes.data for name, x in held.items() if isinstance(x, np.ndarray)},
+            **{name: x.ctypes.data for name, x in buffers.items() if isinstance(x, np.ndarray)},
             **dict(zip(parts, self._starts(), strict=True)),
             **asdict(self.reward),
         }

@@ -130,7 +130,7 @@ def _first_afterstate_network(tensors: Tensors) -> Tensors:
     upgraded: Tensors = {}
     for prefix in (p for p in _DQN_NETWORKS if f"{p}table.rows" in tensors):
         rows = tensors[f"{prefix}table.rows"].astype(np.float32) * _FIRST_AFTERSTATE_GAIN
-        layers = {
+        layers: Tensors = {
             "reached": np.packbits(np.ones(len(rows), np.bool_)),
             "rows": rows,
             "units": np.ones(1),

@@ -9,7 +9,7 @@ from benchmarks.memory import peak_megabytes
 from othello_agents import AlphaZero, MuZero
 
 # The learner, its network, the board size, and how many iterations are timed.
-CASES = [
+CASES: list[tuple[type[AlphaZero | MuZero], str, int, int]] = [
     (AlphaZero, "afterstate", 6, 12),
     (AlphaZero, "afterstate", 8, 6),
     (AlphaZero, "plain", 6, 3),
@@ -17,9 +17,10 @@ CASES = [
 ]
 
 
-def measure(case: tuple[type[AlphaZero | MuZero], str, int, int]) -> list[str]:
+def measure(
+    learner: type[AlphaZero | MuZero], network: str, size: int, iterations: int
+) -> list[str]:
     """Run this in a new process, so that the peak is its own."""
-    learner, network, size, iterations = case
     model = learner(network, size=size, seed=0, device="cpu")
     config, rates = model.config, []
     model.learn_by_self_play(1, progress=False)  # compiles, and fills the buffer
@@ -40,7 +41,7 @@ def speed() -> Section:
     rows = []
     for case in CASES:
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-            rows.append(pool.submit(measure, case).result())
+            rows.append(pool.submit(measure, *case).result())
     return (
         "Self-play",
         "Games per second of `learn_by_self_play` with each network's default hyperparameters,"

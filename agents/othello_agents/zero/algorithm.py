@@ -58,7 +58,7 @@ class Algorithm:
             OWN if own else check_choice("network", ours[0] if network is None else network, ours)
         )
         defaults = self.defaults[kind]
-        values = {"margin_weight": defaults.margin_weight, **defaults.layers}
+        values: dict[str, Any] = {"margin_weight": defaults.margin_weight, **defaults.layers}
         given = {name: rest.pop(name) for name in values if name in rest}
         values |= {name: value for name, value in given.items() if value is not None}
         margin_weight, layers = values.pop("margin_weight"), values

@@ -140,7 +140,8 @@ class ZeroLearner(Learner):
         for name in (name for name in fixed if changes.get(name, fixed[name]) != fixed[name]):
             raise OthelloError(f"the stored network has {name}={fixed[name]}, which cannot change")
         options |= {name: value for name, value in changes.items() if value is not None}
-        model = cls(design.build or design.network, **{"seed": story.seed} | options | fixed)
+        options = {"seed": story.seed, **options, **fixed}
+        model = cls(design.build or design.network, **options)
         state = State(about, arrays)
         if "generator" not in about and (checkpoint := model._read_checkpoint(folder)):
             state = checkpoint
@@ -264,7 +265,7 @@ class ZeroLearner(Learner):
     def _open_folder(self, stage: StageConfig, job: dict[str, Any]) -> RunFolder:
         assert stage.out is not None
         design = self.network.config.to_dict()
-        settings = {"agent": self.story.learner, "seed": self.story.seed}
+        settings: dict[str, Any] = {"agent": self.story.learner, "seed": self.story.seed}
         settings |= design.pop("layers") | design | self.config.to_dict() | job
         settings["outputs of the new network"] = self._first_probe
         if stage.self_play and job[_DATA] is not None:  # as `train_alphazero` counts them

@@ -79,7 +79,8 @@ class Run:
         if self.start is None:
             model = self.learner(**options)
         else:
-            model = self.learner.load(self.start, **options | {"stored_steps": 0})
+            options["stored_steps"] = 0
+            model = self.learner.load(self.start, **options)
 
         with storage.locked(self._folder):
             claim_report(self._folder, RESULTS)
@@ -138,7 +139,7 @@ class Run:
         )
 
     def _curve_point(self, model: ZeroLearner) -> dict[str, float]:
-        options = self._playing | {"size": model.story.size, "progress": False}
+        options: dict[str, Any] = self._playing | {"size": model.story.size, "progress": False}
         options |= {"seed": derive_seed(self.seed, len(model.history))}
         options |= {"games": 120 if self.quick else 240}
         searching, alone = (

@@ -72,7 +72,8 @@ class _ZeroFlags:
         from othello_agents.zero.config import SELF_PLAY_SEARCHES
         from othello_agents.zero.run import read_data
 
-        given = asdict(self) | {"search": self.search and SELF_PLAY_SEARCHES[self.search]}
+        given = asdict(self)
+        given["search"] = self.search and SELF_PLAY_SEARCHES[self.search]
         reading = reading_options(*map(given.pop, ("skip_unfinished", "encoding", "skip_illegal")))
         given["data"] = self.data and read_data(self.data, size=self.size, **reading)
         with connect(given.pop("cluster")) as executor:

@@ -64,7 +64,7 @@ class PatternNetwork:
         }
 
     def randomise(self, rng: np.random.Generator) -> None:
-        """Starting weights. All phases get the same ones, so that their gradients agree at first."""
+        """Starting weights. All phases get the same, so that their gradients agree at first."""
         layers = self.layers()
         layers["matrix"][:] = rng.normal(size=(self.width, self.hidden)) / np.sqrt(self.width)
         layers["biases"][:] = 0.1

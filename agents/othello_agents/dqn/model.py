@@ -4,7 +4,6 @@ The algorithm is `train` and the three methods after it.
 """
 
 import contextlib
-import functools
 import time
 import warnings
 from collections.abc import Iterable, Iterator, Mapping
@@ -112,10 +111,8 @@ class OthelloDQN(Learner, DQN):
         self.design, options = arguments.resolve(network, policy_kwargs, env, size, reward, options)
         arguments.check_hooks(self.design, type(self), OthelloDQN)
         self.width, self.hidden = options.pop("width"), options.pop("hidden")
-        self.weight_decay, self.other_moves = (
-            options.pop("weight_decay"),
-            options.pop("other_moves"),
-        )
+        self.weight_decay = options.pop("weight_decay")
+        self.other_moves = options.pop("other_moves")
         self.double, self.dueling = options.pop("double"), options.pop("dueling")
         self.prioritized = options.pop("prioritized")
 
@@ -129,9 +126,7 @@ class OthelloDQN(Learner, DQN):
         env = env or environment.default(self.design, options["buffer_size"])
         env = self._wrap_env(env, options["verbose"])
         environment.check(env, self.design)
-        super().__init__(
-            MaskedPolicy, env, policy_kwargs=dict(self.design.policy_kwargs), **options
-        )
+        super().__init__(MaskedPolicy, env, **options)
 
     # The algorithm
 
@@ -139,13 +134,12 @@ class OthelloDQN(Learner, DQN):
         """Make this many gradient updates, each on a new batch from the replay buffer."""
         self._check_buffer()
         self._update_learning_rate(self.policy.optimizer)
-        compiled, losses = isinstance(self.q_net, AfterstateNetwork), []
+        is_compiled = isinstance(self.q_net, AfterstateNetwork)
+        step, losses = self._compiled_step if is_compiled else self._gradient_step, []
         with self._recording("its buffer in train()", batch_size=batch_size):
             for _ in range(gradient_steps):
                 with self._own_randomness():
-                    losses.append(
-                        (self._compiled_step if compiled else self._gradient_step)(batch_size)
-                    )
+                    losses.append(step(batch_size))
                 self._n_updates += 1
                 self._after_updates()  # moves the target network, every `target_update_interval`
         self.logger.record("train/n_updates", self._n_updates, exclude="tensorboard")
@@ -175,10 +169,9 @@ class OthelloDQN(Learner, DQN):
         The discount is `-gamma` if the opponent acts next, `+gamma` if the opponent must pass, and
         0 at the end of a game. The maximum runs over legal moves.
         """
-        next_values = self.q_net_target(batch.next_observations, batch.next_masks)
-        choosing = (
-            self.q_net(batch.next_observations, batch.next_masks) if self.double else next_values
-        )
+        next_position = batch.next_observations, batch.next_masks
+        next_values = self.q_net_target(*next_position)
+        choosing = self.q_net(*next_position) if self.double else next_values
         best = next_values.gather(1, choosing.argmax(dim=1, keepdim=True))[:, 0]
         return batch.rewards + torch.where(batch.discounts != 0, batch.discounts * best, 0)
 
@@ -198,10 +191,11 @@ class OthelloDQN(Learner, DQN):
 
     def _compiled_step(self, batch_size: int) -> float:
         """`_gradient_step` for the afterstate network, whose kernels do all of it in one pass."""
-        newest = TargetBatch.first(self._newest_positions(), batch_size)
-        rows = sample_rows(self.replay_buffer, batch_size - len(newest.targets), self._rng)
-        sampled = self.q_net_target.targets_after(rows, self.other_moves, self._rng)
-        loss = self.q_net.fit(newest.join(sampled), self.policy.optimizer, self.max_grad_norm)
+        batch = TargetBatch.first(self._newest_positions(), batch_size)
+        if missing := batch_size - len(batch.targets):
+            rows = sample_rows(self.replay_buffer, missing, self._rng)
+            batch = batch.join(self.q_net_target.targets_after(rows, self.other_moves, self._rng))
+        loss = self.q_net.fit(batch, self.policy.optimizer, self.max_grad_norm)
         if not np.isfinite(loss):
             raise diverged("the loss is", self._n_updates + 1)
         return loss
@@ -235,9 +229,8 @@ class OthelloDQN(Learner, DQN):
         """Legal actions: those of `as_agent()` if `deterministic`, and else epsilon-greedy ones."""
         actions, state = self.policy.predict(observation, state, episode_start, deterministic)
         if not deterministic:
-            random = self._random_actions(
-                np.reshape(observation, (-1, *self.replay_buffer.obs_shape))
-            )
+            boards = np.reshape(observation, (-1, *self.replay_buffer.obs_shape))
+            random = self._random_actions(boards)
             explores = self._rng.random(actions.shape) < self.exploration_rate
             actions = np.where(explores, random.reshape(actions.shape), actions)
         return actions, state
@@ -288,9 +281,7 @@ class OthelloDQN(Learner, DQN):
         return self._logger if hasattr(self, "_logger") else self._logger_for(None)
 
     def _setup_model(self) -> None:
-        self.policy_class = functools.partial(
-            MaskedPolicy, design=self.design, weight_decay=self.weight_decay
-        )  # type: ignore[assignment]
+        self.policy_kwargs = {"design": self.design, "weight_decay": self.weight_decay}
         # Naming the class keeps Stable-Baselines3 from choosing its n-step buffer for one player.
         self.replay_buffer_class = (
             PrioritizedBuffer if self.prioritized else self.replay_buffer_class or ReplayBuffer
@@ -300,6 +291,7 @@ class OthelloDQN(Learner, DQN):
             # Our target's interval counts no environment steps, and our sampling does the n steps.
             warnings.filterwarnings("ignore", "The number of environments used is|`n_steps=")
             super()._setup_model()
+        self.policy_kwargs = dict(self.design.policy_kwargs)
         name = self.design.name or self.design.network
         if self.design.network not in BUILT_IN:
             name = f"{sum(part.numel() for part in self.q_net.parameters()):,}-weight {name}"
@@ -411,7 +403,7 @@ class OthelloDQN(Learner, DQN):
             self._check_self_play()
         else:
             self._check_buffer()
-        if stage.out is not None and not self.story.stages:
+        if stage.out is not None and self.design.edition and not self.story.stages:
             self._adopt(upgrades.earlier_dqn_defaults(saving.job_in(stage.out)))
         self._stage = stage
         try:
@@ -423,16 +415,10 @@ class OthelloDQN(Learner, DQN):
     def _adopt(self, earlier_defaults: Mapping[str, Any]) -> None:
         """A new model resumes a run with the defaults that the run began with."""
         defaults = self.design.defaults()
-        kept = {
-            k: v
-            for k, v in earlier_defaults.items()
-            if k not in defaults or getattr(self, k) == defaults[k]
-        }
-        if kept:
-            vars(self).update({k: v for k, v in kept.items() if k in defaults})
-            self.design = replace(
-                self.design, **{k: v for k, v in kept.items() if hasattr(self.design, k)}
-            )
+        unset = {name for name, default in defaults.items() if getattr(self, name, None) == default}
+        if "edition" in earlier_defaults:
+            vars(self).update({k: v for k, v in earlier_defaults.items() if k in unset})
+            self.design = replace(self.design, edition=earlier_defaults["edition"])
             self._setup_model()
 
     def _begin_stage(self) -> None:
@@ -463,10 +449,8 @@ class OthelloDQN(Learner, DQN):
                 self._boards = CompiledSelfPlay(self.q_net_target.compiled, self.n_envs, self._rng)
             else:
                 checked = None if self._default_env else self.design
-                self._boards, self._last_obs = (
-                    EnvironmentSelfPlay(self.env, self.predict, checked, self._rng),
-                    None,
-                )
+                self._boards = EnvironmentSelfPlay(self.env, self.predict, checked, self._rng)
+                self._last_obs = None  # so that `learn` resets the environment
         self.exploration_rate = exploration_rate
         rows, infos = self._boards.step(exploration_rate)
         buffers.add(self.replay_buffer, rows, infos)
@@ -494,14 +478,10 @@ class OthelloDQN(Learner, DQN):
         self.exploration_schedule = lambda _: self.exploration_final_eps
 
     def _logger_for(self, name: str | None) -> Logger:
-        if not hasattr(self, "_logger") or (
-            name not in (None, *self._loggers) and not self._custom_logger
-        ):
-            self._loggers[name or "DQN"] = tensorboard_logger(
-                self.tensorboard_log, name or "DQN", self.verbose
-            )
-        if not self._custom_logger and (name or "DQN") in self._loggers:
-            self._logger = self._loggers[name or "DQN"]
+        is_new_run = not hasattr(self, "_logger") or name not in (None, self._run_name)
+        if is_new_run and not self._custom_logger:
+            self._run_name = name or "DQN"
+            self._logger = tensorboard_logger(self.tensorboard_log, self._run_name, self.verbose)
         return self._logger
 
     def _weights(self) -> dict[str, np.ndarray]:
@@ -553,12 +533,14 @@ class OthelloDQN(Learner, DQN):
         self.as_agent().save(folder)
 
     def _write_checkpoint(self, folder: Path) -> None:
-        changes = self.prioritized or (self._stage is not None and self._stage.self_play)
-        saving.write_checkpoint(folder, self._state(), self.save_replay_buffer if changes else None)
+        save_buffer = self.save_replay_buffer if self._buffer_changes() else None
+        saving.write_checkpoint(folder, self._state(), save_buffer)
 
     def _read_checkpoint(self, folder: Path) -> State | None:
-        changes = self.prioritized or (self._stage is not None and self._stage.self_play)
-        return saving.read_checkpoint(folder, with_buffer=changes)
+        return saving.read_checkpoint(folder, with_buffer=self._buffer_changes())
+
+    def _buffer_changes(self) -> bool:
+        return self.prioritized or (self._stage is not None and self._stage.self_play)
 
     # Saving and loading, without a pickle
 

@@ -39,9 +39,7 @@ class MaskedPolicy(DQNPolicy):
     q_net: Any
     q_net_target: Any
 
-    def __init__(
-        self, *spaces_and_schedule: Any, design: NetworkConfig, weight_decay: float, **_: Any
-    ):
+    def __init__(self, *spaces_and_schedule: Any, design: NetworkConfig, weight_decay: float):
         self.design, self.weight_decay = design, weight_decay
         super().__init__(*spaces_and_schedule)
 

@@ -44,6 +44,8 @@ class Learner(Trainable):
     """
 
     tensorboard_log: Any = None
+    _log: Any = None
+    _run_name: str | None = None
 
     def learn_offline(
         self,
@@ -69,7 +71,8 @@ class Learner(Trainable):
                 The figures that it returns go into `history` and the log.
             progress: whether to show a progress bar.
             snapshots: whether to keep each round's agent in `out`, for `rating_curve`.
-            tb_log_name: the name of the run in `tensorboard_log`; by default the class's name.
+            tb_log_name: the name of the run in `tensorboard_log`; by default that of the last call,
+                or else the algorithm's.
 
         Returns:
             The model itself.
@@ -156,14 +159,12 @@ class Learner(Trainable):
 
     def _logger_for(self, name: str | None) -> Any:
         """Later stages log to the same run, unless they give another name."""
-        name = name or type(self).__name__
-        if self.tensorboard_log is not None and name not in self._loggers:
-            self._loggers[name] = tensorboard_logger(self.tensorboard_log, name)
-        return self._loggers.get(name)
-
-    @functools.cached_property
-    def _loggers(self) -> dict[str, Any]:
-        return {}
+        if self.tensorboard_log is not None and (
+            self._log is None or name not in (None, self._run_name)
+        ):
+            self._run_name = name or type(self).__name__
+            self._log = tensorboard_logger(self.tensorboard_log, self._run_name)
+        return self._log
 
     @functools.cached_property
     def _starts(self) -> StartingPoints:

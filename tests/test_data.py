@@ -11,7 +11,7 @@ import othello_gym
 from helpers import DATA, OTHELLO, slow_play, started, wait_until
 from othello_gym import DataError, Games, OthelloError, load_games, save_games, transitions
 from othello_gym.data import folder as data_folder
-from othello_gym.system import machine
+from othello_gym.system import machine, storage
 
 PAIRINGS = [("mcts:5", "random"), ("greedy", "mcts:5")]
 
@@ -207,3 +207,9 @@ def test_paths_may_begin_with_a_tilde(tmp_path, games, monkeypatch):
         write(games[:2], name)
         assert np.array_equal(load_games(stored).moves, games.moves[:2])
     assert [path.name for path in tmp_path.iterdir()] == ["home"]
+
+
+def test_arrays_are_read_from_an_open_file(tmp_path):
+    storage.write_arrays(tmp_path / "a.npz", {"a": np.arange(3)})
+    with (tmp_path / "a.npz").open("rb") as file:
+        assert storage.read_arrays(file)["a"].tolist() == [0, 1, 2]

@@ -142,7 +142,7 @@ def _check_opcodes(content: bytes) -> None:
 
 
 def loads(content: bytes) -> Any:
-    """Unpickle safely. Numpy arrays become `Array`s, and numpy scalars become Python numbers."""
+    """Unpickle safely. A numpy array becomes an `Array`, and a numpy scalar a Python number."""
     try:
         _check_opcodes(content)
         return _Unpickler(io.BytesIO(content)).load()

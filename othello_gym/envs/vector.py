@@ -30,7 +30,7 @@ class OthelloVectorEnv(VectorEnv[np.ndarray, np.ndarray, np.ndarray]):
 
     Args:
         num_envs: the number of boards.
-        autoreset_mode: one of Gymnasium's `AutoresetMode`s, or its value such as "SameStep".
+        autoreset_mode: a member of the enum `AutoresetMode`, or its value such as "SameStep".
         max_episode_steps: truncate an episode after so many steps; None or -1 for no limit.
     """
 

@@ -13,7 +13,7 @@ import zlib
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 
@@ -228,10 +228,11 @@ def write_arrays(path: PathLike, named: Mapping[str, Any], *, compress: bool = T
     write_bytes(path, buffer.getvalue())
 
 
-def read_arrays(path: PathLike, max_bytes: float = MAX_BYTES) -> dict[str, np.ndarray]:
-    """Read the arrays of an .npz file, by name."""
-    path = as_path(path)
-    with reading(path), zipfile.ZipFile(path) as archive:
+def read_arrays(file: PathLike | IO[bytes], max_bytes: float = MAX_BYTES) -> dict[str, np.ndarray]:
+    """Read the arrays of an .npz file, by name. The file may be a path or already open."""
+    source = as_path(file) if isinstance(file, str | os.PathLike) else file
+    path = source if isinstance(source, Path) else "the file"
+    with reading(path), zipfile.ZipFile(source) as archive:
         if sum(member.file_size for member in archive.infolist()) > max_bytes:
             raise DataError(f"{path} unpacks to more than the limit of {max_bytes:,} bytes")
         return {

@@ -3,7 +3,7 @@
 from othello_agents.base import digest
 from othello_agents.networks.ntuple import SIZE, load_weights, shipped_weights
 from othello_agents.ntuple import files
-from othello_agents.search.alphabeta.searching import SearchingAgent
+from othello_agents.search.alphabeta.base import SearchingAgent
 from othello_agents.search.evaluation import Evaluation
 from othello_gym.errors import check_int
 from othello_gym.system.storage import PathLike
@@ -18,9 +18,9 @@ class NTupleAgent(SearchingAgent):
     """A learned pattern evaluation for 6x6, searched with alpha-beta.
 
     Args:
-        depth: how many moves it looks ahead; passes do not count. Near the end it looks up to
+        depth: How many moves it looks ahead; passes do not count. Near the end it looks up to
             six moves further if that reaches the end: depth 6 plays the last 12 squares exactly.
-        path: a folder from `othello train ntuple`; by default the shipped weights.
+        path: A folder from `othello train ntuple`; by default the shipped weights.
     """
 
     size = SIZE

@@ -1,4 +1,4 @@
-"""The last few moves, where a table and sorted moves cost more than they save."""
+"""The last five empty squares, where a table and move sorting cost more than they save."""
 
 import numpy as np
 

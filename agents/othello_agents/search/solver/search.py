@@ -1,7 +1,7 @@
-"""The search that proves whether a position is worth at least some target.
+"""The solver's null-window search: is a position worth at least some target?
 
-All threads search the same tree. Each leaves for last a move that another is busy with, and by
-then finds its result in the shared table (after Weill's ABDADA, 1996).
+All threads search the same tree. Each postpones a move that another thread is searching, and later
+finds its result in the shared table (after Weill's ABDADA, 1996).
 """
 
 from typing import Any
@@ -16,22 +16,24 @@ from othello_agents.search.solver.endgame import WORST, finish
 from othello_agents.search.solver.stability import stable_discs
 from othello_gym.engine import rules
 from othello_gym.engine.bits import count, lowest, prefetch
-from othello_gym.engine.compiler import inline, kernel
-from othello_gym.engine.pointers import array_at
+from othello_gym.engine.compiler import inline
+from othello_gym.engine.pointers import array_at, call
 
 WORKER = np.dtype(
     [
         ("size", np.int64),
-        ("table", np.int64),  # an address, as are the next four
-        ("busy", np.int64),  # fingerprints of the positions that threads are working on
+        ("node", np.int64),  # the address of `node`, as the next five are addresses
+        ("table", np.int64),
+        ("busy", np.int64),  # hashes of the positions that threads are working on
         ("searcher", np.int64),  # orders the moves; 0 on a board for which none is shipped
         ("children", np.int64),  # this thread's move lists, one for each number of empty squares
-        ("stop", np.int64),  # a flag, set from outside
+        ("stop", np.int64),  # a flag that ends the search
         ("entries", np.int64),
         ("evaluate_from", np.int64),  # the fewest empty squares for which the searcher is asked
         ("look_ahead_from", np.int64),  # and for which it looks ahead
         ("per_reply", np.int64),  # what a reply left to the opponent costs a move, in UNITs
         ("nodes", np.int64),
+        ("max_nodes", np.int64),  # the search sets the stop flag beyond this count
     ]
 )
 CHILD = np.dtype([(name, np.int64) for name in ("own", "other", "action", "cost")])
@@ -42,19 +44,29 @@ BUSY_SLOTS = 2**12
 # The fewest empty squares from which each technique repays its cost.
 _SORT_FROM = 6
 _TABLE_FROM = 8
-_PEEK_FROM = 11  # look the children up before searching any
+_LOOK_UP_CHILDREN_FROM = 11  # enhanced transposition cut-offs
 _SHARE_FROM = 13
 
 _DEFERRED = 2**40  # added to a cost; above every other
 
 
-@kernel
+@inline
+def worker_at(address: int) -> Any:
+    return array_at(address, 1, WORKER)[0]
+
+
+@inline
 def prove(address: int, own: int, other: int, target: int) -> int:
     """A bound on the value for `own`: a lower one if it is at least `target`, else an upper one.
 
-    `address` is that of a `WORKER`. Once its stop flag is set the result means nothing.
+    `address` is that of a `WORKER`. Once its stop flag is set the result is meaningless.
     """
-    worker = array_at(address, 1, WORKER)[0]
+    return call(worker_at(address).node, (address, own, other, target), np.int64)
+
+
+def node(address: int, own: int, other: int, target: int) -> int:
+    """The body of `prove`. Callers go through its address, so that it is compiled only once."""
+    worker = worker_at(address)
     size = worker.size
     empties = count(rules.empty_squares(own, other, size))
     if empties < _SORT_FROM:
@@ -76,10 +88,10 @@ def prove(address: int, own: int, other: int, target: int) -> int:
         lower, upper, proven = transposition.look_up(table, own, other)
         if lower >= target or upper < target:
             return lower if lower >= target else upper
-    room = worker.children + empties * MAX_MOVES * _CHILD_BYTES
-    children = array_at(room, count(moves), CHILD)
+    children_address = worker.children + empties * MAX_MOVES * _CHILD_BYTES
+    children = array_at(children_address, count(moves), CHILD)
     _list_children(children, table, own, other, moves, empties, size)
-    if empties >= _PEEK_FROM:
+    if empties >= _LOOK_UP_CHILDREN_FROM:
         for child in children:
             known = -transposition.look_up(table, child.own, child.other)[1]
             if known >= target:
@@ -90,19 +102,21 @@ def prove(address: int, own: int, other: int, target: int) -> int:
             child.cost = -INFINITY if is_proven else _cost(worker, child, empties, target)
 
     busy, stop = array_at(worker.busy, BUSY_SLOTS, np.int64), array_at(worker.stop, 1, np.int64)
+    if worker.nodes > worker.max_nodes:
+        stop[0] = 1
     best, searched = WORST, 0
     while searched < len(children) and best < target:
         child = _take_cheapest(children, searched)
         shared = empties >= _SHARE_FROM and searched > 0
-        mark = transposition.fingerprint(child.own, child.other) if shared else 0
+        key = transposition.position_hash(child.own, child.other) if shared else 0
         if shared:
-            if busy[mark % BUSY_SLOTS] == mark and child.cost < _DEFERRED // 2:
+            if busy[key % BUSY_SLOTS] == key and child.cost < _DEFERRED // 2:
                 child.cost += _DEFERRED
                 continue
-            busy[mark % BUSY_SLOTS] = mark
+            busy[key % BUSY_SLOTS] = key
         best = max(best, -prove(address, child.own, child.other, 1 - target))
         if shared:
-            busy[mark % BUSY_SLOTS] = 0
+            busy[key % BUSY_SLOTS] = 0
         if stop[0]:
             return 0
         searched += 1
@@ -125,12 +139,12 @@ def _list_children(
         child.other, child.own = rules.place(own, other, move, size)
         child.action, child.cost = lowest(move), 0
         if empties > _TABLE_FROM:
-            prefetch(table, transposition.pair_of(table, child.own, child.other))
+            prefetch(table, transposition.bucket_of(table, child.own, child.other))
 
 
 @inline
 def _cost(worker: Any, child: Any, empties: int, target: int) -> int:
-    """Lower for moves that are likely to reach the target, and quick to prove."""
+    """The sort key: lower for moves that are likely to reach the target and quick to prove."""
     size = worker.size
     replies = rules.legal_moves(child.own, child.other, size)
     mobility = count(replies) + count(replies & rules.CORNERS[size])

@@ -1,4 +1,4 @@
-"""From proofs of single bounds to exact values, best moves and best lines."""
+"""Exact values, best moves and best lines of single positions, on all cores."""
 
 import functools
 import threading
@@ -9,11 +9,11 @@ import numpy as np
 
 from othello_agents.networks.ntuple import UNIT
 from othello_agents.search.midgame import SQUARES
-from othello_agents.search.solver import exact, search
+from othello_agents.search.solver import exact
 from othello_agents.search.solver.workspace import Workspace
-from othello_agents.search.waiting import run_until_stopped
+from othello_agents.search.threads import run_interruptibly
 from othello_gym.board import Board
-from othello_gym.engine import arrays, symmetry
+from othello_gym.engine import symmetry
 from othello_gym.errors import OthelloError
 from othello_gym.play.scheduling import count_workers
 
@@ -23,7 +23,7 @@ _THREADS_FROM = 15  # empty squares; smaller searches end before a thread has st
 
 
 class Solution(NamedTuple):
-    """What perfect play by both sides brings."""
+    """The result of perfect play by both sides."""
 
     value: int
     """The final lead in discs of the player to act, with empty squares to the winner."""
@@ -32,13 +32,16 @@ class Solution(NamedTuple):
 
 
 def solve(observation: Any, *, force: bool = False, workers: int | None = None) -> Solution:
-    """The exact value and a best move of an observation or a `Board`.
-
-    If the player to act has to pass, the value is still theirs, and the action is None.
+    """Find the exact value and a best move of a position.
 
     Args:
-        force: go on with an 8x8 position of more than 24 empty squares, however long it takes.
-        workers: threads; by default one for each core.
+        observation: A `Board`, or an array `(size, size)` with +1 for the player to act.
+        force: Solve an 8x8 position with more than 24 empty squares, however long it takes.
+        workers: The number of threads; by default one for each core.
+
+    Returns:
+        The solution. If the player to act has to pass, the value is still theirs, and the action
+        is None.
     """
     board = observation if isinstance(observation, Board) else Board.from_array(observation, 0)
     solution = Solver.for_board(board, force=force, workers=workers).solve(board)
@@ -47,30 +50,33 @@ def solve(observation: Any, *, force: bool = False, workers: int | None = None) 
 
 
 def empties(board: Board) -> int:
+    """The number of empty squares."""
     return board.size**2 - sum(board.discs)
 
 
 def check_reach(board: Board, force: bool) -> None:
-    """Refuse a position that would take from minutes to for ever."""
+    """Raise an `OthelloError` for a position that would take minutes or longer to solve."""
     if board.size == 8 and empties(board) > MAX_EMPTIES_ON_8X8 and not force and board.legal_moves:
         raise OthelloError(
             f"this 8x8 position has {empties(board)} empty squares, and past"
-            f" {MAX_EMPTIES_ON_8X8} each one about triples the time; use force to go on"
+            f" {MAX_EMPTIES_ON_8X8} each one about triples the time; use force to solve it anyway"
         )
 
 
 class Solver:
-    """Solves positions of one size, and remembers what it proved. One thread calls it at a time.
+    """Solves positions of one size, and keeps its table between calls. It is not thread-safe.
 
     Args:
-        max_empties: of the positions to come; it only sizes the table.
+        size: The board size.
+        max_empties: The most empty squares of the positions to solve. It only sizes the table.
+        workers: The number of threads; by default one for each core.
     """
 
     def __init__(self, size: int, max_empties: int, *, workers: int | None = None) -> None:
         self.report: Callable[[int], None] = lambda nodes: None
-        """Called now and then in a long proof, with the positions searched since the last call."""
+        """Called regularly in a long search, with the positions searched since the last call."""
         self._reported = 0
-        self._space = Workspace(size, max_empties, count_workers(workers))
+        self._workspace = Workspace(size, max_empties, count_workers(workers))
 
     @classmethod
     def for_board(
@@ -83,7 +89,7 @@ class Solver:
     @property
     def nodes(self) -> int:
         """The positions searched so far, not counting those of the last five moves."""
-        return self._space.nodes
+        return self._workspace.nodes
 
     def solve(self, board: Board, value: int | None = None) -> Solution:
         """The value and a best move. Knowing the `value` already halves the work."""
@@ -92,20 +98,22 @@ class Solver:
         (first, guess), *others = self._guesses(board).items()
         if value is not None:
             *tested, last = first, *(action for action, _ in others)
-            best = (action for action in tested if self._bound(board, action, value) >= value)
+            best = (
+                a for a in tested if self._move_value(board, a, value, value - 2, value) >= value
+            )
             return Solution(value, next(best, last))
-        solution = Solution(self._exact(board, first, guess), first)
+        solution = Solution(self._move_value(board, first, guess), first)
         for action, _ in others:
-            bound = self._bound(board, action, solution.value + 2)
-            if bound > solution.value:
-                solution = Solution(self._exact(board, action, bound, lower=bound), action)
+            value = self._move_value(board, action, solution.value, alpha=solution.value)
+            if value > solution.value:
+                solution = Solution(value, action)
         return solution
 
     def move_values(self, board: Board) -> dict[int, int]:
         """The exact value of each legal action for its mover."""
         guesses = self._guesses(board)
-        values = {action: self._exact(board, action, guess) for action, guess in guesses.items()}
-        return {action: values[twin] for action, twin in _first_twins(board).items()}
+        values = {a: self._move_value(board, a, guess) for a, guess in guesses.items()}
+        return {action: values[same] for action, same in _symmetric_representatives(board).items()}
 
     def best_line(self, board: Board, solution: Solution) -> list[int]:
         """The actions of a perfect game from a solved position to the end."""
@@ -119,38 +127,31 @@ class Solver:
     def _guesses(self, board: Board) -> dict[int, int]:
         """Estimated values, best first, of the actions that differ by more than a symmetry."""
         values = np.zeros(SQUARES, np.int32)
-        exact.guess_values(self._space.addresses[0], *board.bitboards, values)
-        ranked = sorted(set(_first_twins(board).values()), key=lambda a: (-values[a], a))
+        exact.guess_values(self._workspace.addresses[0], *board.bitboards, values)
+        ranked = sorted(
+            set(_symmetric_representatives(board).values()), key=lambda a: (-values[a], a)
+        )
         return {action: 2 * round(values[action] / (2 * UNIT)) for action in ranked}
 
-    def _exact(self, board: Board, action: int, guess: int, lower: int | None = None) -> int:
-        """Close in on an action's value from a guess (Plaat's MTD(f)). All values are even."""
-        upper = board.size**2
-        lower = -upper if lower is None else lower
-        while lower < upper:
-            target = min(max(guess, lower + 2), upper)
-            guess = self._bound(board, action, target)
-            lower, upper = (guess, upper) if guess >= target else (lower, guess)
-        return lower
-
-    def _bound(self, board: Board, action: int, target: int) -> int:
-        """`search.prove` of an action's value for its mover."""
-        before = arrays.to_bitboards(board.to_array()[None])
-        (moved,), (waiting,) = arrays.play(*before, [action], board.size)
-        addresses, stop = self._space.addresses, self._space.stop
+    def _move_value(
+        self, board: Board, action: int, guess: int, alpha: int = -SQUARES, beta: int = SQUARES
+    ) -> int:
+        """`exact.move_value` on all threads. The first to finish stops the others."""
+        addresses, stop = self._workspace.addresses, self._workspace.stop
+        arguments = (*board.bitboards, action, guess, alpha, beta)
         if empties(board) < _THREADS_FROM:
-            return -search.prove(addresses[0], waiting, moved, 1 - target)
+            return exact.move_value(addresses[0], *arguments)
         results, finishing = list[int](), threading.Lock()
 
         def work(address: int) -> None:
-            bound = search.prove(address, waiting, moved, 1 - target)
+            value = exact.move_value(address, *arguments)
             with finishing:
                 if not stop[0]:
-                    results.append(-bound)
+                    results.append(value)
                 stop[0] = 1
 
         jobs = [functools.partial(work, address) for address in addresses]
-        run_until_stopped(jobs, [stop], waking=self._report)
+        run_interruptibly(jobs, [stop], poll=self._report)
         return results[0]
 
     def _report(self) -> None:
@@ -158,8 +159,8 @@ class Solver:
         self.report(self._reported - earlier)
 
 
-def _first_twins(board: Board) -> dict[int, int]:
-    """For each legal action, the lowest one that a symmetry of the position makes its equal."""
+def _symmetric_representatives(board: Board) -> dict[int, int]:
+    """For each legal action, the lowest action that is equivalent by a symmetry of the position."""
     cells, size = board.to_array(), board.size
-    same = [k for k in symmetry.ALL if np.array_equal(symmetry.transform_boards(cells, k), cells)]
-    return {a: int(symmetry.destinations(size)[same, a].min()) for a in board.legal_moves}
+    kept = [k for k in symmetry.ALL if np.array_equal(symmetry.transform_boards(cells, k), cells)]
+    return {a: int(symmetry.destinations(size)[kept, a].min()) for a in board.legal_moves}

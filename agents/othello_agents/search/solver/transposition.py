@@ -1,7 +1,7 @@
-"""A bounded table of proven bounds, which threads share without locks.
+"""The solver's transposition table, which threads share without locks.
 
-An entry stores its whole position, XORed with its data (Hyatt and Mann, 2002). One that two
-threads tore apart therefore matches no position, and is a miss rather than a wrong value.
+An entry stores its whole position, XORed with its data (Hyatt and Mann, 2002). If two threads
+write it at once, it then matches no position, and gives a miss rather than a wrong value.
 """
 
 from typing import Any
@@ -15,45 +15,45 @@ from othello_gym.engine.pointers import aligned_zeros
 ENTRY = np.dtype([(name, np.int64) for name in ("own", "other", "data", "empties")])
 NO_ACTION = 64
 
-_WIDEST = 64  # no lead is greater
+_MAX_LEAD = 64
 _MIX_OWN = 0x9E3779B97F4A7C15 - 2**64
 _MIX_OTHER = 0xC2B2AE3D27D4EB4F - 2**64
 
 
 def allocate(entries: int) -> np.ndarray:
-    """A table of a power of two of entries, each pair of which fills one cache line."""
+    """An empty table. `entries` is a power of two; each bucket of two fills one cache line."""
     return aligned_zeros(entries, ENTRY)
 
 
 @inline
-def fingerprint(own: int, other: int) -> int:
+def position_hash(own: int, other: int) -> int:
     """32 well-mixed bits of a position."""
     mixed = wrapping_add(own * _MIX_OWN, (other ^ shift_down(other, 29)) * _MIX_OTHER)
     return shift_down((mixed ^ shift_down(mixed, 32)) * _MIX_OWN, 32)
 
 
 @inline
-def pair_of(table: Any, own: int, other: int) -> int:
-    """The first of the two entries in which a position may lie."""
-    return fingerprint(own, other) & (len(table) - 2)
+def bucket_of(table: Any, own: int, other: int) -> int:
+    """The index of the first of the two entries that may hold a position."""
+    return position_hash(own, other) & (len(table) - 2)
 
 
 @inline
 def look_up(table: Any, own: int, other: int) -> tuple[int, int, int]:
     """The lower and upper bound of a position's value, and the action that proved the lower."""
-    first = pair_of(table, own, other)
+    first = bucket_of(table, own, other)
     for index in range(first, first + 2):
         entry = table[index]
         data = entry.data
         if entry.own ^ data == own and entry.other ^ data == other:
-            return (data & 0xFF) - _WIDEST, (data >> 8 & 0xFF) - _WIDEST, data >> 16
-    return -_WIDEST, _WIDEST, NO_ACTION
+            return (data & 0xFF) - _MAX_LEAD, (data >> 8 & 0xFF) - _MAX_LEAD, data >> 16
+    return -_MAX_LEAD, _MAX_LEAD, NO_ACTION
 
 
 @inline
 def store(table: Any, own: int, other: int, empties: int, bounds: tuple[int, int, int]) -> None:
-    """Keep what `look_up` will return, in place of the entry that was cheaper to prove."""
-    index = pair_of(table, own, other)
+    """Store what `look_up` will return, replacing the entry that was cheaper to prove."""
+    index = bucket_of(table, own, other)
     first, second = table[index], table[index + 1]
     if not _holds(first, own, other):
         if _holds(second, own, other) or first.empties > empties:
@@ -61,7 +61,7 @@ def store(table: Any, own: int, other: int, empties: int, bounds: tuple[int, int
         else:
             table[index + 1] = first
     lower, upper, action = bounds
-    data = (lower + _WIDEST) | (upper + _WIDEST) << 8 | action << 16
+    data = (lower + _MAX_LEAD) | (upper + _MAX_LEAD) << 8 | action << 16
     entry = table[index]
     entry.own, entry.other, entry.data, entry.empties = own ^ data, other ^ data, data, empties
 

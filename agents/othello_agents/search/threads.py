@@ -1,37 +1,35 @@
-"""Long compiled calls, which Ctrl-C cannot reach, run in threads while the caller only waits."""
+"""Run long compiled calls in threads, because Ctrl-C cannot interrupt them in the main thread."""
 
-import math
-import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 
 import numpy as np
 
-_SECONDS_AWAKE = 0.1
+_POLL_SECONDS = 0.1
 
 
-def run_until_stopped(
+def run_interruptibly(
     jobs: Sequence[Callable[[], object]],
     stops: Sequence[np.ndarray],
     *,
-    seconds: float = math.inf,
-    waking: Callable[[], None] = lambda: None,
+    poll: Callable[[], None] = lambda: None,
 ) -> None:
-    """Run the jobs side by side. After `seconds`, or on an error, set the flags that end them.
+    """Run jobs in parallel threads, and wait for them.
 
     Args:
-        waking: called now and then in the meantime. It may raise.
+        jobs: One for each thread.
+        stops: Arrays of one flag. On Ctrl-C or an error they are set, which must end the jobs.
+        poll: Called regularly while waiting. It may raise.
     """
-    deadline = time.monotonic() + seconds
     try:
         with ThreadPoolExecutor(len(jobs)) as pool:
             try:
                 running = [pool.submit(job) for job in jobs]
-                while (left := deadline - time.monotonic()) > 0:
-                    done, pending = wait(running, min(left, _SECONDS_AWAKE), FIRST_EXCEPTION)
+                while True:
+                    done, pending = wait(running, _POLL_SECONDS, FIRST_EXCEPTION)
                     if not pending or any(job.exception() for job in done):
                         break
-                    waking()
+                    poll()
             finally:
                 for stop in stops:
                     stop[0] = 1

@@ -1,4 +1,6 @@
+import itertools
 import pickle
+import time
 
 import gymnasium as gym
 import numpy as np
@@ -6,8 +8,10 @@ import pytest
 
 from helpers import python, slow_play, slow_value
 from othello_agents import OthelloDQN, solve, solve_batch
+from othello_agents.search.alphabeta.clock import GameClock
 from othello_agents.search.alphabeta.openings import find_openings
 from othello_gym import Board, OthelloError, check_agent, collect, make_agent, match
+from othello_gym.agent_api.player import Player
 from othello_gym.play.openings import Openings
 
 
@@ -69,6 +73,76 @@ def test_a_time_limit_ends_a_search_that_would_take_days():
     assert len(set(values(agent, board))) > 1
     (late,) = boards_after(54, 8, 1)
     assert values(make_agent("alphabeta,seconds=60"), late).max() == solve(late).value
+
+
+@pytest.mark.parametrize(("size", "depth"), [(6, 4), (8, 3)])
+def test_the_timed_search_agrees_with_the_fixed_one(size, depth):
+    timed, fixed = make_agent(f"alphabeta:{depth},seconds=60"), make_agent(f"alphabeta:{depth}")
+    for board in boards_after(12, size, count=10):
+        expected = values(fixed, board)
+        assert values(timed, board) == pytest.approx(expected, abs=0.1)  # its weights are int16
+        assert expected[board.legal_moves.index(act(timed, board))] > expected.max() - 0.1
+
+
+@pytest.mark.parametrize("size", [6, 8])
+def test_a_timed_ending_is_exact_although_it_is_interrupted(size, monkeypatch):
+    monkeypatch.setattr("othello_agents.search.alphabeta.timed._MAX_NODES", 200)
+    agent = make_agent("alphabeta,clock=600")
+    for game in collect([("random", "random")], games=3, size=size, progress=False):
+        for board in game.boards()[size * size - 19 : -1]:
+            exact = values(make_agent("alphabeta:6"), board)
+            assert values(agent, board).tolist() == exact.tolist()
+            assert exact[board.legal_moves.index(act(agent, board))] == exact.max()
+
+
+def clock_limits(clock, first, spend):
+    """The limits of one player's moves of an 8x8 game that has `first` discs at the start."""
+    for discs in range(first, 64, 2):
+        yield (limit := clock.limit(2**discs - 1, 8))
+        clock.charge(spend(limit))
+
+
+@pytest.mark.parametrize("seconds", [0.01, 0.2, 300])
+def test_a_clock_is_never_overdrawn_and_restarts_with_each_game(seconds):
+    clock = GameClock(seconds)
+    first, second = ([*clock_limits(clock, 4, lambda limit: limit.hard)] for _ in range(2))
+    assert first == second
+    assert 0.9 * seconds < sum(limit.hard for limit in first) <= seconds
+    late = sum(limit.hard for limit in clock_limits(clock, 30, lambda limit: limit.hard))
+    assert 0.1 * seconds < late < 0.8 * seconds
+
+
+def test_a_clock_saves_most_for_the_endgame():
+    limits = [limit.soft for limit in clock_limits(GameClock(0.2), 4, lambda limit: 2 * limit.soft)]
+    assert 16 <= 60 - 2 * np.argmax(limits) <= 22
+    assert max(limits) > 4 * limits[0]
+
+
+def test_a_game_takes_about_its_clock(monkeypatch):
+    ticks = itertools.count()
+    monkeypatch.setattr(time, "thread_time", lambda: next(ticks) / 1000)
+    match("alphabeta,clock=1", "alphabeta:1", games=2, size=8, workers=1, progress=False)
+    assert 1500 < next(ticks) < 2200
+
+
+def test_a_controllers_time_replaces_the_clock_for_one_move():
+    agent, (board,) = make_agent("alphabeta,clock=1e6,pruning=0"), boards_after(20, 8, 1)
+    agent.set_time_left(0)
+    assert act(agent, board) == act(make_agent("alphabeta:1"), board)
+    clock = GameClock(1)
+    clock.set_time_left(30, 1)
+    assert 15 < clock.limit(15, 8).hard < 30
+    assert clock.limit(63, 8).hard < 0.1
+
+
+def test_only_an_agent_with_a_clock_gives_up_batches():
+    assert Player("alphabeta:2").batches
+    assert not hasattr(make_agent("alphabeta:2"), "set_time_left")
+    assert not Player(pickle.loads(pickle.dumps(make_agent("alphabeta,clock=1")))).batches
+    assert len({make_agent(f"alphabeta,{k}=1").fingerprint() for k in ("clock", "seconds")}) == 2
+    for options in ("clock=1,seconds=1", "clock=0", "clock=nan"):
+        with pytest.raises(OthelloError, match="clock"):
+            make_agent(f"alphabeta,{options}")
 
 
 def test_a_deeper_search_beats_none():

@@ -41,7 +41,7 @@ def test_as_white_it_wins_by_four_or_more():
     assert all(game.boards()[-1].outcome.margin <= -4 for game in games)
 
 
-def test_a_ledger_goes_on_where_it_stopped(tmp_path, monkeypatch):
+def test_an_interrupted_build_resumes(tmp_path, monkeypatch):
     monkeypatch.setattr(solved_cache, "_SECONDS_BETWEEN_WRITES", -1)
     boards, asked, path = replay(PERFECT_GAME)[:4], [], tmp_path / "book.json"
 
@@ -50,10 +50,10 @@ def test_a_ledger_goes_on_where_it_stopped(tmp_path, monkeypatch):
         return 1 / (len(asked) - 3)
 
     with pytest.raises(ZeroDivisionError):
-        solved_cache.Ledger(book.FORMAT, path, {}).fill("", boards, work, progress=False)
+        solved_cache.SolvedCache(book.FORMAT, path, {}).fill("", boards, work, progress=False)
     with pytest.raises(DataError, match="unfinished"):
         solved_cache.read_complete(book.FORMAT, path)
-    solved_cache.Ledger(book.FORMAT, path, {}).fill("", boards, work, progress=False)
+    solved_cache.SolvedCache(book.FORMAT, path, {}).fill("", boards, work, progress=False)
     assert asked == [*boards[:3], *boards[2:]]
 
 

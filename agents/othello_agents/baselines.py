@@ -1,4 +1,4 @@
-"""The two players that need no thought."""
+"""The simplest baselines: `random` and `greedy`."""
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from othello_gym.engine.policy import REQUEST, Policy
 
 
 class RandomAgent(CompiledAgent):
-    """A uniformly random legal move."""
+    """Plays a uniformly random legal move."""
 
     name = "random"
 
@@ -18,14 +18,14 @@ class RandomAgent(CompiledAgent):
         super().__init__(seed)
 
     def _compile(self, size: int) -> Policy:
-        return Policy(_any_move)
+        return Policy(_random_move)
 
     def fingerprint(self) -> str:
         return digest("random")
 
 
 class GreedyAgent(CompiledAgent, RatingAgent):
-    """The move that flips the most discs; a random one among equals."""
+    """Plays the move that flips the most discs, and breaks ties at random."""
 
     name = "greedy"
     value_unit = "flips"
@@ -48,7 +48,7 @@ class GreedyAgent(CompiledAgent, RatingAgent):
         return values
 
 
-def _any_move(address: int, length: int, size: int, arguments: int) -> None:
+def _random_move(address: int, length: int, size: int, arguments: int) -> None:
     for request in array_at(address, length, REQUEST):
         moves = rules.legal_moves(request.own, request.other, size)
         request.action = lowest(random_bit(moves, request.seed))

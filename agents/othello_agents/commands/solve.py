@@ -1,7 +1,6 @@
 """`othello solve`."""
 
 import re
-from pathlib import Path
 from typing import Annotated
 
 from cyclopts import Parameter
@@ -13,6 +12,7 @@ from othello_gym.display import diagrams
 from othello_gym.display.progress import track
 from othello_gym.errors import OthelloError
 from othello_gym.game import notation
+from othello_gym.system import storage
 
 _FLAG = re.compile(r"--?[a-z]{2}[a-z=0-9-]*")
 _FILE_NAME = re.compile(r".*\w\.[a-z]{3}", re.IGNORECASE)
@@ -26,16 +26,17 @@ def solve(
     workers: int | None = None,
     encoding: str | None = None,
 ) -> None:
-    """Prove a position's exact value, from no stored values, and show the best line.
+    """Find a position's exact value and its best line, without the opening book.
 
     Args:
-        moves: That lead to the position, such as e4 c5, or none for the start. Or its squares and
-            the side to move, such as "---- -OX- -XO- ---- X". Or a file of them, such as OBF.
+        moves: The moves that lead to the position, such as e4 c5; none for the start. Or the
+            position's squares and the side to move, such as "---- -OX- -XO- ---- X". Or a file of
+            positions, such as OBF.
         all_moves: Also give the value of every legal move.
-        size: 4, 6 or 8, for moves; by default 6.
-        force: Go on with an 8x8 position of more than 24 empty squares.
-        workers: Threads; by default one for each core.
-        encoding: Of a file, such as cp1252; by default it is guessed.
+        size: The board size (4, 6 or 8) if moves are given; by default 6.
+        force: Solve an 8x8 position with more than 24 empty squares.
+        workers: The number of threads; by default one for each core.
+        encoding: The file's text encoding, such as cp1252.
     """
     boards = _read(moves, size, encoding)
     if len(boards) == 1:
@@ -71,7 +72,9 @@ def _is_file(word: str) -> bool:
     """Whether a word is meant as a file's name; one that reads as moves never is."""
     if len(word) > 255 or not notation.scan(notation.normalize(word))[1]:
         return False
-    return Path(word).exists() or bool(_FILE_NAME.fullmatch(word) and not diagrams.is_diagram(word))
+    return storage.as_path(word).exists() or bool(
+        _FILE_NAME.fullmatch(word) and not diagrams.is_diagram(word)
+    )
 
 
 def _explain(board: Board, solver: Solver, all_moves: bool) -> None:

@@ -56,12 +56,17 @@ class EngineAgent(BaseAgent):
 
     def see_game(self, start: Board, moves: Sequence[int]) -> None:
         """Remember the game that the next position belongs to."""
-        self._game = LiveGame(start, moves)
+        game = self._game
+        if game and game.start == start and game.moves == tuple(moves[: len(game.moves)]):
+            for move in moves[len(game.moves) :]:
+                game.play(move)
+        else:
+            self._game = LiveGame(start, moves)
 
     def fork(self, seed: int) -> Self:
         """Return an agent for another thread. The seed is not passed to the engine."""
         twin = object.__new__(type(self))
-        vars(twin).update(vars(self))
+        vars(twin).update(vars(self), _game=None)
         return twin
 
     def fingerprint(self) -> str:

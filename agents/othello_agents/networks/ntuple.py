@@ -1,8 +1,8 @@
-"""The evaluation: a sum of table entries, one for what lies on each of a few groups of squares.
+"""The n-tuple network for 6x6: a sum of weights, one for the contents of each pattern of squares.
 
 Eight patterns read the discs on nine squares each, and four read both sides' legal moves on six.
-All are laid on the board in its 8 orientations, which share a table. One more entry goes by both
-sides' numbers of legal moves. Each phase of the game has its own tables. The sum predicts the
+All are laid on the board in its 8 orientations, which share a table. One more weight depends on
+both sides' numbers of legal moves. Each phase of the game has its own tables. The sum predicts the
 final lead in discs of the player to act.
 """
 
@@ -23,7 +23,7 @@ from othello_gym.system.storage import Format, PathLike
 FORMAT = Format("ntuple", 1)
 SIZE = 6
 UNIT = 256
-"""Stored weights are whole numbers, and this many make a disc."""
+"""Stored weights are integers, in this many steps to a disc."""
 
 _PATTERNS = (
     "a1 b1 c1 d1 e1 f1 b2 c2 e2",
@@ -53,7 +53,7 @@ WEIGHTS = (int(_PHASE_BY_EMPTIES.max()) + 1) * _PER_PHASE
 
 
 def load_weights(folder: PathLike) -> np.ndarray:
-    """The int16 tables in a folder."""
+    """Load the int16 tables from a folder."""
     tables = weight_files.load(FORMAT, folder)[1].get("tables")
     if tables is None or tables.shape != (WEIGHTS,) or tables.dtype != np.int16:
         raise DataError(f"{folder} does not hold {WEIGHTS:,} int16 weights")
@@ -70,16 +70,16 @@ def _row_tables() -> np.ndarray:
 
     One word holds the codes of four patterns, and one vector that word in all orientations.
     """
-    worth = np.zeros((_WORDS, SIZE * SIZE, _ORIENTATIONS), np.int64)
+    contributions = np.zeros((_WORDS, SIZE * SIZE, _ORIENTATIONS), np.int64)
     for number, pattern in enumerate(_PATTERNS + _MOVE_PATTERNS):
         base = 3 if pattern in _PATTERNS else 4  # both sides may have a move on one square
         word, place = divmod(number, _PER_WORD)
         for digit, name in enumerate(pattern.split()):
             square = (int(name[1]) - 1) * SIZE + "abcdef".index(name[0])
             images = symmetry.destinations(SIZE)[:, square]
-            worth[word, images, symmetry.ALL] += base**digit << 16 * place
+            contributions[word, images, symmetry.ALL] += base**digit << 16 * place
     bits = np.arange(2**SIZE)[:, None] >> np.arange(SIZE) & 1
-    return (bits @ worth.reshape(_WORDS, SIZE, SIZE, _ORIENTATIONS)).ravel()
+    return (bits @ contributions.reshape(_WORDS, SIZE, SIZE, _ORIENTATIONS)).ravel()
 
 
 _ROWS = _row_tables()

@@ -39,7 +39,7 @@ class SearchingAgent(CompiledAgent, RatingAgent):
         return super().compiled_policy(size) if self.depth <= _MAX_QUICK_DEPTH else None
 
     def _compile(self, size: int) -> Policy:
-        return self._new_search(size).policy()
+        return self._new_search(size).policy
 
     def _new_search(self, size: int) -> FixedDepthSearch:
         self._check_size(size)
@@ -57,7 +57,7 @@ class SearchingAgent(CompiledAgent, RatingAgent):
         size, requests = boards.shape[1], np.zeros(len(boards), REQUEST)
         requests["own"], requests["other"] = arrays.to_bitboards(boards)
         search = self._search(size)
-        policy = search.policy()
+        policy = search.policy  # compiles in this thread, where Ctrl-C works
         self._run(search, lambda: policy.answer(requests, size))
         return requests["action"].copy()
 

@@ -1,5 +1,7 @@
 """The search to a fixed depth, whose result depends on the position alone."""
 
+import functools
+
 import numpy as np
 
 from othello_agents.networks.ntuple import UNIT
@@ -58,13 +60,14 @@ class FixedDepthSearch:
         self._searcher = Searcher(size, evaluation, self.stop, table_bits, pruning)
         self._workspace: Workspace | None = None
 
+    @functools.cached_property
     def policy(self) -> Policy:
-        """The compiled player. It keeps this search alive, and shares its memory."""
+        """The compiled player, which shares this search's memory."""
         solver = (address_of(exact.best_action), self._worker()) if self._use_solver else (0, 0)
         config = np.array([(self._searcher.address, *solver, self._depth, self._endings)], _CONFIG)
         moves_per_second = max(1, 1_000_000 // 5**self._depth)
         policy = Policy(_choose, config, max_batch=moves_per_second)
-        policy.arguments += (self,)
+        policy.arguments += (self._searcher, self._workspace)  # it may outlive this object
         return policy
 
     def move_values(self, own: int, other: int, values: np.ndarray) -> None:

@@ -1,4 +1,4 @@
-"""Monte Carlo tree search with random playouts: the yardstick of every figure."""
+"""Monte Carlo tree search with random playouts: the baseline for all other agents."""
 
 import math
 
@@ -13,15 +13,15 @@ MAX_SIMULATIONS = 1_000_000
 
 
 class MCTSAgent(CompiledAgent, RatingAgent):
-    """Plain UCT: one uniformly random playout a simulation, and the most visited move wins.
+    """Plain UCT: each simulation plays one random game, and the most visited move wins.
 
     Args:
-        simulations: for each move, in a new tree. A forced move is played without a search.
-        c: the weight of exploration, on values from -1 to 1.
+        simulations: The number for each move, in a new tree. A forced move is played without a search.
+        c: The exploration constant, for values from -1 to 1.
     """
 
     value_unit = "visits"
-    """Each move's share of them."""
+    """Each move's share of the root's visits."""
 
     def __init__(
         self, simulations: int = 1000, *, c: float = math.sqrt(2), seed: int | None = None

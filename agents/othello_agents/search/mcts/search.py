@@ -48,26 +48,26 @@ class _Forest(NamedTuple):
 
     nodes: Any
     mean: Any  # plus one, since `best_score` takes no negative numbers
-    rarity: Any  # 1 / sqrt(visits)
-    urge: Any  # c * sqrt(ln(visits)), by the parent's visits
+    inverse_root: Any  # 1 / sqrt(visits)
+    exploration: Any  # c * sqrt(ln(visits)), by the parent's visits
 
 
 def make_policy(simulations: int, c: float, size: int) -> Policy:
-    """The search with all the memory that it will ever need."""
+    """The compiled search, with all its memory allocated."""
     # A simulation makes room for one node's children at most. Pages that the search does not
     # reach are never touched, and cost nothing.
     capacity = 1 + simulations * rules.longest_game(size)
     lanes = min(LANES, max(1, _MAX_NODES // capacity))
     nodes = np.empty(lanes * capacity, NODE)
-    mean, rarity = np.zeros((2, lanes * capacity + FLOAT_LANES), np.float32)
-    urge = (c * np.sqrt(np.log(np.arange(simulations + 1).clip(1)))).astype(np.float32)
+    mean, inverse_root = np.zeros((2, lanes * capacity + FLOAT_LANES), np.float32)
+    exploration = (c * np.sqrt(np.log(np.arange(simulations + 1).clip(1)))).astype(np.float32)
     trees = np.zeros(lanes, TREE)
-    arguments = (nodes, mean, rarity, urge, trees, lanes, capacity, simulations)
+    arguments = (nodes, mean, inverse_root, exploration, trees, lanes, capacity, simulations)
     return Policy(_choose, *arguments, max_batch=max(1, _SIMULATIONS_PER_CALL // simulations))
 
 
 def trees_at_once(policy: Policy) -> int:
-    """How many searches can be asked for together, so that all their trees remain."""
+    """The largest batch after which every position still has its tree."""
     return min(len(policy.arguments[4]), policy.max_batch)
 
 
@@ -89,23 +89,23 @@ def _choose(address: int, length: int, size: int, arguments_address: int) -> Non
     )
     trees = array_at(arguments[4], lanes, TREE)
     requests = array_at(address, length, REQUEST)
-    planted = 0
+    active = 0
     for index in range(length):
         request = requests[index]
         moves = rules.legal_moves(request.own, request.other, size)
         if count(moves) == 1:
             request.action = lowest(moves)
         else:
-            tree = trees[planted]
+            tree = trees[active]
             tree.request, tree.random = index, request.seed
-            tree.root, tree.free = planted * capacity, planted * capacity + 1
+            tree.root, tree.free = active * capacity, active * capacity + 1
             _make_node(forest.nodes[tree.root], request.own, request.other, _NONE, 1)
-            planted += 1
-        if planted == lanes or (planted and index == length - 1):
-            _search(forest, trees[:planted], simulations, size)
-            for tree in trees[:planted]:
+            active += 1
+        if active == lanes or (active and index == length - 1):
+            _search(forest, trees[:active], simulations, size)
+            for tree in trees[:active]:
                 requests[tree.request].action = _most_visited(forest.nodes, tree.root)
-            planted = 0
+            active = 0
 
 
 @inline
@@ -138,7 +138,7 @@ def _descend(forest: _Forest, tree: Any, size: int) -> int:
         index = _select(forest, node)
         node = forest.nodes[index]
     if node.first_child == _NONE:
-        _open(node, tree, size)
+        _expand(node, tree, size)
     if not node.untried:
         return index
     tree.random, random = next_random(tree.random)
@@ -154,11 +154,11 @@ def _descend(forest: _Forest, tree: Any, size: int) -> int:
 
 @inline
 def _select(forest: _Forest, node: Any) -> int:
-    urge, start, left = forest.urge[node.visits], node.first_child, node.children
-    best, choice = best_score(forest.mean, forest.rarity, urge, start, left)
+    exploration, start, left = forest.exploration[node.visits], node.first_child, node.children
+    best, choice = best_score(forest.mean, forest.inverse_root, exploration, start, left)
     while left > FLOAT_LANES:
         start, left = start + FLOAT_LANES, left - FLOAT_LANES
-        score, index = best_score(forest.mean, forest.rarity, urge, start, left)
+        score, index = best_score(forest.mean, forest.inverse_root, exploration, start, left)
         choice = index if score > best else choice
         best = max(best, score)
     return choice
@@ -173,7 +173,7 @@ def _make_node(node: Any, own: int, other: int, parent: int, side: int) -> None:
 
 
 @inline
-def _open(node: Any, tree: Any, size: int) -> None:
+def _expand(node: Any, tree: Any, size: int) -> None:
     """Find a node's moves, after a forced pass if need be, and make room for its children."""
     node.untried = rules.legal_moves(node.own, node.other, size)
     if not node.untried:
@@ -193,7 +193,7 @@ def _back_up(forest: _Forest, index: int, lead: int) -> None:
         node.total += result * node.chooser
         share = np.float32(1) / np.float32(node.visits)
         forest.mean[index] = np.float32(node.total + node.visits) * share
-        forest.rarity[index] = np.sqrt(share)
+        forest.inverse_root[index] = np.sqrt(share)
         index = node.parent
 
 

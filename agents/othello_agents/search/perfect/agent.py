@@ -13,10 +13,10 @@ _ONE_SOLVE_AT_A_TIME = threading.Lock()
 
 
 class PerfectAgent(RatingAgent):
-    """Never gives away a disc. On 8x8 it plays endgames only.
+    """Always plays a move with the best exact value. On 8x8 it only plays endgames.
 
     Args:
-        force: solve 8x8 positions of more than 24 empty squares too, however long it takes.
+        force: Solve 8x8 positions with more than 24 empty squares too, however long it takes.
     """
 
     name = "perfect"

@@ -1,8 +1,7 @@
-"""Exact values and best moves of early 6x6 positions."""
+"""The opening book: exact values and best moves of early 6x6 positions."""
 
 import functools
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 
 from othello_agents.networks.weights import SHIPPED
@@ -23,15 +22,15 @@ DEFAULT_PLIES = 6
 def build_book(
     out: PathLike, *, plies: int = DEFAULT_PLIES, workers: int | None = None, progress: bool = True
 ) -> None:
-    """Solve a book into a file. The same call goes on where it stopped.
+    """Solve an opening book and write it to a file. An interrupted build resumes from that file.
 
-    It holds every position of the first four moves, and up to `plies` moves those that perfect
-    play from the start can meet with either colour.
+    The book holds every position of the first four moves. Beyond those, up to `plies` moves, it
+    holds the positions that a perfect player of either colour can meet.
     """
     plies, start = check_int("plies", plies, PLIES, 12), Board()
     solver = Solver.for_board(start, workers=workers)
-    book = solved_cache.Ledger(
-        FORMAT, Path(out), {"command": f"othello build book --plies {plies}"}
+    book = solved_cache.SolvedCache(
+        FORMAT, storage.as_path(out), {"command": f"othello build book --plies {plies}"}
     )
 
     def solved(board: Board) -> list[int | None]:
@@ -67,10 +66,10 @@ def _after(board: Board, action: int) -> Board:
 
 
 def recall(entries: Mapping[str, Any], board: Board) -> Solution:
-    """A position's entry, with its move turned back to the board's own orientation."""
-    image, turn = solved_cache.canonical(board)
+    """Look up a position, and turn the stored move to the board's own orientation."""
+    image, index = solved_cache.canonical(board)
     value, action = entries[image.to_text()]
-    return Solution(value, int(symmetry.sources(board.size)[turn, action]))
+    return Solution(value, int(symmetry.sources(board.size)[index, action]))
 
 
 @functools.cache

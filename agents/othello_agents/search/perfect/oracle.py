@@ -1,4 +1,4 @@
-"""Exact answers by the quickest way: the book, memory, or the solver."""
+"""Exact answers from the opening book, from earlier results, or else from the solver."""
 
 from collections.abc import Callable
 from typing import Any
@@ -9,20 +9,21 @@ from othello_agents.search.solver.solver import Solution, Solver, check_reach, e
 from othello_gym.board import Board
 
 _TABLE_FOR_EMPTIES = {4: 12, 6: 25, 8: 25}
-_REMEMBER_FROM = 20  # empty squares; later positions are solved again in a blink, and are many
+_REMEMBER_FROM = 20  # empty squares; later positions are many, and quick to solve again
 
 
 class Oracle:
-    """Its best move depends on the position alone, not on what it was asked before."""
+    """Solves positions of any size. Its best move does not depend on what it was asked before."""
 
     def __init__(self, *, force: bool = False, workers: int | None = None) -> None:
         self.report: Callable[[int], None] = _ignore
-        """As `Solver.report`. If it raises, the proof ends."""
+        """As `Solver.report`. If it raises, the search ends."""
         self._force, self._workers = force, workers
         self._solvers: dict[int, Solver] = {}
         self._known: dict[str, Any] = dict(book.shipped_book())
 
     def solve(self, board: Board) -> Solution:
+        """The exact value and a best move."""
         if empties(board) < _REMEMBER_FROM or board.outcome:
             return self._solver(board).solve(board)
         image, _ = solved_cache.canonical(board)
@@ -44,7 +45,7 @@ class Oracle:
         return self._solvers[size]
 
     def __getstate__(self) -> dict[str, Any]:
-        """Without the solvers, which hold addresses and a large table."""
+        """Pickle without the solvers, which hold addresses and a large table."""
         return vars(self) | {"_solvers": {}, "report": _ignore}
 
 

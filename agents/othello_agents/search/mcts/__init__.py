@@ -16,7 +16,7 @@ class MCTSAgent(CompiledAgent, RatingAgent):
     """Plain UCT: each simulation plays one random game, and the most visited move wins.
 
     Args:
-        simulations: The number for each move, in a new tree. A forced move is played without a search.
+        simulations: The number for each move, in a new tree. A forced move is not searched.
         c: The exploration constant, for values from -1 to 1.
     """
 

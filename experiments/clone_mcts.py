@@ -1,4 +1,4 @@
-"""Behaviour cloning in plain torch: a network learns where MCTS spends its visits.
+"""Behaviour cloning in plain torch: a network learns to predict the visit counts of MCTS.
 
 Copy this file to learn from labels of your own: any agent's `move_values_batch`, the solver's
 `solve_batch`, or the `actions` and `outcomes` of people's games from `load_games`.
@@ -21,7 +21,7 @@ BATCH, LEARNING_RATE = 256, 3e-3
 
 
 class Clone(nn.Module):
-    """The network, which `act` and `act_batch` make an agent."""
+    """A policy network. Its methods `act` and `act_batch` also make it an agent."""
 
     name = "clone"
 
@@ -49,26 +49,26 @@ def main(*, teacher: str = "mcts:1000", games: int = 2000, epochs: int = 3, seed
     """Label positions, train on them, and play the standard match.
 
     Args:
-        teacher: An agent whose move values are shares of visits.
-        games: That give the positions.
-        epochs: Passes over the positions, each in all 8 symmetries.
+        teacher: An agent whose move values are shares of its visits, such as mcts:1000.
+        games: The number of games from which the positions are taken.
+        epochs: The number of passes over the positions and their 8 symmetries.
         seed: The same seed repeats the run.
     """
     torch.manual_seed(seed)
 
-    # 1. Positions, from quick games that vary, and the teacher's visits to each move.
+    # 1. Take positions from quick, varied games, and label them with the teacher's visits.
     played = othello_gym.collect([("mcts:30", "mcts:30")], games=games, size=SIZE, seed=seed)
     rows = othello_gym.positions(played)
     labeller: Any = othello_gym.make_agent(teacher, seed=seed)
     visits = np.nan_to_num(labeller.move_values_batch(rows.observations, rows.masks))
     print(f"{len(visits):,} positions, labelled by {teacher}")
 
-    # 2. A symmetry moves the mask and the label with the board.
+    # 2. Add all symmetries. The mask and the label must turn with the board.
     columns = rows.observations, rows.masks, visits.astype(np.float32)
     images = (torch.from_numpy(batch.symmetries(column)).flatten(0, 1) for column in columns)
     loader = DataLoader(TensorDataset(*images), batch_size=BATCH, shuffle=True)
 
-    # 3. Cross-entropy with the shares of visits.
+    # 3. Minimise the cross-entropy between the policy and the shares of visits.
     clone = Clone()
     optimizer = torch.optim.Adam(clone.parameters())
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, LEARNING_RATE, epochs * len(loader))
@@ -83,7 +83,7 @@ def main(*, teacher: str = "mcts:1000", games: int = 2000, epochs: int = 3, seed
             total += loss.item()
         print(f"Epoch {epoch}: loss {total / len(loader):.3f}", flush=True)
 
-    # 4. The clone does not search.
+    # 4. Play matches. The network uses no search.
     for opponent in ("random", "mcts:100"):
         print(othello_gym.match(clone, opponent, size=SIZE, seed=seed))
 

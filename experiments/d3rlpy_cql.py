@@ -1,4 +1,4 @@
-"""Export games to Minari, train d3rlpy's discrete CQL on them offline, and take it to the arena.
+"""Export games to Minari, train d3rlpy's discrete CQL on them offline, and play a match.
 
 It needs the extra [d3rlpy].
 """
@@ -16,20 +16,20 @@ from othello_gym.cli import run_script
 
 TEACHER = "mcts:200"
 LAYERS, BATCH, LEARNING_RATE = [256, 128], 128, 1e-3
-CONSERVATISM = 0.3  # holds down the values of moves that were never played, the illegal ones too
+CONSERVATISM = 0.3  # lowers the values of moves that were never played, including illegal ones
 
 
 def features(boards: np.ndarray) -> np.ndarray:
-    """Boards `(n, 6, 6)` as the flat rows that d3rlpy takes: own discs, then the other's."""
+    """Flatten boards `(n, 6, 6)` for d3rlpy: the player's discs, then the opponent's."""
     cells = boards.reshape(len(boards), -1)
     return np.concatenate([cells == 1, cells == -1], axis=1).astype(np.float32)
 
 
 def as_d3rlpy(dataset: Any) -> Any:
-    """A Minari data set in d3rlpy's form.
+    """Convert a Minari data set to d3rlpy's replay buffer.
 
     `d3rlpy.datasets.get_minari` would keep each episode's last observation, which has no action.
-    That puts all later boards out of step with their actions, and raises no error.
+    All later boards would then be paired with the wrong actions, without an error.
     """
     episodes = [
         d3rlpy.dataset.Episode(
@@ -51,12 +51,12 @@ def as_d3rlpy(dataset: Any) -> Any:
 def main(
     *, out: Path = Path("runs/d3rlpy"), games: int = 2000, updates: int = 4000, seed: int = 0
 ) -> None:
-    """Collect, export, learn without playing, and play.
+    """Collect and export games, train CQL on them offline, and play against random.
 
     Args:
-        out: Receives the Minari data set, which a second run uses again, and model.d3.
-        games: Of MCTS against MCTS.
-        updates: Of the network.
+        out: The folder for model.d3 and the Minari data set, which a second run reuses.
+        games: The number of games of MCTS against MCTS.
+        updates: The number of gradient updates.
         seed: The same seed repeats the run.
     """
     out.mkdir(parents=True, exist_ok=True)
@@ -84,7 +84,7 @@ def main(
     cql.save(str(out / "model.d3"))
 
     def d3rlpy_cql(observation: np.ndarray, mask: np.ndarray) -> int:
-        """The best legal move; `cql.predict` knows no mask."""
+        """Choose the best legal move. `cql.predict` could choose an illegal one."""
         legal = np.flatnonzero(mask)
         rows = features(observation[None]).repeat(len(legal), axis=0)
         return int(legal[cql.predict_value(rows, legal).argmax()])

@@ -1,4 +1,4 @@
-"""Train sb3-contrib's MaskablePPO on the environment, and meet other agents in the arena.
+"""Train sb3-contrib's MaskablePPO on the environment, and play matches with it.
 
 It needs the extra [contrib].
 """
@@ -16,7 +16,7 @@ import othello_gym
 from othello_agents.sb3 import SB3VecEnv
 from othello_gym.cli import run_script
 
-ENV_ID = "othello_gym:Othello6x6-v0"  # the prefix lets a new process find the id
+ENV_ID = "othello_gym:Othello6x6-v0"  # the prefix makes a subprocess import the package
 OPTIONS: dict[str, Any] = {"opponent": "random", "color": "random", "reward": "margin"}
 ROWS_PER_ROLLOUT = 8192
 
@@ -39,12 +39,12 @@ def make_model(env: VecEnv, seed: int) -> MaskablePPO:
 def main(
     *, out: Path = Path("runs/ppo"), steps: int = 2_000_000, processes: int = 0, seed: int = 0
 ) -> None:
-    """Train against random, save the model, and play it.
+    """Train against random, save the model, and play against random and MCTS.
 
     Args:
-        out: Receives model.zip.
-        steps: Of the environment.
-        processes: Run this many single environments in subprocesses, not the vector environment.
+        out: The folder for model.zip.
+        steps: The number of environment steps.
+        processes: Use this many environments in subprocesses instead of the vector environment.
         seed: The same seed repeats the run.
     """
     out.mkdir(parents=True, exist_ok=True)

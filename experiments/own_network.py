@@ -16,7 +16,7 @@ from othello_gym import collect
 from othello_gym.cli import run_script
 
 SIZE = 6
-REWARD = "margin"  # near 1, as the outputs of new weights are
+REWARD = "margin"  # its returns lie between -1 and 1, which suits an untrained network
 TEACHER, GAMES = "mcts:300", 3000
 OPPONENT = "mcts:10"
 
@@ -33,8 +33,8 @@ class ResNet(nn.Module):
             )
             for _ in range(blocks)
         )
-        self.moves = nn.Conv2d(channels, 1, 1)  # what is the same on every square
-        self.squares = nn.Linear(channels * SIZE**2, SIZE**2)  # what depends on where things are
+        self.moves = nn.Conv2d(channels, 1, 1)  # uses the same weights on every square
+        self.squares = nn.Linear(channels * SIZE**2, SIZE**2)  # has weights for each square
 
     def forward(self, boards: torch.Tensor) -> torch.Tensor:
         planes = torch.stack([boards == 1, boards == -1, boards == 0], dim=-1).float()
@@ -55,10 +55,10 @@ def main(
     """Train the ResNet with and without stored games, and compare the two.
 
     Args:
-        out: Receives the models, results.json and report.md. A stopped run goes on from it.
-        steps: The updates of each model. A pre-filled one makes half of them on the stored games.
-        seeds: How many models each arm has.
-        games: Of each match.
+        out: The folder for the models, results.json and report.md. An interrupted run resumes.
+        steps: Gradient updates per model. A pre-filled one makes half of them on the stored games.
+        seeds: The number of models to train for each of the two settings.
+        games: The number of games in each match.
     """
     stored = collect([(TEACHER, TEACHER)], games=GAMES, size=SIZE, out=out / "games")
 

@@ -1,8 +1,8 @@
 """PPO by self-play, in one file of plain torch: a template for a learner of your own.
 
 One network plays both sides of many boards. Two things differ from PPO for one player: illegal
-moves are masked, and a value changes its sign when the turn changes sides. That is not after
-every move, since a player who must pass is skipped.
+moves are masked, and a value changes its sign when the turn changes sides. The turn does not
+change after every move, because a player who must pass is skipped.
 """
 
 import math
@@ -17,11 +17,11 @@ import othello_gym
 from othello_gym.cli import run_script
 
 SIZE = 6
-REWARD = {"win": 0.5, "margin": 1.0}  # the mover gets it; the other's is its negative
-BOARDS, PLIES = 512, 32  # of a rollout
+REWARD = {"win": 0.5, "margin": 1.0}  # for the mover; the opponent's reward is the negative
+BOARDS, PLIES = 512, 32  # a rollout has this many boards, and this many moves on each
 WIDTH = 256
 BATCH, EPOCHS = 1024, 1
-LEARNING_RATE = 2e-3  # falls to 0 in a straight line
+LEARNING_RATE = 2e-3  # decays linearly to 0
 GAE_LAMBDA, CLIP = 0.8, 0.2
 VALUE_WEIGHT, ENTROPY_WEIGHT, MAX_GRADIENT = 1.0, 0.06, 0.5
 OPPONENTS = ("random", "mcts:100")
@@ -63,11 +63,11 @@ class Player:
 
 
 def main(*, out: Path = Path("runs/self_play_ppo"), steps: int = 5_000_000, seed: int = 0) -> None:
-    """Train, save the weights, and play.
+    """Train by self-play, save the weights, and play against random and MCTS.
 
     Args:
-        out: Receives weights.pt.
-        steps: Moves of self-play.
+        out: The folder for weights.pt.
+        steps: The number of self-play moves.
         seed: The same seed repeats the run.
     """
     out.mkdir(parents=True, exist_ok=True)
@@ -82,14 +82,14 @@ def main(*, out: Path = Path("runs/self_play_ppo"), steps: int = 5_000_000, seed
     boards = torch.zeros((PLIES + 1, BOARDS, SIZE, SIZE), dtype=torch.int8)
     masks = torch.zeros((PLIES + 1, BOARDS, SIZE**2), dtype=torch.bool)
     actions = torch.zeros((PLIES, BOARDS, 1), dtype=torch.int64)
-    log_chances, rewards, signs = torch.zeros((3, PLIES, BOARDS))
+    log_probs, rewards, signs = torch.zeros((3, PLIES, BOARDS))
     values, advantages = torch.zeros((2, PLIES + 1, BOARDS))
 
     rollouts = math.ceil(steps / (PLIES * BOARDS))
     for rollout in range(rollouts):
         optimizer.param_groups[0]["lr"] = LEARNING_RATE * (1 - rollout / rollouts)
 
-        # Play. The position after the last move is only valued.
+        # Collect a rollout. Its last position only gives a value to bootstrap from.
         for ply in range(PLIES + 1):
             boards[ply], masks[ply] = torch.tensor(observations), torch.tensor(info["action_mask"])
             with torch.no_grad():
@@ -97,11 +97,11 @@ def main(*, out: Path = Path("runs/self_play_ppo"), steps: int = 5_000_000, seed
             if ply == PLIES:
                 break
             actions[ply] = log_policy.exp().multinomial(1)
-            log_chances[ply] = log_policy.gather(1, actions[ply])[:, 0]
+            log_probs[ply] = log_policy.gather(1, actions[ply])[:, 0]
             mover = info["to_play"]
             observations, reward, ended, _, info = envs.step(actions[ply, :, 0].numpy())
             rewards[ply] = torch.tensor(reward)
-            # What follows counts for the mover (1), against the mover (-1), or not at all (0).
+            # The next value is the mover's (1), the opponent's (-1), or from a new game (0).
             signs[ply] = torch.tensor(np.where(info["to_play"] == mover, 1, -1) * ~ended)
 
         # Generalised advantage estimation, without a discount.
@@ -109,14 +109,14 @@ def main(*, out: Path = Path("runs/self_play_ppo"), steps: int = 5_000_000, seed
             following = values[ply + 1] + GAE_LAMBDA * advantages[ply + 1]
             advantages[ply] = rewards[ply] + signs[ply] * following - values[ply]
 
-        # Learn.
-        columns = (boards, masks, actions, log_chances, advantages, advantages + values)
+        # Update the network with PPO's clipped objective.
+        columns = (boards, masks, actions, log_probs, advantages, advantages + values)
         rows = [column[:PLIES].flatten(0, 1) for column in columns]
         for _ in range(EPOCHS):
             for batch in torch.randperm(PLIES * BOARDS).split(BATCH):
-                board, mask, action, log_chance, advantage, target = (row[batch] for row in rows)
+                board, mask, action, log_prob, advantage, target = (row[batch] for row in rows)
                 log_policy, value = network(board, mask)
-                ratio = (log_policy.gather(1, action)[:, 0] - log_chance).exp()
+                ratio = (log_policy.gather(1, action)[:, 0] - log_prob).exp()
                 advantage = (advantage - advantage.mean()) / (advantage.std() + 1e-8)
                 gain = torch.min(ratio * advantage, ratio.clamp(1 - CLIP, 1 + CLIP) * advantage)
                 entropy = -(log_policy.exp() * log_policy).sum(dim=1).mean()

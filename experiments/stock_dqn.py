@@ -1,4 +1,4 @@
-"""Pre-fill an unmodified Stable-Baselines3 DQN with MCTS games, and let it go on learning."""
+"""Pre-fill an unmodified Stable-Baselines3 DQN with MCTS games, and then train it as usual."""
 
 from pathlib import Path
 from typing import Any
@@ -10,8 +10,8 @@ import othello_gym
 from othello_agents import prefill
 from othello_gym.cli import run_script
 
-# This DQN knows no masks, so it must learn what is legal from forfeits. A mild penalty keeps that
-# lesson from drowning the differences between legal moves.
+# This DQN does not use the mask, so it learns from forfeits which moves are illegal. The penalty is
+# small, because a large one would hide the differences between the legal moves.
 ENVIRONMENT: dict[str, Any] = {
     "id": "othello_gym:Othello6x6-v0",
     "color": "random",
@@ -31,18 +31,18 @@ SETTINGS: dict[str, Any] = {
     "exploration_final_eps": 0.01,
 }
 STEPS = 40_000
-ROWS_PER_GAME = 300  # 32 moves in 4 rotations, as many forfeits, and some room
+ROWS_PER_GAME = 300  # 32 moves in 4 rotations, as many illegal moves, and some spare
 
 
 def main(
     *, out: Path = Path("runs/stock-dqn"), games: int = 2000, steps: int = STEPS, seed: int = 0
 ) -> None:
-    """Collect, pre-fill, learn against random, and play.
+    """Collect games, pre-fill the replay buffer, train against random, and play a match.
 
     Args:
-        out: Receives model.zip.
-        games: Of MCTS against MCTS.
-        steps: Of the environment.
+        out: The folder for model.zip.
+        games: The number of games of MCTS against MCTS.
+        steps: The number of environment steps.
         seed: The same seed repeats the run.
     """
     out.mkdir(parents=True, exist_ok=True)

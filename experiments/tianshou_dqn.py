@@ -1,4 +1,4 @@
-"""Train Tianshou's DQN by self-play on the PettingZoo environment, and take it to the arena.
+"""Train Tianshou's DQN by self-play on the PettingZoo environment, and play a match.
 
 It needs the extra [tianshou].
 
@@ -29,7 +29,7 @@ LEARNING_RATE, EPSILON, HORIZON = 2e-3, 0.15, 12
 
 
 class Network(nn.Module):
-    """It sees each board in a random one of its 8 orientations, and so learns from all."""
+    """A Q-network that sees each board in a random orientation, as data augmentation."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -45,12 +45,12 @@ class Network(nn.Module):
         cells = torch.as_tensor(planes, dtype=torch.float32).flatten(1, 2)
         order = self.orders[torch.randint(8, (len(cells),))]
         outputs = self.layers(cells.take_along_dim(order[..., None], dim=1).flatten(1))
-        values = outputs[:, :1] + outputs[:, 1:]  # the position's, and each move's gain
+        values = outputs[:, :1] + outputs[:, 1:]  # the position's value plus the advantages
         return values.scatter(1, order, values), None
 
 
 class TwoPlayerDQN(DQN):
-    """One colour's DQN. A position in which the other is to move counts against it."""
+    """One colour's DQN. It negates the value of a position in which the opponent is to move."""
 
     def __init__(self, color: str, **options: Any) -> None:
         super().__init__(**options)
@@ -67,11 +67,11 @@ def make_env() -> PettingZooEnv:
 
 
 def main(*, rounds: int = 40, stock: bool = False, seed: int = 0) -> None:
-    """Train one network for both colours, and play.
+    """Train one network for both colours, and play against random.
 
     Args:
-        rounds: Of 2,048 moves each.
-        stock: Use Tianshou's DQN as it comes, with its horizon of one move, to see it fail.
+        rounds: The number of rounds, each of 2,048 moves.
+        stock: Use Tianshou's unchanged DQN with one-step targets, which fails to learn.
         seed: The same seed repeats the run.
     """
     np.random.seed(seed)  # noqa: NPY002 (Tianshou draws from the global generator)

@@ -1,4 +1,4 @@
-"""Train TorchRL's PPO with masks on the Gymnasium environment, and take it to the arena.
+"""Train TorchRL's PPO with masks on the Gymnasium environment, and play a match.
 
 It needs the extra [torchrl].
 """
@@ -29,10 +29,10 @@ class Network(torch.nn.Module):
 
 
 def main(*, rollouts: int = 25, seed: int = 0) -> None:
-    """Train against random, and play.
+    """Train against random, and play a match against it.
 
     Args:
-        rollouts: Of 2,048 steps each.
+        rollouts: The number of rollouts, each of 2,048 steps.
         seed: The same seed repeats the run.
     """
     torch.manual_seed(seed)

@@ -1,4 +1,4 @@
-"""Stable-Baselines3 and Othello: its models as agents, and what its algorithms need to learn."""
+"""Helpers to train Stable-Baselines3's algorithms on Othello, and to play with their models."""
 
 from othello_agents.sb3.agent import SB3Agent
 from othello_agents.sb3.learning import BoardCNN, SelfPlay

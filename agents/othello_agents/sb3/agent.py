@@ -17,83 +17,90 @@ from othello_agents.networks import weights
 from othello_agents.sb3 import forms
 from othello_agents.training import isolation
 from othello_gym.errors import AgentError, DataError, describe
+from othello_gym.system import storage
 from othello_gym.system.storage import PathLike
 
-_VALID = "valid: DQN, PPO, A2C and MaskablePPO"
+_SUPPORTED = "valid: DQN, PPO, A2C and MaskablePPO"
 
 
 class SB3Agent(ValueAgent):
     """Plays the legal move that a DQN, PPO, A2C or MaskablePPO model rates highest.
 
-    The model's observation space tells which form of the board it gets, PettingZoo's included.
-    A model that was shown anything else, such as normalised boards, is refused.
+    The model gets observations in the form that its observation space describes: one of our
+    environments' or PettingZoo's. A model trained on others, such as normalised boards, is refused.
 
     Args:
-        path: a saved model, or a live one, of which a frozen copy is taken. Loading a file runs
-            the code pickled in it: load only files that you trust.
+        path: the .zip file of a saved model, or a model object, which is copied. Loading a file
+            runs the code that is pickled in it, so load only files that you trust.
+        seed: has no effect, because the agent is deterministic.
     """
 
     def __init__(self, path: PathLike | BaseAlgorithm, *, seed: int | None = None) -> None:
         super().__init__(seed)
-        self._own: Any = None
+        self._dqn_agent: Any = None
         if isinstance(path, BaseAlgorithm) and hasattr(path, "as_agent"):  # an OthelloDQN
-            self._own = own = path.as_agent()
-            self.name, self.size, self.story = type(path).__name__, own.size, own.story
-            self.value_unit = own.value_unit
+            self._dqn_agent = agent = path.as_agent()
+            self.name, self.size, self.story = type(path).__name__, agent.size, agent.story
+            self.value_unit = agent.value_unit
             return
         if isinstance(path, BaseAlgorithm):
-            self.name, about, state = type(path).__name__, vars(path), path.policy.state_dict()
+            self.name, attributes, state = type(path).__name__, vars(path), path.policy.state_dict()
         else:
-            self.name, (about, state) = f"sb3:{path}", _read(Path(path).expanduser())
-        self._form = forms.form_of(self.name, about["observation_space"], about.get("_last_obs"))
+            self.name, (attributes, state) = f"sb3:{path}", _read(storage.as_path(path))
+        self._form = forms.detect(
+            self.name, attributes["observation_space"], attributes.get("_last_obs")
+        )
         self.size = self._form.size
         if isinstance(path, BaseAlgorithm):
             forms.check_wrappers(self.name, path, self._form)
-        if about["action_space"] != gym.spaces.Discrete(self.size**2):
+        if attributes["action_space"] != gym.spaces.Discrete(self.size**2):
             raise AgentError(f"{self.name} does not have one action for each square")
         # Only the policy is built: an algorithm's own `load` would reseed the global generators.
         with isolation.building(0):
-            spaces = self._form.space, about["action_space"]
-            self._policy = about["policy_class"](*spaces, _no_learning, **about["policy_kwargs"])
+            spaces = self._form.space, attributes["action_space"]
+            self._policy = attributes["policy_class"](
+                *spaces, _zero_learning_rate, **attributes["policy_kwargs"]
+            )
         is_actor = hasattr(self._policy, "mlp_extractor") and not hasattr(
             self._policy, "lstm_actor"
         )
         if not (is_actor or isinstance(self._policy, DQNPolicy)):
-            raise AgentError(f"{self.name} has a {type(self._policy).__name__}; {_VALID}")
+            raise AgentError(f"{self.name} has a {type(self._policy).__name__}; {_SUPPORTED}")
         self._policy.load_state_dict(state)
         self._policy.set_training_mode(False)
         self.value_unit = "return" if isinstance(self._policy, DQNPolicy) else "logit"
 
     def fingerprint(self) -> str:
-        if self._own:
-            return self._own.fingerprint()
+        if self._dqn_agent:
+            return self._dqn_agent.fingerprint()
         return digest(repr(self._policy), self._policy.state_dict(), self._form.planes_last)
 
     @torch.no_grad()
     def _values(self, boards: np.ndarray, masks: np.ndarray) -> np.ndarray:
-        if self._own:
-            return self._own.move_values_batch(boards, masks)
+        if self._dqn_agent:
+            return self._dqn_agent.move_values_batch(boards, masks)
         policy = self._policy
-        seen, _ = policy.obs_to_tensor(self._form.encode(boards))
+        observations, _ = policy.obs_to_tensor(self._form.encode(boards))
         if isinstance(policy, DQNPolicy):
-            return policy.q_net(seen).numpy()
-        # The logits directly: `get_distribution` keeps state, which forks would share.
-        features = BasePolicy.extract_features(policy, seen, policy.pi_features_extractor)
+            return policy.q_net(observations).numpy()
+        # `get_distribution` keeps state, which forks would share, so compute the logits here.
+        features = BasePolicy.extract_features(policy, observations, policy.pi_features_extractor)
         return policy.action_net(policy.mlp_extractor.forward_actor(features)).numpy()
 
 
-def _no_learning(progress: float) -> float:
+def _zero_learning_rate(progress: float) -> float:
     return 0.0
 
 
-def _zipped_by_us(path: Path) -> bool:
+def _is_our_zip(path: Path) -> bool:
     return zipfile.is_zipfile(path) and zipfile.Path(path, weights.MANIFEST).exists()
 
 
 def _read(path: Path) -> tuple[dict[str, Any], Any]:
+    """A saved model's attributes, and the state dict of its policy."""
     if not path.is_file() and Path(f"{path}.zip").is_file():
         path = Path(f"{path}.zip")
-    if (path / weights.MANIFEST).is_file() or _zipped_by_us(path):
+    if (path / weights.MANIFEST).is_file() or _is_our_zip(path):
         raise DataError(f"{path} holds one of our own models; an OthelloDQN plays as dqn:{path}")
     if not path.is_file():
         raise DataError(f"{path} does not exist; give the .zip that model.save() wrote")
@@ -101,7 +108,7 @@ def _read(path: Path) -> tuple[dict[str, Any], Any]:
         raise DataError(f"{path} is cut off, or not the .zip that model.save() wrote")
     unused = dict.fromkeys(["lr_schedule", "learning_rate", "clip_range", "exploration_schedule"])
     try:
-        about, parameters, _ = load_from_zip_file(path, custom_objects=unused, device="cpu")
-        return dict(about or {}), parameters["policy"]
+        attributes, parameters, _ = load_from_zip_file(path, custom_objects=unused, device="cpu")
+        return dict(attributes or {}), parameters["policy"]
     except Exception as error:
-        raise DataError(f"{path} cannot be loaded ({describe(error)}); {_VALID}") from error
+        raise DataError(f"{path} cannot be loaded ({describe(error)}); {_SUPPORTED}") from error

@@ -12,10 +12,15 @@ from othello_gym.errors import OthelloError, check_int
 
 
 class BoardCNN(BaseFeaturesExtractor):
-    """A small convolutional extractor for any of our observation forms.
+    """A small convolutional features extractor for boards or planes, with or without the mask.
 
-    Use it as `policy_kwargs={"features_extractor_class": BoardCNN}`: `CnnPolicy` itself cannot
-    take a board this small.
+    Use it as `policy_kwargs={"features_extractor_class": BoardCNN}`. The default extractor of
+    `CnnPolicy` needs a larger image than a board.
+
+    Args:
+        observation_space: the environment's; Stable-Baselines3 passes it.
+        features_dim: the number of output features.
+        channels: the number of channels in each of the two convolutional layers.
     """
 
     def __init__(
@@ -34,8 +39,9 @@ class BoardCNN(BaseFeaturesExtractor):
             nn.ReLU(),
         )
 
-    def forward(self, seen: torch.Tensor | dict[str, torch.Tensor]) -> torch.Tensor:
-        cells = seen["observation"] if isinstance(seen, dict) else seen
+    def forward(self, observations: torch.Tensor | dict[str, torch.Tensor]) -> torch.Tensor:
+        """Map a batch of observations to features `(n, features_dim)`."""
+        cells = observations["observation"] if isinstance(observations, dict) else observations
         cells = cells.movedim(-1, 1) if self.planes_last else cells
         cells = cells.reshape(len(cells), -1, self.size, self.size)
         if cells.shape[1] == 1:
@@ -44,7 +50,11 @@ class BoardCNN(BaseFeaturesExtractor):
 
 
 class SelfPlay(BaseCallback):
-    """Every so many timesteps, adds a frozen copy of the model to each `OpponentPool`."""
+    """A callback that adds frozen copies of the model to each environment's `OpponentPool`.
+
+    Args:
+        every: the number of timesteps between two copies.
+    """
 
     def __init__(self, every: int = 20_000) -> None:
         super().__init__()

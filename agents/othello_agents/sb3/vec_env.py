@@ -1,4 +1,4 @@
-"""Our vector environment as Stable-Baselines3's, which is not Gymnasium's."""
+"""An adapter from Gymnasium's vector interface to Stable-Baselines3's, which differs from it."""
 
 from typing import Any
 
@@ -15,10 +15,14 @@ _INFO_KEYS = ("action_mask", "to_play", "discs", "winner", "illegal")
 
 
 class SB3VecEnv(VecEnv):
-    """Adapts what `gym.make_vec("Othello6x6-v0", num_envs)` returns. All boards step in one call.
+    """Our vector environment as a Stable-Baselines3 `VecEnv`. All boards step in one call.
 
-    After an end, the info describes the old game and the observation the new one, as
-    Stable-Baselines3 expects. Attributes and methods are shared by all boards.
+    When a game ends, the info describes that game and the observation begins the next one, as
+    Stable-Baselines3 expects. All boards share their attributes and methods.
+
+    Args:
+        env: from `gym.make_vec("Othello6x6-v0", num_envs)`, in the default autoreset mode. It may
+            be wrapped in `VectorPlanes` and `VectorMaskInObservation`.
     """
 
     def __init__(self, env: gym.vector.VectorEnv) -> None:
@@ -28,7 +32,7 @@ class SB3VecEnv(VecEnv):
         if not isinstance(inner, OthelloVectorEnv) or inner.autoreset_mode.value == "SameStep":
             raise OthelloError(
                 "SB3VecEnv takes gym.make_vec('Othello6x6-v0', n) in its default autoreset mode,"
-                " without wrappers but ours; put Stable-Baselines3's wrappers around the adapter"
+                " with only our wrappers; put Stable-Baselines3's wrappers around the adapter"
             )
         self.env: Any = env  # ours takes a seed for each board, which the base class does not
         self._inner = inner
@@ -40,7 +44,7 @@ class SB3VecEnv(VecEnv):
         if any(options != self._options[0] for options in self._options):
             raise OthelloError("all boards of a vector environment take the same reset options")
         observations, infos = self.env.reset(seed=self._seeds, options=self._options[0])
-        self.reset_infos = _one_for_each(infos)
+        self.reset_infos = _split_infos(infos)
         self._reset_seeds()
         self._reset_options()
         return observations
@@ -50,7 +54,7 @@ class SB3VecEnv(VecEnv):
 
     def step_wait(self) -> tuple[Any, np.ndarray, np.ndarray, list[dict[str, Any]]]:
         observations, rewards, terminated, truncated, batch = self.env.step(self._actions)
-        infos, dones = _one_for_each(batch), terminated | truncated
+        infos, dones = _split_infos(batch), terminated | truncated
         if dones.any():
             last = observations
             observations, batch = self.env.reset(options={"reset_mask": dones})
@@ -94,7 +98,7 @@ class SB3VecEnv(VecEnv):
 
 
 def terms_of(env: Any) -> Terms:
-    """How one of our environments plays and pays, through any wrappers."""
+    """The opponent, reward and illegal-move settings of an environment, through any wrappers."""
     try:
         return env.get_attr("terms", [0])[0] if isinstance(env, VecEnv) else env.unwrapped.terms
     except AttributeError:
@@ -107,6 +111,6 @@ def _row(observations: Any, index: int) -> Any:
     return observations[index]
 
 
-def _one_for_each(infos: dict[str, np.ndarray]) -> list[dict[str, Any]]:
+def _split_infos(infos: dict[str, np.ndarray]) -> list[dict[str, Any]]:
     columns = [infos[key] if infos[key].ndim > 1 else infos[key].tolist() for key in _INFO_KEYS]
     return [dict(zip(_INFO_KEYS, row, strict=True)) for row in zip(*columns, strict=True)]

@@ -1,32 +1,136 @@
-import re
+"""The manual against the code. `make docs` also checks the links' anchors."""
 
+import doctest
+import importlib
+import pkgutil
+import re
+import runpy
+import shlex
+import sys
+import textwrap
+import tomllib
+
+import numpy as np
 import pytest
 
 from helpers import ROOT
+from othello_agents import compare, prefill
+from othello_gym import DataError, check_agent, cli
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+DOCS = ROOT / "docs"
+PAGES = [ROOT / "README.md", *sorted(DOCS.rglob("*.md"))]
+NOT_A_RESULT = re.compile(r"^\s*$|^None$|\bnan\b| object at 0x")
 
 
-@pytest.mark.parametrize(
-    "page", [p for p in PAGES if "```python" in p.read_text()], ids=lambda p: p.name
-)
-def test_the_python_examples_run(page, tmp_path, monkeypatch, capsys):
+def blocks(page, language):
+    found = re.findall(rf"```{language}\n(.*?) *```", page.read_text("utf-8"), re.DOTALL)
+    return "\n".join(map(textwrap.dedent, found))
+
+
+def each_page(language=None):
+    pages = [page for page in PAGES if not language or blocks(page, language)]
+    return pytest.mark.parametrize("page", pages, ids=lambda p: p.relative_to(ROOT).as_posix())
+
+
+@each_page("python")
+@pytest.mark.filterwarnings("error::UserWarning", "error::RuntimeWarning")
+def test_the_python_examples_print_what_they_promise(page, tmp_path, monkeypatch, caplog):
     """Each page's examples run in order, with their budgets cut down."""
     monkeypatch.chdir(tmp_path)
-    code = "\n".join(re.findall(r"```python\n(.*?)```", page.read_text(), re.DOTALL))
-    code = re.sub(r"\b(games|steps|total_timesteps)=[\d_]+", r"\1=2", code).replace(
-        "mcts:1000", "mcts:10"
-    )
-    exec(compile(code, page.name, "exec"), {"__name__": "example"})
-    assert capsys.readouterr().out
+    caplog.set_level("INFO", "othello_gym")  # and restores the level, which an example changes
+    code = re.sub(r"\b(games|steps|total_timesteps)=[\d_]+", r"\1=2", blocks(page, "python"))
+    code, printed = code.replace("mcts:1000", "mcts:10"), {}
+
+    def record(*values, sep=" "):
+        printed[sys._getframe(1).f_lineno] = sep.join(map(str, values))
+
+    exec(compile(code, page.name, "exec"), {"__name__": "example", "print": record})
+
+    assert printed
+    for number, line in enumerate(code.split("\n"), 1):
+        if line.lstrip().startswith("print("):
+            assert not NOT_A_RESULT.search(printed[number]), f"{line} prints {printed[number]}"
+            expected = line.partition("  # prints: ")[2] or "..."
+            matches = doctest.OutputChecker().check_output(
+                expected, printed[number], doctest.ELLIPSIS
+            )
+            assert matches, f"{line} prints {printed[number]}"
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_links_lead_somewhere(page):
-    targets = re.findall(r"\]\((?!http)([^)#]+)", page.read_text())
+@each_page("sh")
+def test_the_shell_examples_use_real_commands_and_flags(page):
+    targets = re.findall(r"^([\w-]+):", (ROOT / "Makefile").read_text(), re.MULTILINE)
+    for line in blocks(page, "sh").replace("\\\n", " ").splitlines():
+        match shlex.split(line, comments=True):
+            case ["othello", *words]:
+                cli._application(words[0]).parse_args(words, exit_on_error=False)
+            case ["make", target, *_]:
+                assert target in targets
+            case ["python", script, *words] if script.startswith("experiments/"):
+                source = (ROOT / script).read_text("utf-8")
+                parameters = re.search(r"def main\((.*?)\) ->", source, re.DOTALL)[1]
+                for flag in (word[2:] for word in words if word.startswith("--")):
+                    assert re.search(rf"\b{flag.replace('-', '_')}: ", parameters), line
+
+
+@each_page()
+def test_links_and_dotted_names_lead_somewhere(page):
+    text = page.read_text("utf-8")
+    targets = re.findall(r'(?:\]\(|src=")(?!http)([^)#"]+)', text)
     assert [target for target in targets if not (page.parent / target).exists()] == []
+    groups = ("othello_gym.agents", "othello_gym.commands")  # of entry points
+    for name in set(re.findall(r"`(othello_(?:gym|agents)(?:\.\w+)+)[`(]", text)) - set(groups):
+        pkgutil.resolve_name(name)
+
+
+def test_the_index_lists_every_page():
+    listed = re.findall(r"^- \[.+?\]\((.+?)\)", (DOCS / "index.md").read_text("utf-8"), re.M)
+    unlisted = set(PAGES) - {DOCS / name for name in listed}
+    assert unlisted == {ROOT / "README.md", DOCS / "index.md"}
+
+
+def test_the_reference_has_every_public_name():
+    stable = (DOCS / "development.md").read_text("utf-8").split("`__all__` of")[1].split(". ")[0]
+    modules = re.findall("`(.+?)`", stable)
+    names = [f"{m}.{name}" for m in modules for name in importlib.import_module(m).__all__]
+    reference = "".join(page.read_text("utf-8") for page in DOCS.glob("reference/*.md"))
+    assert "othello_agents.puct.search" in names
+    assert [name for name in names if f"`{name}`" not in reference] == []
+
+
+def test_the_diagram_shows_the_enforced_layers():
+    contracts = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["importlinter"]
+    layers = [layer for each in contracts["contracts"] for layer in each.get("layers", [])]
+    rows = re.findall(r"^  (.{39})", blocks(DOCS / "development.md", "text"), re.MULTILINE)
+    assert [row.split() for row in rows] == [re.findall(r"\w+", layer) for layer in layers]
+
+
+def test_the_example_learner_learns_resumes_and_is_reported(games, tmp_path):
+    learner = runpy.run_path(DOCS / "example_learner.py")["SquaresLearner"]
+
+    def trained(out, seed=0, evaluate=None):
+        model = learner(seed=seed)
+        prefill(model, games)
+        return model.learn_offline(300, out=tmp_path / out, rounds=3, evaluate=evaluate)
+
+    def interrupt(model):
+        if model.history:
+            raise KeyboardInterrupt
+        return {}
+
+    with pytest.raises(KeyboardInterrupt):
+        trained("resumed", evaluate=interrupt)
+    assert learner.load(tmp_path / "resumed").story.updates == 100
+    model = trained("resumed")
+    assert np.array_equal(model.squares, trained("uninterrupted").squares)
+    with pytest.raises(DataError, match="seed"):
+        trained("resumed", seed=1)
+
+    check_agent(model.as_agent())
+    report = compare({"squares": model}, ["random"], games=240, grade=False)
+    assert report.intervals["squares"]["random"][0] > 0.6
 
 
 def test_the_readme_shows_the_measured_leaderboard():
-    measured = (ROOT / "experiments/results/leaderboard.md").read_text().split("\n\n")[1]
-    assert measured in (ROOT / "README.md").read_text()
+    measured = (ROOT / "experiments/results/leaderboard.md").read_text("utf-8").split("\n\n")[1]
+    assert measured in (ROOT / "README.md").read_text("utf-8")

@@ -165,6 +165,23 @@ def test_bad_specs(spec, keywords, message):
         make_agent(spec, **keywords)
 
 
+def test_matches_skip_act_batch_only_where_that_changes_nothing():
+    class Forwarding:
+        def __init__(self, agent):
+            self.act, self.act_batch, self.reseed = agent.act, agent.act_batch, agent.reseed
+
+    class FirstLegal(type(make_agent("greedy"))):
+        def act_batch(self, observations, masks):
+            return np.argmax(masks, axis=1)
+
+    def moves(agent):
+        return match(agent, "random", games=20, progress=False).played.moves
+
+    assert np.array_equal(moves("greedy"), moves(Forwarding(make_agent("greedy"))))
+    first = Faulty(act_batch=lambda observations, masks: masks.argmax(axis=1))
+    assert np.array_equal(moves(FirstLegal()), moves(first))
+
+
 class Faulty:
     act = staticmethod(first_legal)
 

@@ -157,6 +157,17 @@ class CompiledAgent(BaseAgent):
         unchanged = type(self).act is BaseAgent.act and type(self).act_batch is BaseAgent.act_batch
         return self._compile(size) if unchanged else None
 
+    def act_on_bitboards(self, own: np.ndarray, other: np.ndarray, size: int) -> np.ndarray | None:
+        """A faster `act_batch` for matches, whose positions need no conversion and no checks.
+
+        Returns None if the agent overrides how moves are chosen.
+        """
+        methods = [getattr(method, "__func__", None) for method in (self.act_batch, self._choose)]
+        if methods != [BaseAgent.act_batch, CompiledAgent._choose]:
+            return None
+        self._check_size(size)
+        return self._run_policy(own, other, size)
+
     def _policy(self, size: int) -> Policy:
         policies = vars(self._per_thread)
         if str(size) not in policies:
@@ -164,10 +175,13 @@ class CompiledAgent(BaseAgent):
         return policies[str(size)]
 
     def _choose(self, boards: np.ndarray, masks: np.ndarray) -> np.ndarray:
-        requests = np.empty(len(boards), REQUEST)
-        requests["own"], requests["other"] = arrays.to_bitboards(boards)
-        requests["seed"] = self._rng.integers(-(2**63), 2**63, size=len(boards))
-        self._policy(boards.shape[1]).answer(requests, boards.shape[1])
+        return self._run_policy(*arrays.to_bitboards(boards), boards.shape[1])
+
+    def _run_policy(self, own: np.ndarray, other: np.ndarray, size: int) -> np.ndarray:
+        requests = np.empty(len(own), REQUEST)
+        requests["own"], requests["other"] = own, other
+        requests["seed"] = self._rng.integers(-(2**63), 2**63, size=len(own))
+        self._policy(size).answer(requests, size)
         return requests["action"].copy()
 
     def __getstate__(self) -> dict[str, Any]:

@@ -177,6 +177,11 @@ class Player:
         `games` has the history of each position, for a player that `sees_games`. Without it, each
         position is shown as the start of a game, so that the agent never uses an old history.
         """
+        # Looking on the class keeps a user's wrapper that forwards attributes from being skipped.
+        if batch and self.batches and hasattr(type(self.agent), "act_on_bitboards"):
+            chosen = self.guard("act_batch", lambda: self.agent.act_on_bitboards(own, other, size))
+            if chosen is not None:
+                return chosen
         legal = arrays.legal_moves(own, other, size)
 
         def board(i: int) -> Board:

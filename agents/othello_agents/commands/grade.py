@@ -32,6 +32,7 @@ def grade(
     games: int | None = None,
     exact: bool = False,
     encoding: str | None = None,
+    skip_illegal: bool = False,
 ) -> None:
     """Compare an agent with perfect play, or find the mistakes in games.
 
@@ -49,12 +50,14 @@ def grade(
         games: Review only this many games, evenly spread over the data.
         exact: On 8x8, leave out the early moves, whose values can only be estimated.
         encoding: The encoding of a text file that is not UTF-8.
+        skip_illegal: Leave out games with an illegal or unreadable move.
     """
     text = " ".join(subject).strip()
     if not text:
         raise OthelloError("name an agent such as mcts:100, moves such as e4 c5, or a file")
     worst = None if worst is None else check_int("worst", worst, 0)
-    found, together = _games_in(text, size, encoding)
+    illegal = "skip" if skip_illegal else "refuse"
+    found, together = _games_in(text, size, encoding=encoding, illegal=illegal)
     if found is None:
         if player is not None or first != 1 or games is not None or exact:
             raise OthelloError("--player, --first, --games and --exact are for games, not agents")
@@ -77,7 +80,7 @@ def grade(
                 _print_review(work.moves, json, 3 if worst is None and together else worst)
 
 
-def _games_in(text: str, size: int | None, encoding: str | None) -> tuple[Any, bool]:
+def _games_in(text: str, size: int | None, **reading: Any) -> tuple[Any, bool]:
     """The games that the text is or names, None for a spec; and whether they are a data set."""
     if re.split("[:,]", text)[0] in ("py", *plugins.installed(plugins.AGENTS)):
         return None, False
@@ -86,9 +89,9 @@ def _games_in(text: str, size: int | None, encoding: str | None) -> tuple[Any, b
     if exists and (path / MANIFEST).is_file():
         raise OthelloError(f"{path} holds a model; name it in a spec, such as dqn,path={path}")
     if (exists and path.is_dir()) or suffix in _DATA_SETS:
-        return loading.load_games(path, size=size, unfinished="skip", encoding=encoding), True
+        return loading.load_games(path, size=size, unfinished="skip", **reading), True
     if exists or suffix in _TRANSCRIPTS:
-        return loading.load_records(path, size=size, encoding=encoding), False
+        return loading.load_records(path, size=size, **reading), False
     if re.match(r"[\W\d]*[a-z]\d", notation.normalize(text)):
         return [review.game_of(text, size or 6)], False
     if len(path.parts) > 1 and ":" not in text:
@@ -107,7 +110,6 @@ def _grade_agent(
     spec: str, plot: Path | None, json: bool, size: int | None, seed: int, worst: int | None
 ) -> None:
     if plot:
-        plot = storage.as_path(plot)
         plots.image_format(plot)
         storage.make_folder(plot.parent)
     result = grades.grade(spec, size=size, seed=seed)

@@ -44,6 +44,7 @@ def parts(results: Results) -> Parts:
     yield from _questions(results)
     if not results.questions and (histories := _histories(results, list(results.arms))):
         yield "## Learning"
+        yield "The learning curves show what was recorded after each round of training."
         yield Picture("Learning curves", "learning.png", partial(plots.learning, histories))
     yield from _grades(results)
     yield "## Training details"

@@ -117,7 +117,7 @@ def ratings(
         panels[1].plot(updates, blunders, marker="o", color="C1")
         panels[1].set(title=f"Blunders in solved {'endgames' if size == 8 else 'positions'}")
         panels[1].set(ylabel="Moves that give away a win or draw", ylim=(0, 1.1 * max(blunders)))
-        panels[1].yaxis.set_major_formatter(PercentFormatter(1))
+        panels[1].yaxis.set_major_formatter(PercentFormatter(1, decimals=1))
     for axes in panels:
         axes.set_xlabel("Updates")
         axes.xaxis.set_major_formatter(EngFormatter(sep=""))

@@ -25,10 +25,8 @@ def paragraphs(name: str, arm: Sequence[Entry], report_command: str | None) -> I
     groups: dict[str, list[Entry]] = {}
     for entry in arm:
         story = entry.story
-        key = (
-            repr([_model_name(story), _settings(story), *_setups(story)]) if story else entry.label
-        )
-        groups.setdefault(key, []).append(entry)
+        key = story and repr([_model_name(story), _settings(story), *_setups(story)])
+        groups.setdefault(key or entry.label, []).append(entry)
     for entries in groups.values():
         stories = [entry.story for entry in entries if entry.story]
         if not stories:
@@ -41,12 +39,11 @@ def paragraphs(name: str, arm: Sequence[Entry], report_command: str | None) -> I
             yield f"{introduction} It is untrained.{_settings(stories[0])}"
             continue
         yield introduction
-        stages = zip(*(story.stages for story in stories), strict=True)
+        by_stage = zip(*(story.stages for story in stories), strict=True)
+        stages = zip(_setups(stories[0]), by_stage, strict=True)
         yield "\n".join(
             f"{number}. {setup}{_cost(stage)}{_commands(stage, report_command)}"
-            for number, (setup, stage) in enumerate(
-                zip(_setups(stories[0]), stages, strict=True), 1
-            )
+            for number, (setup, stage) in enumerate(stages, 1)
         )
 
 

@@ -20,7 +20,7 @@ from othello_agents.networks.patterns.network import PatternNetwork
 class Afterstates(NamedTuple):
     """The `m` legal moves of a batch, and the network's view of the position after each."""
 
-    index: tuple[torch.Tensor, torch.Tensor]
+    where: tuple[torch.Tensor, torch.Tensor]
     """Each move's board in the batch, and its action."""
     before: torch.Tensor
     """Flat boards `(m, size * size)`, with +1 for the mover."""
@@ -50,8 +50,10 @@ class PatternGraph(nn.Module):
         used = network.table.any(axis=1)
         self.compact_rows = _buffer((used * used.cumsum()).astype(np.int32))
         self.table = _buffer(np.pad(network.table[used, : network.width], ((1, 0), (0, 0))))
-        for name, weights in network.layers().items():
-            self.register_buffer(name, torch.tensor(weights))
+        layers = {name: _buffer(weights) for name, weights in network.layers().items()}
+        self.matrix, self.biases = layers["matrix"], layers["biases"]
+        self.outputs, self.linear = layers["outputs"], layers["linear"]
+        self.offset = layers["offset"]
 
     def legal_moves(self, cells: torch.Tensor) -> torch.Tensor:
         return self._legal_moves(cells.unflatten(1, (self.size, self.size)))
@@ -76,7 +78,7 @@ class PatternGraph(nn.Module):
         self, boards: torch.Tensor, moves: Afterstates, values: torch.Tensor
     ) -> torch.Tensor:
         """Arrange one number per move as `(n, size * size)`, with -inf for illegal moves."""
-        return torch.full_like(boards.flatten(1), -torch.inf).index_put(moves.index, values)
+        return torch.full_like(boards.flatten(1), -torch.inf).index_put(moves.where, values)
 
     def _play(self, cells: torch.Tensor, actions: torch.Tensor) -> torch.Tensor:
         padded, rays = nn.functional.pad(cells, (0, 1)), self.rays.index_select(0, actions)
@@ -157,7 +159,7 @@ class AfterstatePolicyValue(PatternGraph):
         phase = self.phase(moves.before)
         from_hidden = (moves.hidden * self.hidden_weights[phase]).sum(dim=1)
         logits = self.by_square(boards, moves, q * self.q_weights[phase] + moves.sign * from_hidden)
-        q_values = torch.zeros_like(logits).index_put(moves.index, q)
+        q_values = torch.zeros_like(logits).index_put(moves.where, q)
         return logits, (logits.softmax(dim=1) * q_values).sum(dim=1)
 
 

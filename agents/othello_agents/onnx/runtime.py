@@ -63,7 +63,7 @@ class ONNXModel:
     def __call__(self, boards: np.ndarray, masks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return the Q-values or logits, with -inf for illegal moves, and the values or zeros."""
         results = self._session.run(self.outputs, {self._input: boards.astype(np.float32)})
-        scores, values, *_ = *results, np.zeros(len(boards))
+        scores, values = results[0], results[1] if VALUES in self.outputs else np.zeros(len(boards))
         if (len(scores), scores.size, values.size) != (len(masks), masks.size, len(masks)):
             raise OthelloError(
                 f"for {len(boards)} boards, {self.outputs[0]} must have the shape {masks.shape} and"

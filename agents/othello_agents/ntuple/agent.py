@@ -21,6 +21,7 @@ class NTupleAgent(SearchingAgent):
         depth: How many moves it looks ahead; passes do not count. Near the end it looks up to
             six moves further if that reaches the end: depth 6 plays the last 12 squares exactly.
         path: A folder from `othello train ntuple`; by default the shipped weights.
+        seed: Accepted like that of any agent; this one uses no randomness.
     """
 
     size = SIZE

@@ -10,7 +10,7 @@ import numpy as np
 
 from othello_agents.networks.ntuple import UNIT
 from othello_agents.search.evaluation import Evaluation
-from othello_agents.search.solver.transposition import position_hash
+from othello_agents.search.hashing import position_hash
 from othello_gym.engine import rules
 from othello_gym.engine.bits import count, lowest
 from othello_gym.engine.compiler import inline

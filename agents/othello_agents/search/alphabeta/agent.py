@@ -43,6 +43,7 @@ class AlphaBetaAgent(SearchingAgent):
         pruning: Skip a line if a shallow search finds it worse by this many standard errors
             (ProbCut); 0 searches every line. By default 0 up to depth 6, and beyond that 1.5, or 1
             with a time limit.
+        seed: Accepted like that of any agent; this one uses no randomness.
     """
 
     USES_SOLVER = True

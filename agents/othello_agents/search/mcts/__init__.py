@@ -18,6 +18,7 @@ class MCTSAgent(CompiledAgent, RatingAgent):
     Args:
         simulations: The number for each move, in a new tree. A forced move is not searched.
         c: The exploration constant, for values from -1 to 1.
+        seed: Seeds the random playouts.
     """
 
     value_unit = "visits"

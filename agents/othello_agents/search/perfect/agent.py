@@ -17,6 +17,7 @@ class PerfectAgent(RatingAgent):
 
     Args:
         force: Solve 8x8 positions with more than 24 empty squares too, however long it takes.
+        seed: Accepted like that of any agent; this one uses no randomness.
     """
 
     name = "perfect"

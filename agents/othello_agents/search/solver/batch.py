@@ -32,7 +32,7 @@ def solve_batch(
     """Find the exact values and best moves of many positions.
 
     Args:
-        boards: Observations `(n, size, size)`, or a list of `Board`s.
+        boards: Observations `(n, size, size)`, or a list of `Board` objects.
         force: Solve 8x8 positions with more than 24 empty squares, however long it takes.
         workers: The number of threads; by default one for each core.
         progress: Whether to show a progress bar.

@@ -10,6 +10,7 @@ import numpy as np
 
 from othello_agents.networks.ntuple import UNIT
 from othello_agents.search import midgame
+from othello_agents.search.hashing import position_hash
 from othello_agents.search.midgame import INFINITY
 from othello_agents.search.solver import transposition
 from othello_agents.search.solver.endgame import WORST, finish
@@ -108,7 +109,7 @@ def node(address: int, own: int, other: int, target: int) -> int:
     while searched < len(children) and best < target:
         child = _take_cheapest(children, searched)
         shared = empties >= _SHARE_FROM and searched > 0
-        key = transposition.position_hash(child.own, child.other) if shared else 0
+        key = position_hash(child.own, child.other) if shared else 0
         if shared:
             if busy[key % BUSY_SLOTS] == key and child.cost < _DEFERRED // 2:
                 child.cost += _DEFERRED

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from othello_gym.engine.bits import shift_down, wrapping_add
+from othello_agents.search.hashing import position_hash
 from othello_gym.engine.compiler import inline
 from othello_gym.engine.pointers import aligned_zeros
 
@@ -16,20 +16,11 @@ ENTRY = np.dtype([(name, np.int64) for name in ("own", "other", "data", "empties
 NO_ACTION = 64
 
 _MAX_LEAD = 64
-_MIX_OWN = 0x9E3779B97F4A7C15 - 2**64
-_MIX_OTHER = 0xC2B2AE3D27D4EB4F - 2**64
 
 
 def allocate(entries: int) -> np.ndarray:
     """An empty table. `entries` is a power of two; each bucket of two fills one cache line."""
     return aligned_zeros(entries, ENTRY)
-
-
-@inline
-def position_hash(own: int, other: int) -> int:
-    """32 well-mixed bits of a position."""
-    mixed = wrapping_add(own * _MIX_OWN, (other ^ shift_down(other, 29)) * _MIX_OTHER)
-    return shift_down((mixed ^ shift_down(mixed, 32)) * _MIX_OWN, 32)
 
 
 @inline

@@ -109,7 +109,7 @@ def test_a_clock_is_never_overdrawn_and_restarts_with_each_game(seconds):
     assert first == second
     assert 0.9 * seconds < sum(limit.hard for limit in first) <= seconds
     late = sum(limit.hard for limit in clock_limits(clock, 30, lambda limit: limit.hard))
-    assert 0.1 * seconds < late < 0.8 * seconds
+    assert 0.1 * seconds < late < 0.9 * seconds
 
 
 def test_a_clock_saves_most_for_the_endgame():

@@ -1,6 +1,7 @@
 """Our speed beside the peers', on the same work in one run. It needs the extra [peers].
 
-Run it on a quiet machine. Each figure is taken after a warm-up, so compiling is left out.
+Run it on a quiet machine. Each figure is taken after a warm-up, so compiling is left out, except in
+the section cold-start.
 """
 
 import functools
@@ -14,12 +15,14 @@ from pathlib import Path
 from benchmarks import (
     Section,
     board,
+    cold_start,
     endgames,
     environments,
     files,
     learning,
     scale,
     search,
+    self_play,
     solver,
 )
 
@@ -35,6 +38,8 @@ SECTIONS: dict[str, Callable[[], Section]] = {
     "scale": scale.data_sets,
     "files": files.files,
     "learning": learning.speed,
+    "self-play": self_play.speed,
+    "cold-start": cold_start.cold_starts,
     "solver": solver.solve_times,
 }
 PACKAGES = ("numba", "gymnasium", "rust-reversi", "open-spiel", "pgx", "jax")
@@ -49,8 +54,8 @@ def main(
     """Measure, and write the tables.
 
     Args:
-        sections: Some of search, grid, vector, single, board, scale, files, learning, solver and
-            zebra; by default all that can run.
+        sections: Some of search, grid, vector, single, board, scale, files, learning, self-play,
+            cold-start, solver and zebra; by default all that can run.
         out: The Markdown file to write.
         zebra: Zebra's program scrzebra, for the section of that name.
         positions: For that section, an OBF file of 8x8 endgames, such as FFO's from number 40 on.

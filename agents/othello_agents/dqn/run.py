@@ -116,7 +116,7 @@ class DQNRun:
         return max(buffer_size_for(games, self.augment), _MIN_BUFFER)
 
     def evaluate(self, model: OthelloDQN) -> dict[str, float]:
-        """A point of the learning curve: a short match, on other seeds than the reported ones."""
+        """A point of the learning curve: a short match against MCTS, with a seed of its own."""
         games = 120 if self._quick else 240
         return score_against(self._curve_opponent, games=games, seed=self.seed)(model)
 

@@ -18,6 +18,8 @@ EQUAL_DEPTHS = [("dqn", 2), ("alphabeta:6", 6), ("alphabeta:10", 10)]
 """Our spec, and the engine's depth."""
 DEPTH = 10
 """The engine's depth in the matches at equal time."""
+TIME_FACTORS = [(1, "balanced"), (1, "random"), (0.5, "random"), (2, "random")]
+"""Our time as a multiple of the engine's, and the kind of openings."""
 CLOCK_SHARE = 0.9
 """Our clock as a share of the engine's time, which varies a little from match to match."""
 
@@ -106,10 +108,9 @@ def main(
         return timed
 
     seconds = [play(ours, depth, "balanced", games) for ours, depth in EQUAL_DEPTHS][-1].theirs
-    for factor, count in [(1, 2 * games), (0.5, games), (2, games)] if seconds else []:
-        for kind in openings:
-            clock = max(factor * CLOCK_SHARE * seconds, 0.001)
-            seconds = play(f"alphabeta,clock={clock:.3f}", DEPTH, kind, count).theirs
+    for factor, kind in TIME_FACTORS if seconds else []:
+        clock, count = max(factor * CLOCK_SHARE * seconds, 0.001), games * (2 if factor == 1 else 1)
+        seconds = play(f"alphabeta,clock={clock:.3f}", DEPTH, kind, count).theirs
 
 
 if __name__ == "__main__":

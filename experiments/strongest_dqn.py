@@ -1,4 +1,4 @@
-"""The recipes of the shipped `dqn` and `alphabeta`: the afterstate network, by self-play alone."""
+"""Train the networks of the shipped `dqn` and `alphabeta` agents, by self-play alone."""
 
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -16,9 +16,9 @@ class Recipe(NamedTuple):
     exploration: float
 
 
-# The margin teaches more from each game than the win does, and a search wants it as its value.
-# On 6x6 the network is measured without one, against MCTS, which errs: so the win counts too, and
-# more exploration visits the lopsided positions to which errors lead.
+# The final margin teaches more per game than the win alone, and is the value that a search needs.
+# On 6x6 the network is measured without search against MCTS, which makes mistakes. So there the
+# win counts too, and more exploration visits the one-sided positions that mistakes lead to.
 RECIPES = {
     6: Recipe(
         steps=600_000, width=56, hidden=64, reward=Reward(win=0.25, margin=1), exploration=0.125
@@ -30,16 +30,17 @@ RECIPES = {
 def main(
     *, out: Path | None = None, size: Literal[6, 8] = 6, steps: int | None = None, seed: int = 0
 ) -> None:
-    """Learn from nothing, on one core, and play MCTS.
+    """Train from scratch on one core, and then play a match against MCTS.
 
     Args:
-        out: Receives the agent, as `dqn:OUT` or `alphabeta:6,path=OUT`; runs/strongest-6x6 or
-            runs/strongest-8x8 by default. A stopped run goes on from it.
-        size: Of the board.
-        steps: Updates, each after a move on 512 boards, in place of the recipe's.
+        out: The folder for the agent, which plays as `dqn:OUT` or `alphabeta:6,path=OUT`; by
+            default runs/strongest-6x6 or runs/strongest-8x8. An interrupted run resumes from it.
+        size: The board size.
+        steps: The number of updates, instead of the recipe's. Each follows a move on 512 boards.
         seed: The same seed repeats the run.
     """
     out, recipe = out or Path(f"runs/strongest-{size}x{size}"), RECIPES[size]
+    out = out.expanduser()
     model = OthelloDQN(
         "afterstate",
         size=size,
@@ -50,7 +51,7 @@ def main(
         target_update_interval=32,
         exploration_initial_eps=recipe.exploration,
         exploration_final_eps=recipe.exploration,
-        buffer_size=10_240,  # it learns from the newest rows alone
+        buffer_size=10_240,  # it learns only from the newest transitions
         seed=seed,
     )
     model.learn_by_self_play(steps or recipe.steps, out=out / "self-play")

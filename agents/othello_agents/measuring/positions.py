@@ -83,9 +83,6 @@ def config_for(size: int) -> TestSetConfig:
     return _CONFIGS[check_choice("size of graded positions", size, GRADED_SIZES)]
 
 
-recipe_for = config_for
-
-
 def choose_positions(size: int, workers: int | None, progress: bool) -> dict[Board, list[int]]:
     """Choose distinct positions with several legal moves, each from a different game.
 
@@ -125,7 +122,7 @@ def build_positions(
     chosen = choose_positions(size, workers, progress)
     games = {board.to_text(): "".join(map(board.square, chosen[board])) for board in chosen}
     about = {"command": config.command, "edition": config.edition, "games": games}
-    positions = solved_cache.Ledger(FORMAT, out, about)
+    positions = solved_cache.SolvedCache(FORMAT, out, about)
     solver = Solver(size, rules.longest_game(size) - min(config.quotas), workers=workers)
 
     def values(board: Board) -> str:

@@ -64,9 +64,6 @@ class SolvedCache:
         )
 
 
-Ledger = SolvedCache
-
-
 def read_complete(file_format: storage.Format, path: Path) -> dict[str, Any]:
     """Read a `SolvedCache`'s file; raise a `DataError` if its build has not finished."""
     content = file_format.read(path)

@@ -19,6 +19,7 @@ from othello_gym import DataError, check_agent, cli
 
 DOCS = ROOT / "docs"
 PAGES = [ROOT / "README.md", *sorted(DOCS.rglob("*.md"))]
+SLOW_EXAMPLES = {"onnx.md": pytest.mark.libraries}
 NOT_A_RESULT = re.compile(r"^\s*$|^None$|\bnan\b| object at 0x")
 
 
@@ -29,6 +30,8 @@ def blocks(page, language):
 
 def each_page(language=None):
     pages = [page for page in PAGES if not language or blocks(page, language)]
+    if language == "python":
+        pages = [pytest.param(page, marks=SLOW_EXAMPLES.get(page.name, ())) for page in pages]
     return pytest.mark.parametrize("page", pages, ids=lambda p: p.relative_to(ROOT).as_posix())
 
 

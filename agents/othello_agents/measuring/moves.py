@@ -18,12 +18,17 @@ _ESTIMATES = "Values marked est. are estimated by a search, because they take to
 
 class _MoveFields(NamedTuple):
     number: int
+    """The move's number in its game, from 1."""
     board: Board
     """The position before the move."""
     action: int
+    """The move that was played."""
     value: int
+    """The value of that move."""
     best_action: int
+    """A move with the highest value."""
     best_value: int
+    """The highest value."""
 
 
 class ReviewedMove(_MoveFields):
@@ -47,6 +52,7 @@ class ReviewedMove(_MoveFields):
 
     @property
     def discs_lost(self) -> int:
+        """How much lower its value is than the best move's."""
         return self.best_value - self.value
 
     @property

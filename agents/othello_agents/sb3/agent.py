@@ -71,6 +71,7 @@ class SB3Agent(ValueAgent):
         self.value_unit = "return" if isinstance(self._policy, DQNPolicy) else "logit"
 
     def fingerprint(self) -> str:
+        """Return a hash of the network and its weights."""
         if self._dqn_agent:
             return self._dqn_agent.fingerprint()
         return digest(repr(self._policy), self._policy.state_dict(), self._form.planes_last)

@@ -22,6 +22,8 @@ class Agent(Protocol):
     - `value_unit`: the unit of those values, such as "discs", "win chance", "return" or "visits".
     - `see_game(start, moves)`: is called before `act` and `move_values` with the game's first
       `Board` and the actions since then, without passes. Such an agent is never given batches.
+    - `set_time_left(seconds, moves=0)`: is called by `othello gtp` before a timed move, with the
+      time left for that many moves; 0 means the rest of the game.
     - `fingerprint()`: returns text that changes whenever the weights or options do, or None.
     - `close()`: frees the resources of the agent and its forks. It is called only on agents that
       were built from a spec or a class.

@@ -14,10 +14,10 @@ class AlphaZeroAgent(ZeroAgent):
     """A policy-value network trained by self-play, searched over the real rules.
 
     Args:
-        simulations: for each move; with 0 the policy plays alone.
+        simulations: the simulations per move; with 0 the policy plays alone.
         path: from `othello train alphazero` or a model's `save`; by default the shipped network.
         network: the class of your own network, or its MODULE:NAME.
-        method: of the search: puct or gumbel.
+        method: the search to use: puct or gumbel.
 
     The other options are those of `SearchOptions` and `SearchAgent`.
     """

@@ -18,7 +18,7 @@ class AlphaZero(ZeroLearner):
             class. The module maps float32 boards `(n, size, size)`, with +1 for the player to act,
             to logits `(n, size * size)` and that player's values `(n,)` from -1 to 1. Illegal moves
             are masked for you.
-        size: of the board: 4, 6 or 8.
+        size: the board size: 4, 6 or 8.
         seed: makes the first weights and all training repeatable.
         device: where a torch network trains and plays itself: "auto", "cpu", "cuda" or "mps".
         tensorboard_log: a folder for TensorBoard's logs.

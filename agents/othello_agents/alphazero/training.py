@@ -36,10 +36,10 @@ def train_alphazero(
     `AlphaZero.load(out)` gives the trained model.
 
     Args:
-        out: receives the network, a checkpoint and the report; by default runs/alphazero or
+        out: the folder for the agent, a checkpoint and the report; by default runs/alphazero or
             runs/alphazero-quick. The same call resumes an interrupted run.
         data: games to learn from before self-play. By default there are none.
-        size: of the board; by default that of the data, or else 6.
+        size: the board size; by default that of the data, or else 6.
         seed: the same seed repeats the run.
         quick: a very short run, to try everything out.
         device: where a torch network trains: "auto", "cpu", "cuda" or "mps".

@@ -14,10 +14,10 @@ class MuZeroAgent(ZeroAgent):
     """Searches a learned model of the game; below the root it never asks the rules.
 
     Args:
-        simulations: for each move; with 0 the policy plays alone.
+        simulations: the simulations per move; with 0 the policy plays alone.
         path: from `othello train muzero` or a model's `save`; by default the shipped networks.
         network: the class of your own network, or its MODULE:NAME.
-        method: of the search: puct or gumbel.
+        method: the search to use: puct or gumbel.
 
     The other options are those of `SearchOptions` and `SearchAgent`.
     """

@@ -17,7 +17,7 @@ class MuZero(ZeroLearner):
             `(n,)` to the next states and the rewards `(n,)` of the player who moved.
             `predict(states)` returns logits `(n, size * size + 1)` and values `(n,)` from -1 to 1.
             The sides strictly alternate, and the action `size * size` is the pass.
-        size: of the board: 4, 6 or 8.
+        size: the board size: 4, 6 or 8.
         seed: makes the first weights and all training repeatable.
         device: where the network trains and plays itself: "auto", "cpu", "cuda" or "mps".
         tensorboard_log: a folder for TensorBoard's logs.

@@ -33,8 +33,8 @@ class SearchAgent(RatingAgent):
 
     Args:
         model: `RealRules(your_function)`, or another object with its two methods.
-        simulations: for each move. With 0 it plays by the priors alone.
-        options: of the search; by default those of `SearchOptions()`.
+        simulations: the simulations per move. With 0 it plays by the priors alone.
+        options: how to search; by default `SearchOptions()`.
         turn_board: show the model each root in a random one of its 8 orientations, so that a
             network's small preferences do not make all games from an opening alike.
         fingerprint: a text that changes whenever the model does, such as a hash of its weights.

@@ -26,9 +26,9 @@ class Nodes(NamedTuple):
     """`(n, actions)`: probabilities, not logits. An action with 0 is not available. A leaf without
     any ends the game, and the sign of its reward is the result."""
     values: np.ndarray
-    """`(n,)`, for the player to act in that state."""
+    """`(n,)`: each state's value, for the player to act in it."""
     rewards: np.ndarray | float = 0.0
-    """`(n,)` or one for all, for the player whose action led there."""
+    """`(n,)` or one for all: the reward of the player whose action led to the state."""
     changed: np.ndarray | bool = True
     """`(n,)` or one for all: whether the other player now acts. False in a game for one."""
 
@@ -56,18 +56,19 @@ class SearchOptions:
     noise: float = 0.0
     """The share of Dirichlet noise in the root's priors."""
     noise_alpha: float = 1.0
-    """That noise's concentration: smaller puts it on fewer actions."""
+    """The Dirichlet noise's concentration: smaller puts it on fewer actions."""
     temperature: float = 0.0
     """With 0 the search plays its best action. Otherwise it draws one in proportion to
     `policy ** (1 / temperature)`."""
     draw_value: float = 0.0
     """What a drawn end is worth to the root's player; to the other it is worth the negative."""
     discount: float = 1.0
+    """The factor on a value for each step that it is backed up."""
     proofs: bool = True
     """Carry certain wins, draws and losses up from the ends of the game. A tree whose root is
     proven stops, a proven win is always played, and a proven loss only if all actions are."""
     rule: selection.Rule = selection.puct
-    """Scores an `Edge`. It is compiled with numba."""
+    """The selection rule: a function that scores an `Edge`. It is compiled with numba."""
 
     def __post_init__(self) -> None:
         check_choice("search method", self.method, METHODS)
@@ -91,15 +92,15 @@ class SearchResult(NamedTuple):
     actions: np.ndarray
     """`(n,)`: the action to play."""
     visits: np.ndarray
-    """`(n, actions)`, as are all that follow."""
+    """`(n, actions)`: how often each action was visited."""
     values: np.ndarray
-    """Q: the reward, and the discounted mean value of what follows. NaN if unvisited."""
+    """`(n, actions)`: Q, the reward plus the discounted mean later value; NaN if unvisited."""
     priors: np.ndarray
-    """Noise included."""
+    """`(n, actions)`: the root's priors, with any Dirichlet noise."""
     rewards: np.ndarray
-    """NaN if unvisited."""
+    """`(n, actions)`: each action's reward; NaN if unvisited."""
     outcomes: np.ndarray
-    """+1, 0 or -1 where proven, else NaN."""
+    """`(n, actions)`: +1, 0 or -1 for a proven win, draw or loss, and else NaN."""
     policy: np.ndarray
     """The target for a policy network: PUCT's shares of the visits, or Gumbel search's improved
     policy. Actions that a proof rules out get 0. After no simulations it is the priors."""

@@ -16,10 +16,13 @@ class Edge(NamedTuple):
     """What a selection rule knows of one action. The search takes the highest score."""
 
     prior: float
+    """The action's prior probability."""
     visits: float
+    """How often the action has been visited."""
     parent_visits: float
+    """How often the node that chooses has been visited."""
     reward: float
-    """For the player who chooses; 0 while unvisited."""
+    """The action's reward, for the player who chooses it; 0 while unvisited."""
     discount: float
     """What the child's value counts for the chooser: negative if the turn changes sides."""
     mean: float
@@ -27,6 +30,7 @@ class Edge(NamedTuple):
     first_value: float
     """What the options say an unvisited action is worth."""
     c_puct: float
+    """The weight of the prior, from the options."""
 
 
 Rule = Callable[[Edge], float]

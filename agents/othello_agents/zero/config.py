@@ -28,30 +28,30 @@ class TrainConfig:
     """
 
     simulations: int
-    """For each move of self-play."""
+    """Simulations per move in self-play."""
     search: SearchOptions
     """The search of self-play, with its method, noise and temperature."""
     opening_moves: int = 8
     """A game begins with a random number of random moves, from 0 to this."""
     exploration: float = 0.0
-    """The probability that a later move is random too."""
+    """The probability that a move after the opening is random."""
     td_lambda: float = 0.85
     """The value target is a lambda-return. 0 gives the search's value, and 1 the game's result."""
     games: int
     """How many games are played in each iteration."""
     games_per_job: int
-    """How many of them one worker plays side by side. Self-play can use as many cores as there
+    """How many games one worker plays side by side. Self-play can use as many cores as there
     are jobs in an iteration; larger jobs are more efficient."""
     interval: int
     """How many gradient updates are made in each iteration."""
     window: int
     """The most positions in the replay buffer during self-play. It keeps the newest."""
     stored_steps: int = 0
-    """After `prefill`, the model's first this many updates are made before it plays any games."""
+    """After `prefill`, self-play begins only once the model has made this many updates."""
     batch_size: int
-    """Positions in a gradient update."""
+    """The number of positions in a gradient update."""
     learning_rate: float
-    """It warms up briefly, and falls to zero over the second half of each call's steps."""
+    """The learning rate. It warms up briefly, and falls to zero over the second half of a call."""
     unroll: int = 0
     """MuZero only: for how many moves training unrolls the model."""
 
@@ -92,7 +92,7 @@ class NetworkConfig:
     layers: Mapping[str, int] = field(default_factory=dict)
     """The sizes of our network's layers."""
     name: str | None = None
-    """Of a user's network."""
+    """The name of a user's network."""
     build: Callable[[], Any] | None = None
     """Builds a user's network. A file cannot hold it."""
 

@@ -91,7 +91,7 @@ class ZeroLearner(Learner):
         """A frozen copy of the model that plays on the CPU.
 
         Args:
-            simulations: for each move; with 0 the policy plays alone. By default 200 for
+            simulations: the simulations per move; with 0 the policy plays alone. By default 200 for
                 AlphaZero and 50 for MuZero.
             search: by default PUCT with `c_puct=0.5` and no noise, whichever search it learned by.
             turn_board: show the network each position in a random orientation.

@@ -17,7 +17,7 @@ from othello_gym.play.cluster import connect
 @dataclass(frozen=True, kw_only=True)
 class _ZeroFlags:
     out: Path | None = None
-    """Receives the network, a checkpoint and report.md; by default the agent's name under runs/.
+    """The folder for the agent, a checkpoint and report.md; by default its name under runs/.
     The same command resumes an interrupted run."""
     seed: int = 0
     """The same seed repeats the run."""
@@ -28,21 +28,21 @@ class _ZeroFlags:
     start: Path | None = None
     """The folder of a finished run or a saved model to train further. Give another --out."""
     size: int | None = None
-    """Of the board: 4, 6 or 8. By default that of the data, or else 6."""
+    """The board size: 4, 6 or 8. By default that of the data, or else 6."""
     network: str | None = None
     """MODULE:NAME of your own torch network's class, or the name of one of ours."""
     search: Literal["puct", "gumbel"] | None = None
     """The search of self-play, with its usual noise."""
     steps: int | None = None
-    """Gradient updates on its own games."""
+    """The number of gradient updates in self-play."""
     stored_steps: int | None = None
-    """Gradient updates on the stored games before that."""
+    """The number of gradient updates on the stored games, before self-play."""
     batch_size: int | None = None
-    """Positions in an update."""
+    """The number of positions in a gradient update."""
     learning_rate: float | None = None
-    """It falls to zero over the second half of the run."""
+    """The learning rate. It falls to zero over the second half of the run."""
     simulations: int | None = None
-    """For each move of self-play."""
+    """Simulations per move in self-play."""
     games: int | None = None
     """Self-play games in each iteration."""
     interval: int | None = None
@@ -66,7 +66,7 @@ class _ZeroFlags:
     skip_illegal: bool = False
     """Leave out games with an illegal or unreadable move."""
     encoding: str | None = None
-    """Of the data's text files, if it is not UTF-8."""
+    """The encoding of the data's text files, if it is not UTF-8."""
 
     def run(self, train: Callable[..., list[MatchResult]]) -> None:
         from othello_agents.zero.config import SELF_PLAY_SEARCHES

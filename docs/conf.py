@@ -25,14 +25,15 @@ autodoc_member_order = "bysource"
 autodoc_inherit_docstrings = False  # they would come from other libraries
 autodoc_typehints = "description"
 autodoc_typehints_description_target = "documented_params"
+napoleon_numpy_docstring = False
 napoleon_use_ivar = True
-napoleon_use_rtype = False
 python_use_unqualified_type_names = True
 toc_object_entries_show_parents = "hide"
 maximum_signature_line_length = 200
 
 html_theme = "furo"
 html_title = project
+html_static_path = html_css_files = ["manual.css"]
 html_copy_source = False
 html_show_copyright = False
 html_domain_indices = False

@@ -39,9 +39,9 @@ class BoardCNN(BaseFeaturesExtractor):
             nn.ReLU(),
         )
 
-    def forward(self, observations: torch.Tensor | dict[str, torch.Tensor]) -> torch.Tensor:
+    def forward(self, seen: torch.Tensor | dict[str, torch.Tensor]) -> torch.Tensor:
         """Map a batch of observations to features `(n, features_dim)`."""
-        cells = observations["observation"] if isinstance(observations, dict) else observations
+        cells = seen["observation"] if isinstance(seen, dict) else seen
         cells = cells.movedim(-1, 1) if self.planes_last else cells
         cells = cells.reshape(len(cells), -1, self.size, self.size)
         if cells.shape[1] == 1:

@@ -24,7 +24,7 @@ class RunFolder:
     Args:
         out: the folder.
         kind: the format of the job's file.
-        settings: all that changes the result.
+        settings: the job's description, which is compared with the stored one.
         name: the name of the job's file.
 
     Attributes:

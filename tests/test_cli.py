@@ -2,6 +2,7 @@ import io
 import json
 import re
 import sys
+from pathlib import Path
 
 import pytest
 from PIL import Image
@@ -113,7 +114,7 @@ def test_play_to_the_end_through_a_pass(othello, monkeypatch):
         ("collect random", "two agents"),
         ("collect -n 0", "at least 1"),
         ("collect --seed -1", "at least 0"),
-        ("collect --out file/games", "cannot write to file/games"),
+        ("collect --out file/games", f"cannot write to {Path('file/games')}"),
         ("collect --rh file/run", "cannot write to file"),
         ("inspect nothing", "nothing does not exist"),
         ("inspect .", "neither"),

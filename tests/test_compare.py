@@ -44,7 +44,7 @@ def test_a_report_has_the_matches_scores_and_the_models_stories(small_games, tmp
     each = [match(m.as_agent(), "random", seed=i, **QUIET).score for i, m in enumerate(models)]
     assert report.scores["mine *[1]* $x"]["random"] == pytest.approx(np.mean(each))
     assert json.loads((tmp_path / "results.json").read_text())["scores"] == report.scores
-    text = (tmp_path / "report.md").read_text()
+    text = (tmp_path / "report.md").read_text("utf-8")
     told = ["4x4", "seeds 3, 4", "Reward: margin", "`batch_size=8`", "30 games of greedy, random"]
     told += ["augmentation: none", "2 updates on stored games", r"mine \*\[1\]\* \$x"]
     assert [words for words in told if words not in text] == []
@@ -159,7 +159,7 @@ def test_an_edited_script_gets_a_true_report(small_games, tmp_path, blank_pictur
     model.learn_offline(1, out=run.out / "added", progress=False)
     run.report(small_games, opponents=["random"])
 
-    text = (tmp_path / "report.md").read_text()
+    text = (tmp_path / "report.md").read_text("utf-8")
     assert "Reward: outcome" in text
     assert not re.search("shaped|rotations|afterstate|othello train|6x6", text)
     results = json.loads((tmp_path / "results.json").read_text())

@@ -14,7 +14,7 @@ from packaging.utils import canonicalize_name
 
 from helpers import ROOT
 
-PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
 CORE = [Requirement(line) for line in PROJECT["dependencies"]]
 EXTRAS = [
     Requirement(line) for lines in PROJECT["optional-dependencies"].values() for line in lines
@@ -66,7 +66,7 @@ def test_no_module_needs_an_extra_to_be_imported(folder):
 
 
 def test_every_declared_package_is_pinned_within_its_range():
-    lines = (ROOT / "constraints.txt").read_text().splitlines()
+    lines = (ROOT / "constraints.txt").read_text("utf-8").splitlines()
     pins = [line.partition("#")[0].strip().split("==") for line in lines if line[0] != "#"]
     versions = {canonicalize_name(name): version for name, version in pins}
     for requirement in CORE + EXTRAS:

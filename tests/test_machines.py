@@ -1,6 +1,7 @@
 """Less friendly machines: no cache, forks, narrow terminals, closed pipes and early Ctrl-C."""
 
 import errno
+import hashlib
 import io
 import os
 import subprocess
@@ -11,9 +12,10 @@ import pytest
 from numba.core import caching
 
 from helpers import OTHELLO, python
-from othello_gym import OthelloError, cli, collect, match
+from othello_gym import OthelloError, cli, collect, load_games, match
 from othello_gym.display import progress
 from othello_gym.engine import compiler
+from othello_gym.system import machine, storage
 
 
 class Terminal(io.StringIO):
@@ -139,3 +141,27 @@ def test_in_a_notebook_only_a_slow_job_leaves_a_line():
     _, quick, (slow,) = (cell.outputs for cell in nbclient.execute(notebook).cells)
     assert quick == []
     assert slow.data["text/html"].startswith("<samp>&lt;job&gt;: 2/2 in")
+
+
+def test_the_machines_memory_is_known():
+    assert 2**28 < machine.memory() < 2**48
+
+
+def test_a_file_is_replaced_although_another_program_is_reading_it(tmp_path):
+    """On Windows, the write has to wait for the reader."""
+    storage.write_bytes(tmp_path / "file", b"old")
+    with (tmp_path / "file").open("rb") as reader:
+        threading.Timer(0.2, reader.close).start()
+        storage.write_bytes(tmp_path / "file", b"new")
+    assert (tmp_path / "file").read_bytes() == b"new"
+
+
+def test_a_folder_is_read_in_the_same_order_on_every_system(games, tmp_path):
+    (tmp_path / "a.txt").write_text(games[1].transcript)
+    (tmp_path / "B.txt").write_text(games[0].transcript)
+    assert load_games(tmp_path).moves.tolist() == games[:2].moves.tolist()
+
+
+def test_a_seed_gives_the_same_mcts_games_on_every_system():
+    played = collect([("mcts:500", "mcts:200")], games=40, size=8, seed=7, progress=False)
+    assert hashlib.sha256(played.moves.tobytes()).hexdigest().startswith("75617ff33c4585ac")

@@ -85,6 +85,6 @@ def test_the_main_job_runs_from_a_wheel_beside_an_agents_package_and_survives_a_
     assert fields(stored("results-v1/dqn.json")) <= fields(results)
     for network in ("plain", "afterstate", "self-play"):
         assert results["networks"][network]["matches"]["random"]["interval"][0] > 0.75
-    pictures = re.findall(r"\]\((.*?)\)", (work / "run" / "report.md").read_text())
+    pictures = re.findall(r"\]\((.*?)\)", (work / "run" / "report.md").read_text("utf-8"))
     assert [(work / "run" / name).exists() for name in pictures] == [True] * 3
     assert "ok: plays legal" in run([*OTHELLO, "check", "dqn:run"], **options)

@@ -1,6 +1,7 @@
 """Parsing the flags of commands and scripts, and reporting their errors."""
 
 import contextlib
+import errno
 import io
 import os
 import sys
@@ -47,9 +48,9 @@ def one_line_errors() -> Iterator[None]:
     try:
         yield
         print(end="", flush=True)  # so that a closed pipe shows here, and not at exit
-    except BrokenPipeError:  # as when the reader was `head`
-        os._exit(1)
     except (OthelloError, OSError, MemoryError) as error:
+        if _is_closed_pipe(error):  # as when the reader was `head`
+            os._exit(1)
         if os.environ.get("OTHELLO_DEBUG"):
             raise
         cause = "out of memory; try a smaller job" if isinstance(error, MemoryError) else str(error)
@@ -61,6 +62,12 @@ def one_line_errors() -> Iterator[None]:
             "\nStopped. A job with an output folder resumes when you run it again."
         )
         os._exit(INTERRUPTED)  # files are written atomically, so no thread is worth waiting for
+
+
+def _is_closed_pipe(error: Exception) -> bool:
+    if sys.platform == "win32" and isinstance(error, OSError) and error.errno == errno.EINVAL:
+        return error.filename is None
+    return isinstance(error, BrokenPipeError)
 
 
 def _print_final_message(line: str) -> bool:

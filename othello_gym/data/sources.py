@@ -45,7 +45,7 @@ def on_disk(path: Path) -> File:
 def beside(path: Path) -> list[File]:
     """List the files in the same folder as `path`."""
     with storage.reading(path.parent):
-        paths = sorted(path.parent.iterdir())
+        paths = _listed(path.parent)
         return [on_disk(p) for p in paths if not p.name.startswith(".") and p.is_file()]
 
 
@@ -54,7 +54,7 @@ def in_folder(folder: Path, visited: set[Path] | None = None) -> list[File]:
     visited = {folder.resolve()} if visited is None else visited
     files = []
     with storage.reading(folder):
-        for path in sorted(folder.iterdir()):
+        for path in _listed(folder):
             if _is_metadata(path.name):
                 continue
             is_visible = not path.name.startswith(".")
@@ -84,6 +84,11 @@ def check_total(files: list[File]) -> None:
     """Refuse files that together are larger than the limit for one call."""
     if sum(file.size for file in files) > MAX_TOTAL_BYTES:
         raise DataError(f"these files exceed the limit of {MAX_TOTAL_BYTES:,} bytes; load fewer")
+
+
+def _listed(folder: Path) -> list[Path]:
+    """In the same order on every system. Paths themselves compare without case on Windows."""
+    return sorted(folder.iterdir(), key=lambda path: path.name)
 
 
 def _is_metadata(name: str) -> bool:

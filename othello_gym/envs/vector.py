@@ -174,4 +174,5 @@ class OthelloVectorEnv(VectorEnv[np.ndarray, np.ndarray, np.ndarray]):
         )
 
     def close_extras(self, **kwargs: Any) -> None:
-        self._core.close()
+        if hasattr(self, "_core"):  # older Gymnasium also closes one whose options were refused
+            self._core.close()

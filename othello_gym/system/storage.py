@@ -5,6 +5,7 @@ import functools
 import io
 import json
 import os
+import sys
 import threading
 import time
 import uuid
@@ -29,6 +30,7 @@ LOCK = ".lock"
 
 _TEMPORARY_SUFFIX = ".unfinished"
 _ABANDONED_AFTER = 3600  # seconds; no temporary file takes that long to write
+_REPLACE_RETRIES = (0.01, 0.1, 0.5, 1, 2)  # the seconds between attempts
 _held: set[tuple[int, int, Path]] = set()  # process, thread and folder
 
 
@@ -206,9 +208,20 @@ def write_bytes(path: PathLike, content: bytes) -> None:
                 file.write(content)
                 file.flush()
                 os.fsync(file.fileno())
-            temporary.replace(path)
+            _replace(temporary, path)
         finally:
             temporary.unlink(missing_ok=True)
+
+
+def _replace(source: Path, target: Path) -> None:
+    """Windows refuses while another program, such as a virus scanner, has either file open."""
+    for seconds in _REPLACE_RETRIES if sys.platform == "win32" else ():
+        try:
+            source.replace(target)
+            return
+        except PermissionError:
+            time.sleep(seconds)
+    source.replace(target)
 
 
 @contextlib.contextmanager

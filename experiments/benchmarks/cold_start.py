@@ -40,7 +40,7 @@ def first_analysis(env: Environment) -> None:
                 f"{address[0]}api/analysis", question.encode(), {"Content-Type": "application/json"}
             )
             while not json.load(opener.open(request)).get("ratings"):
-                time.sleep(0.05)
+                time.sleep(0.25)  # more requests would add to its CPU time
         finally:
             server.terminate()
 

@@ -13,7 +13,7 @@ from helpers import DATA, OTHELLO, ROOT, fields, slow_moves, slow_play, started,
 from othello_agents import AlphaZero, MuZero, prefill, train_alphazero, train_muzero
 from othello_agents.puct.real_rules import final_rewards
 from othello_agents.zero import experience
-from othello_gym import Board, OthelloError, check_agent, make_agent, transitions
+from othello_gym import Board, OthelloError, check_agent, make_agent, match, transitions
 from othello_gym.engine import arrays
 
 PASS = 36
@@ -158,7 +158,7 @@ def test_one_agent_refuses_the_others_folder():
         make_agent("muzero", path=DATA / "alphazero-v1")
 
 
-@pytest.mark.parametrize("folder", ["alphazero-v1", "muzero-v1"])
+@pytest.mark.parametrize("folder", ["alphazero-v1", "muzero-v1", "alphazero-v2", "muzero-v2"])
 def test_stored_networks_search_as_they_did(folder):
     name = folder.partition("-")[0]
     agent = make_agent(f"{name}:12", path=DATA / folder, c_puct=1.0, fpu=0.0)
@@ -208,3 +208,22 @@ def test_a_muzero_run_of_format_1_resumes_though_it_has_no_checksum_of_its_games
     (tmp_path / "run.json").write_text(json.dumps(job))
     train_muzero(tmp_path, quick=True, evaluate=lambda _: {}, progress=False)
     assert MuZero.load(tmp_path).story.updates == 6
+
+
+def test_a_stopped_run_of_format_2_resumes(tmp_path):
+    shutil.unpack_archive(DATA / "alphazero-stopped-v2.zip", tmp_path)
+    model = AlphaZero(size=4, width=1, hidden=1, games=2, interval=2, batch_size=8, seed=0)
+    options = {"rounds": 2, "evaluate": lambda _: {"new": 1}, "progress": False}
+    model.learn_by_self_play(4, out=tmp_path, **options)
+    assert [(point["updates"], "new" in point) for point in model.history] == [
+        (2, False),
+        (4, True),
+    ]
+
+
+def test_the_shipped_alphazero_plays_two_sizes():
+    agent = make_agent("alphazero:0")
+    for size in (6, 8):
+        assert match(agent, "random", games=60, size=size, progress=False).score > 0.9
+    with pytest.raises(OthelloError, match="6x6 and 8x8, not 4x4"):
+        agent.act(BOARD.to_array(), BOARD.mask())

@@ -82,7 +82,7 @@ def test_q_is_the_reward_and_torchs_value_of_the_next_turn(design):
 @pytest.mark.parametrize("design", DESIGNS)
 def test_an_update_follows_autograds_gradient(design):
     network, own, other = noisy(*design)
-    close, step = (
+    saturation, step = (
         optimizer.SATURATION,
         np.array([(0.01, 2.0, optimizer.SATURATION, np.inf)], backward.STEP),
     )
@@ -90,8 +90,8 @@ def test_an_update_follows_autograds_gradient(design):
         position, target = (own[i : i + 1], other[i : i + 1]), np.array([0.3])
         value, summed, layers = in_torch(network, *position)
         # The loss whose slope is the difference of the squashed value and the squashed target.
-        pull = target[0] / np.hypot(1, target[0] / close)
-        (close**2 * (1 + (value / close) ** 2).sqrt() - pull * value).sum().backward()
+        pull = target[0] / np.hypot(1, target[0] / saturation)
+        (saturation**2 * (1 + (value / saturation) ** 2).sqrt() - pull * value).sum().backward()
         rows, uses = np.unique(rows_of(network, *position), return_counts=True)
         before, squares = network.table[rows], np.zeros(len(network.table), np.float32)
         gradient = np.zeros(network.dense.size, np.float32)
@@ -111,12 +111,12 @@ def test_the_dense_layers_take_torchs_adam_steps(monkeypatch):
     monkeypatch.setattr(optimizer, "ROW_RATE", 0)
     network, own, other = noisy(6, 8, 8, 2)
     ours, targets = PatternOptimizer(network), np.zeros(len(own))
-    close = ours.close
+    saturation = ours.saturation
     weights = {name: torch.tensor(layer).double() for name, layer in network.layers().items()}
     adam = torch.optim.Adam(weights.values(), lr=0.01)
     for _ in range(3):
         values, _, layers = in_torch(network, own, other)
-        (close**2 * (1 + (values / close) ** 2).sqrt()).mean().backward()
+        (saturation**2 * (1 + (values / saturation) ** 2).sqrt()).mean().backward()
         for name, layer in layers.items():
             weights[name].grad = layer.grad
         adam.step()

@@ -70,6 +70,7 @@ def test_one_program_for_each_worker_in_its_folder_and_under_its_label():
     assert programs("its home") == (2, 0)
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="needs fork")
 def test_one_program_for_a_worker_process():
     with ProcessPoolExecutor(1, multiprocessing.get_context("fork")) as pool:
         match(stand_in("edax"), "random", games=2, executor=pool, **QUIET)
@@ -121,6 +122,7 @@ def test_no_shell_runs_the_command_and_one_that_stays_is_ended():
     assert programs() == (1, 0)
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="cannot send SIGINT to one process")
 def test_ctrl_c_ends_thinking_engines():
     command = [*OTHELLO, "match", stand_in("ntest", "hangs"), "random", "--size", 8, "--workers", 2]
     with started(command, stderr=subprocess.PIPE, text=True) as job:

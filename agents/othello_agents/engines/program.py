@@ -1,47 +1,20 @@
 """An engine's process: exchange lines with it, with a timeout, and make sure that it ends."""
 
 import contextlib
-import os
-import signal
 import subprocess
-import sys
 import threading
 import time
 from collections import deque
 from collections.abc import Sequence
 from typing import IO
 
+from othello_agents.engines.process_group import ProcessGroup
 from othello_gym.errors import AgentError
 from othello_gym.system.log import printable
 from othello_gym.system.machine import LONGEST_WAIT
 
 _MAX_LINE_LENGTH = 4096  # a longer line counts as several
 _MAX_UNREAD_LINES = 10_000
-
-
-class _ProcessGroup:
-    """A POSIX process group that is killed when our process ends, even by SIGTERM or SIGKILL.
-
-    Its leader is a shell that waits for the end of a pipe which only we write to. Being a group of
-    its own also keeps the terminal's Ctrl-C from the engine. On Windows it does nothing.
-    """
-
-    def __init__(self) -> None:
-        self.id: int | None = None
-        if sys.platform != "win32":
-            self._leader = subprocess.Popen(
-                ["/bin/sh", "-c", "read line; kill -s KILL 0"],
-                stdin=subprocess.PIPE,
-                stdout=subprocess.DEVNULL,
-                stderr=subprocess.DEVNULL,
-                process_group=0,
-            )
-            self.id = self._leader.pid
-
-    def kill(self) -> None:
-        if sys.platform != "win32":
-            with self._leader, contextlib.suppress(OSError):
-                os.killpg(self._leader.pid, signal.SIGKILL)
 
 
 class Program:
@@ -52,9 +25,9 @@ class Program:
     """
 
     def __init__(self, command: Sequence[str], folder: str | None, timeout: float) -> None:
-        self._group = _ProcessGroup()
+        self._group = ProcessGroup()
         try:
-            self._process = subprocess.Popen(
+            self._process = self._group.start(
                 command,
                 cwd=folder,
                 stdin=subprocess.PIPE,
@@ -62,7 +35,6 @@ class Program:
                 stderr=subprocess.PIPE,
                 encoding="utf-8",
                 errors="replace",
-                process_group=self._group.id,
             )
         except OSError as error:
             self._group.kill()

@@ -251,7 +251,7 @@ def test_wrong_boards_and_actions_are_refused(games, network):
 
 
 @pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore::torch.jit.TracerWarning")
-@pytest.mark.parametrize("options", [{}, {"dueling": True}, {"network": linear}], ids=str)
+@pytest.mark.parametrize("options", [{}, {"dueling": True}, {"network": linear}])
 def test_a_traced_network_answers_for_other_boards(games, options):
     q_net = filled(games, **options).learn_offline(4, **QUIET).q_net
     boards = torch.tensor(positions(games[:2]).observations).float()

@@ -19,6 +19,7 @@ from othello_agents.dqn.network import DuelingNetwork, ModuleNetwork, QNetwork
 from othello_agents.dqn.plain import PlainNetwork, PlainValue
 from othello_agents.dqn.values import playing_values
 from othello_agents.networks.layers import check_boards
+from othello_agents.networks.own import TRIAL_BOARDS, build_module
 from othello_agents.networks.patterns.files import PLAYING_PREFIX
 from othello_agents.sb3.learning import BoardCNN
 from othello_agents.training import isolation, states
@@ -26,8 +27,6 @@ from othello_gym import rewards
 from othello_gym.engine import arrays
 from othello_gym.errors import DataError, OthelloError, describe
 from othello_gym.rewards import Reward
-
-_TRIAL_BOARDS = 3  # no board has that size, so a module that mixes up the axes shows it
 
 
 class MaskedPolicy(DQNPolicy):
@@ -112,19 +111,9 @@ def fingerprint(design: NetworkConfig) -> str | None:
 def _users_module(design: NetworkConfig) -> nn.Module:
     name = design.name or design.network
     if design.module is None or arguments.is_policy(design.module):
-        module = _stock_module(design)
+        module = _stock_module(design).eval()
     else:
-        try:
-            module = design.module()
-        except Exception as error:
-            raise OthelloError(
-                f"{name}() fails ({describe(error)}); pass something that builds the network"
-                " without arguments, such as a functools.partial"
-            ) from error
-    if not isinstance(module, nn.Module):
-        raise OthelloError(f"{name}() gives a {type(module).__name__}, not a torch module")
-    # A copy, in case the caller's function returns the same module every time.
-    module = copy.deepcopy(module).float().cpu().eval()
+        module = build_module(design.module, name)
     _check_module(module, name, design.size)
     return module
 
@@ -133,16 +122,14 @@ def _users_module(design: NetworkConfig) -> nn.Module:
 def _check_module(module: nn.Module, name: str, size: int) -> None:
     wanted = f"pass a module from float32 boards (n, {size}, {size}) to Q-values (n, {size * size})"
     steps = probes.steps(size)
-    boards = arrays.to_boards(steps.own[:_TRIAL_BOARDS], steps.other[:_TRIAL_BOARDS], size)
+    boards = arrays.to_boards(steps.own[:TRIAL_BOARDS], steps.other[:TRIAL_BOARDS], size)
     try:
         output = module(torch.from_numpy(boards).float())
     except Exception as error:
         raise OthelloError(f"{name} fails ({describe(error)}); {wanted}") from error
     shape = tuple(output.shape) if torch.is_tensor(output) else f"a {type(output).__name__}"
-    if shape != (_TRIAL_BOARDS, size * size):
-        raise OthelloError(f"{name} returns {shape} for {_TRIAL_BOARDS} boards; {wanted}")
-    if not any(weight.requires_grad for weight in module.parameters()):
-        raise OthelloError(f"{name} has no weights to learn")
+    if shape != (TRIAL_BOARDS, size * size):
+        raise OthelloError(f"{name} returns {shape} for {TRIAL_BOARDS} boards; {wanted}")
 
 
 def _stock_module(design: NetworkConfig) -> nn.Module:

@@ -1,19 +1,16 @@
 """A user's torch module inside one of our networks, with checks of what it returns."""
 
-import copy
 from abc import abstractmethod
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 import torch
-from torch import nn
 
+from othello_agents.networks.own import TRIAL_BOARDS, build_module
 from othello_agents.zero.config import NetworkConfig
 from othello_agents.zero.torch_network import TorchNetwork
 from othello_gym.errors import OthelloError, describe
-
-_PROBE_BOARDS = 3  # no board has this size, so a module that mixes up the axes shows it
 
 Shape = tuple[int, ...] | None
 """Of one row of a batch; None allows any."""
@@ -25,21 +22,7 @@ class OwnNetwork(TorchNetwork):
     def __init__(self, config: NetworkConfig) -> None:
         super().__init__(config)
         assert config.build is not None
-        try:
-            module = config.build()
-        except Exception as error:
-            raise OthelloError(
-                f"{config.name}() fails ({describe(error)}); pass something that builds the network"
-                " without arguments, such as its class or a functools.partial"
-            ) from error
-        if not isinstance(module, nn.Module):
-            raise OthelloError(
-                f"{config.name}() gives a {type(module).__name__}, not a torch module"
-            )
-        if not any(weight.requires_grad for weight in module.parameters()):
-            raise OthelloError(f"{config.name} has no weights to learn")
-        # A copy, in case the user's function returns the same module every time.
-        self.module: Any = copy.deepcopy(module).float().cpu().eval()
+        self.module: Any = build_module(config.build, config.name)
         self.probe()
 
     @abstractmethod
@@ -48,7 +31,7 @@ class OwnNetwork(TorchNetwork):
 
     @torch.no_grad()
     def probe(self) -> str:
-        cells = np.random.default_rng(0).integers(-1, 2, (_PROBE_BOARDS, self.size, self.size))
+        cells = np.random.default_rng(0).integers(-1, 2, (TRIAL_BOARDS, self.size, self.size))
         outputs = self.checked_outputs(self.tensor(cells).float())
         # Too coarse for another machine's rounding to change it.
         return " ".join(f"{output.abs().mean().item():.3g}" for output in outputs)
@@ -76,13 +59,13 @@ class OwnNetwork(TorchNetwork):
                 tuple(x.shape) if torch.is_tensor(x) else f"a {type(x).__name__}" for x in outputs
             )
             raise OthelloError(
-                f"{name} returns {' and '.join(map(str, got))} for n = {_PROBE_BOARDS}; {advice}"
+                f"{name} returns {' and '.join(map(str, got))} for n = {TRIAL_BOARDS}; {advice}"
             )
         return outputs
 
 
 def _fits(output: Any, shape: Shape) -> bool:
-    is_batch = torch.is_tensor(output) and output.shape[:1] == (_PROBE_BOARDS,)
+    is_batch = torch.is_tensor(output) and output.shape[:1] == (TRIAL_BOARDS,)
     return is_batch and shape in (None, output.shape[1:])
 
 

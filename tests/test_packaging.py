@@ -49,7 +49,7 @@ def test_a_plugin_package(tmp_path):
     listed = run([*OTHELLO, "agents"], **options)
     assert "last\n    The last move." in listed
     assert re.search("broken\n    Broken: .*tiny_missing", listed)
-    assert "random\n    A uniformly random" in listed
+    assert "random\n    Plays a uniformly random" in listed
     assert "ok: plays legal" in run([*OTHELLO, "check", "last"], **options)
     assert run([*OTHELLO, "hello", "you"], **options) == "Hello you\n"
     assert "hello" in run([*OTHELLO, "--help"], **options)

@@ -74,8 +74,10 @@ def test_the_build_commands_fill_in_what_a_file_lacks(othello, tmp_path, name):
 
 
 def test_shipped_files_are_small_and_name_their_command():
-    limits = {"dqn-6x6": 4_000_000, "dqn-8x8": 6_000_000}
-    assert all(p.stat().st_size < limits.get(p.parent.name, 2_000_000) for p in SHIPPED.rglob("*"))
+    megabytes = {"dqn-6x6": 4, "dqn-8x8": 6, "alphazero-6x6": 3, "alphazero-8x8": 6}
+    sizes = {path: path.stat().st_size / 1e6 for path in SHIPPED.rglob("*")}
+    assert all(size < megabytes.get(path.parent.name, 2) for path, size in sizes.items())
+    assert sum(sizes.values()) < 25
     commands = [json.loads(path.read_text())["command"] for path in SHIPPED.rglob("*.json")]
     assert "othello build positions --size 8" in commands
     assert len(commands) >= 7

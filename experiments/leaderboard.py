@@ -53,7 +53,7 @@ def main(
         size: Of the board.
         balanced: On 8x8, play from the balanced openings in place of the standard ones.
         games: Of every pairing, in place of the defaults.
-        out: Receives the table and the games; runs/leaderboard or runs/leaderboard-8x8 by default.
+        out: The folder for the table and the games; by default runs/leaderboard, with -8x8 on 8x8.
             The same command resumes an interrupted run, and reuses its games with more players.
     """
     out = out or Path("runs/leaderboard" + "-8x8" * (size == 8))

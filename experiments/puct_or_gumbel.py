@@ -62,7 +62,7 @@ def main(
     """Train the ResNet by each search with the same simulations, and compare the learned policies.
 
     Args:
-        out: Receives the models, results.json and report.md. The same command resumes a run.
+        out: The folder for the models and the report. The same command resumes a run.
         steps: The gradient updates of each model.
         simulations: For each move of self-play.
         seeds: How many models each search trains.

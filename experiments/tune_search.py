@@ -30,8 +30,8 @@ def main(
         path: The folder of a run on 6x6; by default the shipped network.
         simulations: For each move of both sides.
         games: For each pair of settings.
-        out: Receives the results and the games; runs/tuning-AGENT by default. The same command
-            resumes an interrupted run.
+        out: The folder for the results and the games; by default runs/tuning-AGENT. The same
+            command resumes an interrupted run.
     """
     out = out or Path(f"runs/tuning-{agent}")
 

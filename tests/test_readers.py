@@ -494,4 +494,4 @@ def test_commands_skip_on_request(othello, refusal, tmp_path):
     assert load_games("set")[0].moves == GAMES[0].moves
     (tmp_path / "games.txt").write_text(f"{LINES[0]}\nf5 a1")
     assert "--skip-illegal" in refusal("inspect", "games.txt")
-    assert othello("inspect", "games.txt", "--skip-illegal").startswith("1 games")
+    assert othello("inspect", "games.txt", "--skip-illegal").startswith("1 game on")

@@ -15,7 +15,7 @@ from othello_gym.errors import OthelloError, check_int
 from othello_gym.game import drawing
 from othello_gym.play.cluster import connect
 from othello_gym.system import storage
-from othello_gym.system.log import printable
+from othello_gym.system.log import counted, printable
 
 _MAX_PAIRS_OF_FILES = 100
 
@@ -69,7 +69,7 @@ def collect(
         played = othello_gym.collect(
             pairings, games=games, size=size, seed=seed, out=out, workers=workers, executor=executor
         )
-    print(f"{len(played):,} games, {played.move_count:,} moves, in {out}")
+    print(f"{counted(len(played), 'game')}, {played.move_count:,} moves, in {out}")
     if history is not None:
         _write_history(played, history)
 
@@ -156,7 +156,7 @@ def export(
         _write_history(games, history, reward)
     if minari:
         othello_gym.export_minari(games, minari, reward=reward)
-    print(f"Exported {len(games):,} games")
+    print(f"Exported {counted(len(games), 'game')}")
 
 
 def _load(
@@ -199,7 +199,7 @@ def _budgets(labels: tuple[str, str]) -> str:
 
 def _summary(games: Games) -> str:
     return (
-        f"{len(games):,} games on {games.size}x{games.size}"
+        f"{counted(len(games), 'game')} on {games.size}x{games.size}"
         f" ({len(np.unique(games.moves, axis=0)):,} distinct), {games.move_count:,} moves"
         + ("" if games.recorded_rewards is None else ", with recorded rewards")
         + "\n\n"

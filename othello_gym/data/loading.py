@@ -17,7 +17,7 @@ from othello_gym.display.progress import track
 from othello_gym.engine.rules import SIZES
 from othello_gym.errors import DataError, OthelloError, check_choice
 from othello_gym.system import storage
-from othello_gym.system.log import logger
+from othello_gym.system.log import counted, logger
 from othello_gym.system.storage import PathLike
 
 MAX_GAMES = 5_000_000
@@ -194,7 +194,7 @@ def _read(
         raise DataError(f"{found.path} holds no game; valid: {choosing.SUPPORTED}")
     if count := len(entries) - len(games):
         first = next(entry.location for entry in entries if entry.ignored)
-        logger.warning(f"Ignored {count:,} line{'s' * (count > 1)} with no game (first: {first})")
+        logger.warning(f"Ignored {counted(count, 'line')} with no game (first: {first})")
     return games
 
 

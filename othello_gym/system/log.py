@@ -13,6 +13,11 @@ def printable(text: str) -> str:
     return "".join(char if char.isprintable() else " " for char in text)
 
 
+def counted(count: int, noun: str) -> str:
+    """As in "1 game" and "1,200 games"."""
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
 class _DefaultHandler(logging.Handler):
     """Writes to whatever `sys.stderr` is at the moment, as a progress bar replaces it."""
 

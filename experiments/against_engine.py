@@ -85,7 +85,10 @@ def main(
     """
     out = out.expanduser()
     out.parent.mkdir(parents=True, exist_ok=True)
-    openings = {"balanced": "balanced", "random": random_openings(games, seed)}
+    openings: dict[str, str | list] = {
+        "balanced": "balanced",
+        "random": random_openings(games, seed),
+    }
     lines = [
         "# Against an outside engine\n",
         "From `python experiments/against_engine.py ENGINE`. Each opening is played with both"

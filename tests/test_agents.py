@@ -148,6 +148,7 @@ def test_specs(spec, options):
         ("mtcs", {}, "valid: alphabeta, alphazero, dqn, greedy, gtp, mcts"),
         ("mcts:10,k=1", {}, "no option 'k'; valid: simulations, c"),
         ("mcts", {"k": 1}, "no option 'k'"),
+        ("dqn:.,symmetric=no,depth=2", {}, "no option 'depth'"),
         ("mcts:ten", {}, "whole number"),
         ("mcts:0", {}, "from 1 to 1,000,000"),
         ("mcts:1000001", {}, "from 1 to 1,000,000"),

@@ -222,6 +222,23 @@ def test_a_subclass_belongs_to_the_job_and_is_named_in_reports(games, tmp_path):
     assert "Huber" in str(compare({"mine": model}, "random", games=2, grade=False, progress=False))
 
 
+def test_the_arguments_of_a_subclass_belong_to_its_name(games, tmp_path, caplog):
+    class Tuned(Huber):
+        def __init__(self, network, delta=1.0, seed=None, **options):
+            super().__init__(network, seed=seed, **options)
+
+    def train(delta):
+        return filled(games, linear, Tuned, delta=delta).learn_offline(2, out=tmp_path, **QUIET)
+
+    assert train(0.1).story.subclass == Tuned(linear, 0.1).learn(1).story.subclass
+    with pytest.raises(DataError, match=r"Tuned\(delta=0.1\).* there, 'Tuned\(delta=5\)"):
+        train(5)
+    Tuned.load(tmp_path, network=linear, delta=0.1)
+    assert not caplog.text
+    assert OthelloDQN.load(tmp_path, network=linear).story.subclass == "Tuned(delta=0.1)"
+    assert "trained as Tuned(delta=0.1), and is loaded as OthelloDQN" in caplog.text
+
+
 @pytest.mark.parametrize("step", [6, 8])
 def test_divergence_stops_training_and_leaves_the_last_good_checkpoint(games, tmp_path, step):
     class Unstable(OthelloDQN):  # the square root of zero has no finite gradient

@@ -36,6 +36,16 @@ def test_a_curve_shows_the_progress_of_training(run, othello):
     assert {path: path.stat().st_mtime_ns for path in run.rglob("part-*")} == stored != {}
 
 
+def test_runs_that_continue_one_another_give_one_curve(run, tmp_path):
+    OthelloDQN.load(run).learn_by_self_play(
+        3, rounds=1, out=tmp_path, snapshots=True, progress=False
+    )
+    curve = rating_curve([run, tmp_path], grade=False, **QUIET)
+    assert [point.updates for point in curve.points] == [2, 4, 7, 1000]
+    with pytest.raises(DataError, match="continued one another"):
+        rating_curve([run, run])
+
+
 def test_a_folder_without_snapshots_is_explained(run, tmp_path):
     with pytest.raises(DataError, match="snapshots=True"):
         rating_curve(tmp_path)

@@ -64,9 +64,10 @@ def test_grades_and_mistakes_draw_themselves():
     assert (drawn.count("<img"), "<b>" in drawn, "&lt;b&gt;" in drawn) == (2, False, True)
 
 
-def test_a_matchs_openings_are_nobodys_mistakes():
-    played = match("greedy", "random", games=6, size=4, progress=False)
+def test_a_matchs_openings_are_nobodys_mistakes(tmp_path):
+    played = match("greedy", "random", games=6, size=4, out=tmp_path, progress=False)
     both = review(played, progress=False)
+    assert review(str(tmp_path), progress=False) == both
     assert len(both) == played.played.move_count - 6 * 4
     assert min(move.number for move in both) == 5
     assert list(both.by_player()) == ["greedy", "random"]

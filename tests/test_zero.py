@@ -190,7 +190,7 @@ def test_a_finished_run_is_trained_further(tmp_path, othello, games):
     othello("train", "alphazero", "--quick", "--start", "first", "--out", "second", "--steps", 3)
     stages = AlphaZero.load(tmp_path / "second").story.stages
     assert [(stage.updates, len(stage.sources)) for stage in stages] == [(2, 1), (3, 0)]
-    assert stages[1].settings["batch_size"] == 8
+    assert stages[1].settings == stages[0].settings != {}
 
 
 def test_the_resnet_script_compares_the_two_searches(tmp_path, monkeypatch):

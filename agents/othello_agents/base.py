@@ -90,7 +90,10 @@ class BaseAgent(ABC):
 
     def _check_size(self, size: int) -> None:
         if self.size not in (None, size):
-            raise OthelloError(f"{self.name} plays {self.size}x{self.size}, not {size}x{size}")
+            raise OthelloError(
+                f"{self.name} plays {self.size}x{self.size}, not {size}x{size};"
+                f" choose that board with size={self.size} or --size {self.size}"
+            )
 
     def _checked(self, observations: Any, masks: Any) -> tuple[np.ndarray, np.ndarray]:
         boards = as_boards(observations)

@@ -11,6 +11,7 @@ from typing import Any
 from othello_gym.agent_api import plugins
 from othello_gym.agent_api.interface import Agent, as_agent
 from othello_gym.errors import AgentError, OthelloError, check_int, describe
+from othello_gym.system.storage import as_path
 
 _SPEC = re.compile(r"([^:,]*)(?::|(?=,)|$)(.*)", re.DOTALL)
 _LAST_OPTION = re.compile(r"(.*),\s*(\w+)\s*=(.*)", re.DOTALL)
@@ -121,13 +122,19 @@ def _read_options(
         return options
     main = main_argument(known)
     leftover = _LAST_OPTION.fullmatch(text)
-    # Only text, such as a path, may hold what looks like an option.
-    if leftover and (main is None or _option_type(main) is not str or not leftover[1]):
+    if leftover and (main is None or not leftover[1] or not _may_hold_options(main, text)):
         raise _unknown_option(name, leftover[2], known)
     if main is None:
         raise AgentError(f"{name} takes no argument, but got {text!r}")
     _add(options, name, main.name, _convert(name, main.name, text, main))
     return options
+
+
+def _may_hold_options(main: inspect.Parameter, text: str) -> bool:
+    """Text may hold what looks like an option, unless it is a path that exists only without it."""
+    if "Path" not in str(main.annotation):
+        return _option_type(main) is str
+    return as_path(text).exists() or not as_path(text.partition(",")[0]).exists()
 
 
 def _last_option(text: str, known: Mapping[str, Any] | None) -> tuple[str, ...] | None:

@@ -109,7 +109,8 @@ def sequences(games: Games) -> Sequences:
     """
     if not isinstance(games, Games):
         raise OthelloError(
-            f"games must come from collect or load_games, not {type(games).__name__}"
+            f"games must come from collect or load_games, not {type(games).__name__}; for one game,"
+            " give a slice such as games[:1]"
         )
     return Sequences(games)
 

@@ -23,7 +23,7 @@ from othello_agents.base import digest
 from othello_agents.dqn import arguments, buffers, environment, prefilling, probes, saving
 from othello_agents.dqn.afterstate import AfterstateNetwork, TargetBatch
 from othello_agents.dqn.agent import DQNAgent
-from othello_agents.dqn.config import BUILT_IN
+from othello_agents.dqn.config import BUILT_IN, DEFAULTS
 from othello_agents.dqn.policy import MaskedPolicy
 from othello_agents.dqn.priorities import PrioritizedBuffer
 from othello_agents.dqn.sampling import Batch, sample_batch, sample_rows
@@ -32,7 +32,7 @@ from othello_agents.networks import weights
 from othello_agents.networks.patterns.files import FORMAT
 from othello_agents.training import isolation, states
 from othello_agents.training.folder import GENERATOR, STAGE_JOB, RunFolder
-from othello_agents.training.identity import subclass_name
+from othello_agents.training.identity import subclass_name, warn_of_other_subclass
 from othello_agents.training.learner import Learner, StageConfig
 from othello_agents.training.loop import State, Update, diverged, tensorboard_logger
 from othello_agents.training.schedules import rate_share
@@ -83,6 +83,7 @@ class OthelloDQN(Learner, DQN):
     q_net_target: Any
     replay_buffer: ReplayBuffer
     policy: MaskedPolicy
+    _option_names = (*DEFAULTS["plain"], "device")
 
     def __init__(
         self,
@@ -178,7 +179,10 @@ class OthelloDQN(Learner, DQN):
     def compute_loss(
         self, q_values: torch.Tensor, targets: torch.Tensor, batch: Batch
     ) -> torch.Tensor:
-        """The loss to minimise: the mean squared error, in units of a typical return.
+        """The loss to minimise: the mean squared error, weighted by `batch.weights`.
+
+        Values are in the reward's own units. This loss divides them by `q_net.scale`, which is 1
+        for your own network, and the reward for a win (at least 1) for the plain one.
 
         Args:
             q_values: `(n,)`, the network's values of the batch's moves, with their gradient.
@@ -591,6 +595,8 @@ class OthelloDQN(Learner, DQN):
         if stored.reseeds:
             model._reseed(model.seed)
         model._record_settings()
+        model.story = replace(model.story, subclass=stored.story.subclass)
+        warn_of_other_subclass(model, stored.story.subclass)
         return model
 
     def set_parameters(

@@ -104,5 +104,5 @@ def _cost(stages: Sequence[Stage]) -> str:
 def _commands(stages: Sequence[Stage], report_command: str | None) -> str:
     commands = list(dict.fromkeys(stage.command for stage in stages if stage.command))
     if commands == [report_command]:
-        return " Command: as above."
+        return " Command: the one that made this report."
     return f" Command: {', '.join(map(code, commands))}." if commands else ""

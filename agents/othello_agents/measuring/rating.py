@@ -1,6 +1,8 @@
 """Rating curves: the Elo rating of a training run's snapshots."""
 
 import json
+import os
+from collections.abc import Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -82,7 +84,7 @@ class RatingCurve:
 
 
 def rating_curve(
-    run: PathLike,
+    run: PathLike | Sequence[PathLike],
     *,
     games: int = DEFAULT_GAMES,
     seed: int = 0,
@@ -99,12 +101,13 @@ def rating_curve(
     use random openings, so the standard match remains an independent test of the one you choose.
 
     Args:
-        run: The `out` folder of a training call with `snapshots=True`.
+        run: The `out` folder of a training call with `snapshots=True`, or a list of the folders of
+            calls that continued one another.
         games: The number of games in each match.
         seed: The same seed gives the same games.
         grade: Whether to measure each snapshot's blunder rate too, on 6x6 and 8x8.
-        out: A folder for rating.png, results.json and the games; `RUN/rating` by default. Matches
-            that it already holds are not played again.
+        out: A folder for rating.png, results.json and the games; by default `rating` in the last
+            run's folder. Matches that it already holds are not played again.
         workers: The number of threads, by default one per core.
         executor: Plays the games instead of our threads.
         progress: Whether to show progress.
@@ -114,9 +117,12 @@ def rating_curve(
     Returns:
         Each snapshot's rating with its confidence interval, and its blunder rate.
     """
-    run, games = storage.as_path(run), check_int("games", games, 1, MAX_GAMES)
-    snapshots = _find_snapshots(run)
-    out = run / "rating" if out is None else storage.as_path(out)
+    runs = [storage.as_path(one) for one in ([run] if isinstance(run, str | os.PathLike) else run)]
+    games, found = check_int("games", games, 1, MAX_GAMES), list(map(_find_snapshots, runs))
+    snapshots = dict(sorted(item for some in found for item in some.items()))
+    if not snapshots or len(snapshots) < sum(map(len, found)):
+        raise DataError("give the folder of one run, or those of runs that continued one another")
+    out = runs[-1] / "rating" if out is None else storage.as_path(out)
     options = {"openings": "random", "workers": workers, "executor": executor, "progress": False}
     with Bench(out, None, seed, FORMAT, **options) as bench:
         players = [
@@ -142,12 +148,12 @@ def rating_curve(
 
 
 def _find_snapshots(run: Path) -> dict[int, Path]:
-    """Return the snapshots' folders by their number of updates, in increasing order."""
+    """Return the snapshots' folders by their number of updates."""
     if not run.is_dir():
         raise DataError(f"{run} is not a folder; give the out folder of a training run")
     folders = (path.parent for path in run.glob(f"snapshots/*/{MANIFEST}"))
-    if snapshots := sorted((int(f.name), f) for f in folders if f.name.isdecimal()):
-        return dict(snapshots)
+    if snapshots := {int(folder.name): folder for folder in folders if folder.name.isdecimal()}:
+        return snapshots
     if inner := sorted(path.parent for path in run.glob("*/snapshots")):
         raise DataError(f"{run} has no snapshots of its own; try {inner[0]}")
     raise DataError(f"{run} has no snapshots; train with snapshots=True to keep them")

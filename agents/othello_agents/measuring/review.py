@@ -2,6 +2,7 @@
 
 import bisect
 import functools
+import os
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -52,7 +53,7 @@ def review(
 
     Args:
         moves: A transcript or a list of moves (the game may be unfinished), a `Game`, `Games`, a
-            `MatchResult`, or the `Path` of stored games.
+            `MatchResult`, or the path of stored games.
         size: The board size of a transcript or a list.
         player: Review only this player's moves: "black", "white", or a label from the games.
         first: The number of the first move to review. Each move earlier doubles the time.
@@ -64,7 +65,9 @@ def review(
         A list of the moves in order, each with its `value`, `best_action` and `discs_lost`.
     """
     given: Any = moves.played if isinstance(moves, MatchResult) else moves
-    given = load_games(given, progress=progress) if isinstance(given, Path) else given
+    # `Path.exists` would raise for a transcript that is too long to be a file's name.
+    if isinstance(given, Path) or (isinstance(given, str) and os.path.exists(given)):  # noqa: PTH110
+        given = load_games(given, progress=progress)
     games: Mapping[int | None, Any]
     if isinstance(given, Games):
         check_count(len(given))

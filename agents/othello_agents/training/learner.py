@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from othello_agents.training.folder import RunFolder, StartingPoints
-from othello_agents.training.identity import subclass_fingerprint, subclass_name
+from othello_agents.training.identity import own_arguments, subclass_fingerprint, subclass_name
 from othello_agents.training.loop import LoopOptions, Trainable, tensorboard_logger
 from othello_agents.training.schedules import round_ends
 from othello_agents.training.story import SELF_PLAY, STORED_GAMES, Point, Stage
@@ -46,6 +46,13 @@ class Learner(Trainable):
     tensorboard_log: Any = None
     _log: Any = None
     _run_name: str | None = None
+    _option_names: tuple[str, ...] = ()  # what `__init__` takes as `**options`
+    _own_arguments: dict[str, Any]
+
+    def __new__(cls, *args: Any, **kwargs: Any) -> Self:
+        model = super().__new__(cls)  # only here are the arguments of a user's `__init__` visible
+        model._own_arguments = own_arguments(model, args, kwargs)
+        return model
 
     def learn_offline(
         self,

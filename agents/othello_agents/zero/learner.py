@@ -5,7 +5,7 @@ import itertools
 import threading
 from collections.abc import Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
+from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
@@ -16,6 +16,7 @@ from othello_agents.base import digest
 from othello_agents.networks import weights
 from othello_agents.puct import SearchOptions
 from othello_agents.training.folder import GENERATOR, JOB, RunFolder
+from othello_agents.training.identity import warn_of_other_subclass
 from othello_agents.training.learner import Learner, StageConfig
 from othello_agents.training.loop import State, Update
 from othello_agents.training.schedules import rate_share
@@ -23,7 +24,7 @@ from othello_agents.training.story import Source, Story
 from othello_agents.zero import experience
 from othello_agents.zero.agent import ZeroAgent
 from othello_agents.zero.algorithm import Algorithm, NetworkLike, without_training_state
-from othello_agents.zero.config import search_from_dict
+from othello_agents.zero.config import TrainConfig, search_from_dict
 from othello_agents.zero.experience import Rows
 from othello_agents.zero.self_play import SelfPlayJob
 from othello_gym.data.games import Games
@@ -48,6 +49,7 @@ class ZeroLearner(Learner):
 
     algorithm: ClassVar[Algorithm]
     _checkpoint_format = storage.Format("zero-checkpoint", 2)
+    _option_names = tuple(option.name for option in fields(TrainConfig))
 
     def __init__(
         self,
@@ -149,7 +151,8 @@ class ZeroLearner(Learner):
             model._restore(state)
             stages = Story.from_dict(state.about["story"]).stages
         holds = () if model._rows is None else story.holds
-        model.story = replace(model.story, stages=stages, holds=holds)
+        model.story = replace(model.story, stages=stages, holds=holds, subclass=story.subclass)
+        warn_of_other_subclass(model, story.subclass)
         if is_reseeded:
             model._rng = np.random.default_rng(model.story.seed)
         return model

@@ -68,6 +68,10 @@ class Run:
             given: those of the caller.
             needs_games: whether to collect the published grid when no data is given.
         """
+        if self.start is not None:  # that model keeps its own hyperparameters
+            defaults = {name: defaults[name] for name in ("steps", "rounds")}
+        elif self.data is None and not needs_games:
+            defaults = {**defaults, "stored_steps": 0}
         options = {**defaults, **self._earlier_options()}
         options |= {name: value for name, value in given.items() if value is not None}
         steps, rounds = (check_int(name, options.pop(name)) for name in ("steps", "rounds"))

@@ -26,7 +26,8 @@ class _ZeroFlags:
     data: Path | None = None
     """Learn from these games first: anything that `othello inspect` reads."""
     start: Path | None = None
-    """The folder of a finished run or a saved model to train further. Give another --out."""
+    """A finished run or a saved model to train further, with its own hyperparameters unless flags
+    replace them. Give another --out."""
     size: int | None = None
     """The board size: 4, 6 or 8. By default that of the data, or else 6."""
     network: str | None = None

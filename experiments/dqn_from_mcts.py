@@ -17,7 +17,11 @@ TEACHERS = published_grid()  # 100 pairs of Black and White, from mcts:100 to mc
 GAMES = 100  # of each pair
 REWARD: Any = "shaped"  # or "outcome", "margin", "potential", Reward(win=1, flips=0.1), a function
 AUGMENT = "rotations"  # or "symmetries", "start-symmetries", "none"
-STEPS: dict[str, int] = {}  # other updates than the defaults, as {"plain": 30_000, "self-play": 0}
+STAGES: dict[str, dict[str, Any]] = {  # the updates (0 skips a stage), and arguments of OthelloDQN
+    "plain": {"steps": 6_000, "width": 128, "batch_size": 1024, "tau": 0.2},
+    "afterstate": {"steps": 10_000},
+    "self-play": {"steps": 30_000},
+}
 OPPONENTS = None  # other opponents than random and mcts:10 to mcts:10000, as ["greedy", "mcts:500"]
 
 
@@ -28,7 +32,8 @@ def experiment(run: DQNRun, device: str = "auto") -> str:
 
     def train(network: str) -> dict[str, Any]:
         # 2. Every move, in 4 rotations, goes into the replay buffer of a new model. Its network is
-        #    "plain" or "afterstate". The class of your own torch module can take that place.
+        #    "plain" or "afterstate". The class of your own torch module can take that place; then
+        #    delete "width" from STAGES.
         model = OthelloDQN(
             network,
             reward=run.reward,
@@ -36,6 +41,7 @@ def experiment(run: DQNRun, device: str = "auto") -> str:
             buffer_size=run.buffer_size(games),
             seed=run.seed,
             device=device,
+            **run.hyperparameters[network],
         )
         prefill(model, games, augment=run.augment)
 
@@ -66,7 +72,7 @@ def main(*, out: Path | None = None, seed: int = 0, quick: bool = False, size: i
         quick: Make a small run, which takes about a minute, in runs/dqn-quick.
         size: The board's size: 4, 6 or 8.
     """
-    options: dict[str, Any] = {"reward": REWARD, "augment": AUGMENT, "steps": STEPS}
+    options: dict[str, Any] = {"reward": REWARD, "augment": AUGMENT, "stages": STAGES}
     print(experiment(DQNRun(out, seed=seed, quick=quick, size=size, **options)))
 
 

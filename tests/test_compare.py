@@ -179,6 +179,22 @@ def test_a_run_goes_on_with_its_own_settings_only(small_games, tmp_path):
         DQNRun(tmp_path / "mine")
 
 
+def test_stages_apply_unless_the_run_began_without_them(tmp_path, caplog):
+    stages = {"plain": {"steps": 90, "width": 8}, "afterstate": {"steps": 0}}
+    for _ in range(2):
+        run = DQNRun(tmp_path / "new", quick=True, stages=stages)
+        assert (run.steps, run.self_play_steps) == ({"plain": 3}, 2000)
+        assert run.hyperparameters == {"plain": {"width": 8}, "afterstate": {}}
+    assert not caplog.text
+
+    begun = DQNRun(tmp_path / "old")
+    run = DQNRun(tmp_path / "old", stages=stages)
+    assert (run.steps, run.hyperparameters["plain"]) == (begun.steps, {})
+    assert "resumes with the stages that it began with" in caplog.text
+    with pytest.raises(OthelloError, match="give tau to that one"):
+        DQNRun(tmp_path / "wrong", stages={"self-play": {"tau": 1}})
+
+
 def test_a_run_that_was_begun_without_a_size_keeps_its_budgets(tmp_path):
     begun = {"quick": True, "steps": {"plain": 600, "afterstate": 300}, "self_play_steps": 200}
     (tmp_path / "run.json").write_text(json.dumps(stored("dqn-v1/run.json") | begun))

@@ -24,6 +24,7 @@ from othello_gym.engine.rules import SIZES
 from othello_gym.errors import DataError, OthelloError, check_choice, check_int
 from othello_gym.rewards import RewardLike
 from othello_gym.system import storage
+from othello_gym.system.log import logger
 from othello_gym.system.storage import PathLike
 
 RESULTS = storage.Format("dqn-results", 1)
@@ -32,6 +33,7 @@ QUICK_SHARE = 30  # a quick run makes one in this many of the updates
 OPPONENTS = ("random", *(f"mcts:{n}" for n in (10, 30, 100, 300, 1000, 3000, 10_000)))
 
 _RUN = storage.Format("dqn-run", 1)
+_HAS_STAGES = "stages were given"
 _MIN_BUFFER = 1_300_000  # self-play needs the room, however few the stored games are
 _REFERENCES = ("mcts:100", "mcts:1000")
 _SLOW_OPPONENTS = {"mcts:3000": 600, "mcts:10000": 360}  # games; they would take most of the time
@@ -46,8 +48,10 @@ class DQNRun:
         out: the folder; by default `runs/dqn`, or `runs/dqn-quick`.
         seed: for the games and the matches.
         quick: a tenth of the games, a thirtieth of the updates, and shorter matches.
-        steps: the updates on the stored games, for each network alike; or a dict that replaces
-            the defaults of "plain", "afterstate" or "self-play" before `quick` divides them.
+        stages: for "plain", "afterstate" and "self-play", a dict with the number of "steps", which
+            `quick` divides; 0 leaves a stage out. A network's dict may also hold arguments of
+            `OthelloDQN`. A run that began without `stages` resumes without them.
+        steps: the updates on the stored games, for each network alike, whatever `stages` says.
         self_play_steps: the updates of self-play; 0 leaves that stage out.
         data: games to learn from, in place of new MCTS games: anything that `load_games` reads.
         reward: as in `OthelloDQN`.
@@ -61,6 +65,7 @@ class DQNRun:
         size: the board's size.
         steps: the updates on the stored games for each network, by its name.
         self_play_steps: the updates of self-play; 0 if there is none.
+        hyperparameters: the arguments of `OthelloDQN` that `stages` gives for each network.
     """
 
     def __init__(
@@ -69,7 +74,8 @@ class DQNRun:
         *,
         seed: int = 0,
         quick: bool = False,
-        steps: int | Mapping[str, int] | None = None,
+        stages: Mapping[str, Mapping[str, Any]] | None = None,
+        steps: int | None = None,
         self_play_steps: int | None = None,
         data: PathLike | None = None,
         reward: RewardLike = "shaped",
@@ -89,7 +95,13 @@ class DQNRun:
         other_size = f"-{self.size}x{self.size}" * (size not in (None, 6))
         self.out = storage.as_path(out or f"runs/dqn{other_size}{'-quick' * quick}")
         settings = {"seed": seed, "quick": quick, "reward": self._reward_name(reward)}
-        self._set_steps(steps, self_play_steps)
+        begun = _RUN.read(self.out / JOB) if (self.out / JOB).exists() else {}
+        if stages and begun and not begun.get(_HAS_STAGES):
+            logger.warning(f"{self.out} resumes with the stages that it began with, and not these")
+        elif stages:
+            settings[_HAS_STAGES] = True
+        self._set_stages(stages if stages and _HAS_STAGES in settings else {}, begun)
+        self._override_steps(steps, self_play_steps)
         settings |= {"steps": self.steps, "self_play_steps": self.self_play_steps}
         settings |= {"augment": augment, "size": self.size}
         # The data is known by its content, and not by the name that a release stored.
@@ -165,15 +177,16 @@ class DQNRun:
         has_recorded = self._games is not None and self._games.recorded_rewards is not None
         return check_choice("reward", reward, [*rewards.BUILT_IN, *[RECORDED] * has_recorded])
 
-    def _set_steps(
-        self, steps: int | Mapping[str, int] | None, self_play_steps: int | None
-    ) -> None:
-        reward, begun = self.reward, _RUN.read(self.out / JOB) if (self.out / JOB).exists() else {}
-        given = steps if isinstance(steps, Mapping) else {}
+    def _set_stages(self, stages: Mapping[str, Any], begun: Mapping[str, Any]) -> None:
+        options: dict[str, dict[str, Any]] = {stage: {} for stage in STEPS}
+        options |= {check_choice("stage", stage, STEPS): dict(stages[stage]) for stage in stages}
         given = {
-            check_choice("stage", k, STEPS): check_int("steps", n, 0) for k, n in given.items()
+            k: check_int("steps", v.pop("steps"), 0) for k, v in options.items() if "steps" in v
         }
-        share = QUICK_SHARE if self._quick else 1
+        for name in options.pop("self-play"):
+            raise OthelloError(f"self-play continues the last network; give {name} to that one")
+        self.hyperparameters = options
+        reward, share = self.reward, QUICK_SHARE if self._quick else 1
         self.steps = {stage: count // share for stage, count in STEPS.items()}
         self.steps |= upgrades.earlier_experiment_steps(begun)
         self.steps |= {stage: count and max(1, count // share) for stage, count in given.items()}
@@ -181,11 +194,13 @@ class DQNRun:
         if reward == RECORDED or callable(reward):
             self.steps["afterstate"] = 0  # it works out rewards itself
         self.steps = {network: count for network, count in self.steps.items() if count}
-        if not isinstance(steps, Mapping | None):
+
+    def _override_steps(self, steps: int | None, self_play_steps: int | None) -> None:
+        if steps is not None:
             self.steps = dict.fromkeys(self.steps, check_int("steps", steps))
         if self_play_steps is not None:
             self.self_play_steps = check_int("self_play_steps", self_play_steps, 0)
-        if self.self_play_steps and reward == RECORDED:
+        if self.self_play_steps and self.reward == RECORDED:
             raise OthelloError("new games have no recorded rewards; self_play_steps must be 0")
 
     def _saved_agents(self) -> dict[str, DQNAgent]:

@@ -44,10 +44,12 @@ def dqn(
         skip_illegal: Leave out the data's games with an illegal or unreadable move.
         encoding: The encoding of the data's text files, if it is not UTF-8.
     """
+    script = runpy.run_path(str(_script()))
     run = othello_agents.DQNRun(
         out,
         seed=seed,
         quick=quick,
+        stages=script["STAGES"],
         steps=steps,
         self_play_steps=self_play_steps,
         data=data,
@@ -56,7 +58,7 @@ def dqn(
         size=size,
         reading=reading_options(skip_unfinished, encoding, skip_illegal),
     )
-    print(runpy.run_path(str(_script()))["experiment"](run, device))
+    print(script["experiment"](run, device))
 
 
 def _script() -> Path:

@@ -20,6 +20,7 @@ from benchmarks import (
     environments,
     files,
     learning,
+    main_job,
     scale,
     search,
     self_play,
@@ -30,6 +31,7 @@ from othello_gym import OthelloError
 from othello_gym.cli import run_script
 
 SECTIONS: dict[str, Callable[[], Section]] = {
+    "main-job": main_job.default_runs,
     "search": search.against_peers,
     "grid": search.grid,
     "vector": environments.vector,
@@ -48,19 +50,21 @@ PACKAGES = ("numba", "gymnasium", "rust-reversi", "open-spiel", "pgx", "jax")
 def main(
     *sections: str,
     out: Path = Path("runs/benchmark.md"),
+    baseline: Path | None = None,
     zebra: Path | None = None,
     positions: Path | None = None,
 ) -> None:
     """Measure, and write the tables.
 
     Args:
-        sections: Some of search, grid, vector, single, board, scale, files, learning, self-play,
-            cold-start, solver and zebra; by default all that can run.
+        sections: Some of main-job, search, grid, vector, single, board, scale, files, learning,
+            self-play, cold-start, solver and zebra; by default all that can run.
         out: The Markdown file to write.
+        baseline: Another checkout of this project, to measure beside it in the section main-job.
         zebra: Zebra's program scrzebra, for the section of that name.
         positions: For that section, an OBF file of 8x8 endgames, such as FFO's from number 40 on.
     """
-    known = dict(SECTIONS)
+    known = SECTIONS | {"main-job": functools.partial(main_job.default_runs, baseline)}
     if zebra or positions or "zebra" in sections:
         if not (zebra and positions and zebra.is_file() and positions.is_file()):
             raise OthelloError("the section zebra needs two files: --zebra and --positions")

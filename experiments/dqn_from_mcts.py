@@ -18,7 +18,7 @@ GAMES = 100  # of each pair
 REWARD: Any = "shaped"  # or "outcome", "margin", "potential", Reward(win=1, flips=0.1), a function
 AUGMENT = "rotations"  # or "symmetries", "start-symmetries", "none"
 STAGES: dict[str, dict[str, Any]] = {  # the updates (0 skips a stage), and arguments of OthelloDQN
-    "plain": {"steps": 6_000, "width": 128, "batch_size": 1024, "tau": 0.2},
+    "plain": {"steps": 8_500, "width": 128, "batch_size": 1024, "tau": 0.2},
     "afterstate": {"steps": 10_000},
     "self-play": {"steps": 30_000},
 }

@@ -78,7 +78,12 @@ def test_shipped_files_are_small_and_name_their_command():
     sizes = {path: path.stat().st_size / 1e6 for path in SHIPPED.rglob("*")}
     assert all(size < megabytes.get(path.parent.name, 2) for path, size in sizes.items())
     assert sum(sizes.values()) < 25
-    commands = [json.loads(path.read_text())["command"] for path in SHIPPED.rglob("*.json")]
+    commands = []
+    for path in SHIPPED.rglob("*.json"):
+        file = json.loads(path.read_text())
+        records = file["story"]["stages"] if file["format"] == "othello-gym/alphazero" else [file]
+        assert records
+        commands += [record["command"] for record in records]
     assert "othello build positions --size 8" in commands
     assert len(commands) >= 7
     assert all(command.startswith(("othello ", "python experiments/")) for command in commands)

@@ -136,7 +136,11 @@ def test_in_a_notebook_only_a_slow_job_leaves_a_line():
     import nbformat
 
     job = "with track('<job>', 2) as advance:\n for _ in 'ab': time.sleep({}); advance(1)"
-    cells = ["import time; from othello_gym.progress import track", job.format(0), job.format(0.6)]
+    cells = [
+        "import time; from othello_gym.display.progress import track",
+        job.format(0),
+        job.format(0.6),
+    ]
     notebook = nbformat.v4.new_notebook(cells=list(map(nbformat.v4.new_code_cell, cells)))
     _, quick, (slow,) = (cell.outputs for cell in nbclient.execute(notebook).cells)
     assert quick == []

@@ -19,8 +19,8 @@ REWARD: Any = "shaped"  # or "outcome", "margin", "potential", Reward(win=1, fli
 AUGMENT = "rotations"  # or "symmetries", "start-symmetries", "none"
 STAGES: dict[str, dict[str, Any]] = {  # the updates (0 skips a stage), and arguments of OthelloDQN
     "plain": {"steps": 8_500, "width": 128, "batch_size": 1024, "tau": 0.2},
-    "afterstate": {"steps": 10_000},
-    "self-play": {"steps": 30_000},
+    "afterstate": {"steps": 10_000, "exploration_final_eps": 0.25},  # it explores in self-play
+    "self-play": {"steps": 38_000},
 }
 OPPONENTS = None  # other opponents than random and mcts:10 to mcts:10000, as ["greedy", "mcts:500"]
 

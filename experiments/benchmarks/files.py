@@ -92,7 +92,7 @@ def files(most: int = 100_000) -> Section:
     return (
         "Files",
         f"{len(distinct):,} random 8x8 games, repeated as needed; one run each. Memory is the peak"
-        " of the whole process.",
+        " of the whole process. It includes torch, which the benchmark imports for other sections.",
         ["", "Games", "Seconds", "Memory, MB"],
         rows,
     )

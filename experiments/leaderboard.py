@@ -44,6 +44,7 @@ def main(
     balanced: bool = False,
     games: int | None = None,
     out: Path | None = None,
+    resume: bool = False,
 ) -> None:
     """Play a round robin, grade each agent, and write leaderboard.md.
 
@@ -55,6 +56,7 @@ def main(
         games: Of every pairing, in place of the defaults.
         out: The folder for the table and the games; by default runs/leaderboard, with -8x8 on 8x8.
             The same command resumes an interrupted run, and reuses its games with more players.
+        resume: Reuse the games of engines and of your own code too, which must be unchanged.
     """
     out = out or Path("runs/leaderboard" + "-8x8" * (size == 8))
     field = FIELDS[size]
@@ -73,7 +75,9 @@ def main(
         job = repr([first, second, count, openings]).encode()
         words = re.sub(r"\W+", "-", f"{first[:20]}-{second[:20]}")
         folder = out / f"{words}-{zlib.crc32(job):08x}"
-        return match(first, second, games=count, size=size, openings=openings, out=folder)
+        return match(
+            first, second, games=count, size=size, openings=openings, out=folder, resume=resume
+        )
 
     matches = [
         play(a, b, field.yardstick_games if YARDSTICK in (a, b) else field.games)

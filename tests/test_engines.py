@@ -18,6 +18,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from helpers import OTHELLO, PERFECT_GAME, first_legal, started, wait_until
+from othello_agents import compare
 from othello_agents.engines.server import Server
 from othello_gym import AgentError, Board, check_agent, collect, make_agent, match, replay
 from othello_gym.agent_api.player import Player
@@ -207,13 +208,22 @@ def test_engines_keep_the_contract(dialect):
     assert programs() == (1, 0)
 
 
-def test_a_folder_notices_another_command_behind_a_label(capsys):
-    options = {"games": 2, "out": "kept", **QUIET}
+def test_an_engines_games_are_used_again_only_with_resume():
+    spec, options = f"{stand_in('ntest')},label=N", {"games": 2, "out": "kept", **QUIET}
+    first = match(spec, "random", workers=1, **options)
+    with pytest.raises(ValueError, match="resume=True"):
+        match(spec, "random", **options)
+    assert match(spec, "random", resume=True, **options) == first
+    assert programs() == (1, 0)
+    with pytest.raises(ValueError, match="fingerprints"):
+        match(f"{spec},depth=2", "random", resume=True, **options)
+
+
+def test_a_comparison_plays_an_engine_again():
     for _ in range(2):
-        match(f"{stand_in('ntest')},label=N", "random", **options)
-    assert "2 of the 2 games come from kept" in capsys.readouterr().err
-    with pytest.raises(ValueError, match="another N"):
-        match(f"{stand_in('ntest')},label=N,depth=2", "random", **options)
+        compare({"N": stand_in("ntest")}, "random", games=2, grade=False, out="kept", **QUIET)
+    assert programs()[0] >= 2
+    assert not Path("kept/matches").exists()
 
 
 @pytest.mark.outside

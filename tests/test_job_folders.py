@@ -13,6 +13,7 @@ import pytest
 from helpers import DATA, PERFECT_GAME, first_legal
 from othello_agents.baselines import GreedyAgent
 from othello_gym import (
+    AgentError,
     Board,
     DataError,
     OthelloError,
@@ -20,6 +21,7 @@ from othello_gym import (
     load_games,
     make_agent,
     match,
+    save_games,
     tournament,
 )
 from othello_gym.system import storage
@@ -85,10 +87,10 @@ def test_a_folder_knows_the_agent_behind_a_label(capsys):
         match(weak, "random", games=2, out="match")
         collect([(weak, strong)], games=1, out="games")
     assert not capsys.readouterr().err
-    with pytest.raises(DataError, match="another mine, with other weights or options"):
+    with pytest.raises(DataError, match=r"other settings \(fingerprints"):
         match(strong, "random", games=2, out="match")
-    with pytest.raises(DataError, match="another mine"):
-        collect([(strong, weak)], games=1, out="games")
+    with pytest.raises(DataError, match="fingerprints"):
+        collect([(strong, weak)], games=1, out="games", resume=True)
 
 
 class Subclass(GreedyAgent):
@@ -96,20 +98,80 @@ class Subclass(GreedyAgent):
         return np.argmax(masks, axis=1)
 
 
-@pytest.mark.parametrize("agent", [first_legal, Subclass()])
-def test_without_a_fingerprint_it_says_what_came_from_the_folder(agent, capsys):
-    match(agent, "random", games=4, out="kept")
-    assert not capsys.readouterr().err
-    Path("kept/part-00001.npz").unlink()
-    match(agent, "random", games=4, out="kept")
-    assert capsys.readouterr().err.startswith("2 of the 4 games come from kept")
+class Wrapper:
+    act = staticmethod(first_legal)
+
+    def __getattr__(self, name):
+        if name != "fingerprint":
+            raise AttributeError(name)
+        return GreedyAgent().fingerprint
 
 
-def test_a_released_half_finished_match_goes_on(capsys):
+JOBS = {
+    "match": lambda agent, **options: match(agent, "random", games=4, **options).played,
+    "collect": lambda agent, **options: collect([(agent, "random")] * 2, games=2, **options),
+    "tournament": lambda agent, **options: (
+        tournament([agent], games=4, **options).matches[0].played
+    ),
+}
+
+
+@pytest.mark.parametrize("job", JOBS.values(), ids=JOBS)
+@pytest.mark.parametrize("agent", [first_legal, Subclass(), Wrapper()])
+def test_the_games_of_a_users_code_are_used_only_with_resume(agent, job):
+    whole = job(agent, out="kept")
+    first, second = sorted(Path("kept").rglob("part-*"))
+    written = first.stat().st_mtime_ns
+    second.unlink()
+    with pytest.raises(DataError, match=r"resume=True \(--resume\), or else use another folder"):
+        job(agent, out="kept")
+    with pytest.raises(DataError, match="seed: 0 there, 1 here"):
+        job(agent, out="kept", resume=True, seed=1)
+    assert job(agent, out="kept", resume=True) == whole
+    assert first.stat().st_mtime_ns == written
+
+
+def test_an_agent_with_its_own_fingerprint_resumes():
+    class Identified(Subclass):
+        def fingerprint(self):
+            return "version 1"
+
+    assert JOBS["match"](Identified(), out="kept") == JOBS["match"](Identified(), out="kept")
+
+
+@pytest.mark.parametrize("job", JOBS.values(), ids=JOBS)
+def test_a_job_that_finished_no_batch_leaves_its_folder_free(job):
+    with pytest.raises(AgentError):
+        job(lambda observation, mask: 1 / 0, out="kept")
+    assert job(first_legal, out="kept", seed=1) == job(first_legal, seed=1)
+
+
+def test_other_files_are_not_replaced():
+    Path("theirs").mkdir()
+    Path("theirs/games.json").write_text("[]")
+    save_games(collect(PAIR, games=1), "saved")
+    for folder in ("theirs", "saved"):
+        with pytest.raises(DataError, match="another folder"):
+            collect(PAIR, games=1, out=folder, resume=True)
+    Path("saved/games.json").unlink()
+    with pytest.raises(DataError, match=r"games\.json does not exist"):
+        collect(PAIR, games=1, out="saved")
+
+
+@pytest.mark.parametrize("command", ["match", "collect", "tournament"])
+def test_the_commands_take_resume(command, othello, refusal):
+    words = [command, "py:helpers:first_legal", "random", "--games", 2, "--out", "kept"]
+    printed = othello(*words)
+    assert "--resume" in refusal(*words)
+    assert othello(*words, "--resume") == printed
+
+
+def test_a_match_without_fingerprints_opens_but_does_not_resume():
     shutil.copytree(DATA / "match-v1", "kept")
-    result = match("greedy", "mcts:5", games=4, seed=1, out="kept")
-    assert capsys.readouterr().err.startswith("2 of the 4 games come from kept")
-    assert result.played == match("greedy", "mcts:5", games=4, seed=1).played == load_games("kept")
+    with pytest.raises(DataError, match="fingerprints: None there"):
+        match("greedy", "mcts:5", games=4, seed=1, out="kept")
+    whole = match("greedy", "mcts:5", games=4, seed=1).played
+    assert load_games("kept", partial=True) == whole[:2]
 
 
 def test_damaged_parts_are_played_again_and_drafts_go(capsys):
@@ -145,7 +207,7 @@ def test_a_folder_in_use_is_refused_even_to_the_same_job():
         with pytest.raises(DataError, match="in use"):
             collect([(slow, "random")], games=1, out="kept")
         may_end.set()
-    assert collect([(slow, "random")], games=1, out="kept") == first.result()
+    assert collect([(slow, "random")], games=1, out="kept", resume=True) == first.result()
 
 
 def test_numpy_numbers_are_claimed_as_pythons_are():
@@ -154,7 +216,7 @@ def test_numpy_numbers_are_claimed_as_pythons_are():
         path, {"rate": np.float32(0.5), "sizes": np.arange(2), "by": {np.int64(1): np.True_}}
     )
     plain = {"rate": 0.5, "sizes": [0, 1], "by": {"1": True}}
-    assert kind.claim(path, plain | {"added": 1}, newer=["added"]) == plain
+    assert kind.claim(path, plain) == plain
 
 
 def test_results_draw_themselves_and_names_stay_text():

@@ -12,7 +12,7 @@ from othello_gym.agent_api.player import Player
 
 def test_passes_undo_and_hints():
     game = LiveGame(Board(), PERFECT_GAME.split()[:30])
-    assert (game.passed, game.after(29).passed) == (BLACK, None)
+    assert (game.passed, LiveGame(Board(), game.moves[:29]).passed) == (BLACK, None)
     with pytest.raises(IllegalMoveError):
         game.play("a1")
     assert game.hint(Player("perfect")) == (11, {11: 4.0, 5: -4.0}, "discs")

@@ -47,10 +47,8 @@ class BaseAgent(ABC):
 
     def __init_subclass__(cls) -> None:
         """A user's subclass may play differently, so it does not inherit our fingerprint."""
-        inherited = cls.fingerprint.__module__
-        if inherited.startswith("othello_agents.") and not cls.__module__.startswith(
-            "othello_agents."
-        ):
+        ours = "othello_agents."
+        if cls.fingerprint.__module__.startswith(ours) and not cls.__module__.startswith(ours):
             cls.fingerprint = BaseAgent.fingerprint  # type: ignore[method-assign]
 
     @abstractmethod

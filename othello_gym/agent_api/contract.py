@@ -106,32 +106,29 @@ def _reseeds(player: Player, boards: list[Board]) -> None:
 
 
 def _forks(player: Player, boards: list[Board]) -> None:
-    one, twin = player.seated(1), player.seated(1)
+    one, other = player.seated(1), player.seated(1)
     if one.agent is player.agent:
         raise AgentError(f"{player.label}'s fork() must return another object")
-    if _moves(one, boards) != _moves(twin, boards):
+    if _moves(one, boards) != _moves(other, boards):
         raise AgentError(f"two forks of {player.label} with one seed play different moves")
 
 
 def _shows_values(player: Player, boards: list[Board]) -> None:
     for board in boards[1::5]:
         player.show(_positions(board.size)[board])
-        ask = functools.partial(player.agent.move_values, board.to_array(), board.mask())
-        values = np.asarray(player.guard("move_values", ask))
-        if values.dtype.kind != "f" or not np.array_equal(np.isfinite(values), board.mask()):
-            raise AgentError(
-                f"{player.label}'s move_values on {board!r} must be {board.size**2} floats:"
-                " finite for legal moves, NaN for the others"
-            )
+        _check_values(player, "move_values", board.to_array(), board.mask())
 
 
 def _shows_values_in_batch(player: Player, boards: list[Board]) -> None:
-    some = boards[1::15]
-    observations, masks = np.stack([b.to_array() for b in some]), np.stack([b.mask() for b in some])
-    ask = functools.partial(player.agent.move_values_batch, observations, masks.copy())
-    values = np.asarray(player.guard("move_values_batch", ask))
+    observations = np.stack([board.to_array() for board in boards[1::15]])
+    _check_values(player, "move_values_batch", observations, arrays.legal_masks(observations))
+
+
+def _check_values(player: Player, method: str, observations: np.ndarray, masks: np.ndarray) -> None:
+    ask = functools.partial(getattr(player.agent, method), observations, masks.copy())
+    values = np.asarray(player.guard(method, ask))
     if values.dtype.kind != "f" or not np.array_equal(np.isfinite(values), masks):
         raise AgentError(
-            f"{player.label}'s move_values_batch must be floats of shape {masks.shape}:"
+            f"{player.label}'s {method} must be floats of shape {masks.shape}:"
             " finite for legal moves, NaN for the others"
         )

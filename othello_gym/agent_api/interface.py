@@ -24,7 +24,8 @@ class Agent(Protocol):
       `Board` and the actions since then, without passes. Such an agent is never given batches.
     - `set_time_left(seconds, moves=0)`: is called by `othello gtp` before a timed move, with the
       time left for that many moves; 0 means the rest of the game.
-    - `fingerprint()`: returns text that changes whenever the weights or options do, or None.
+    - `fingerprint()`: returns text that changes whenever the code, weights or options do, or None.
+      Without it, stored games are used again only with `resume=True`.
     - `close()`: frees the resources of the agent and its forks. It is called only on agents that
       were built from a spec or a class.
     - `external`: True for another program, whose randomness and weights we cannot see.

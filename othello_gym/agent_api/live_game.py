@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from othello_gym.agent_api.player import Player
 from othello_gym.board import Board
-from othello_gym.errors import IllegalMoveError, check_int
+from othello_gym.errors import IllegalMoveError
 
 
 class Hint(NamedTuple):
@@ -67,12 +67,6 @@ class LiveGame:
         if not turns:
             raise IllegalMoveError("there is no move to undo")
         del self._boards[turns[-1] + 1 :], self._moves[turns[-1] :]
-
-    def after(self, count: int) -> "LiveGame":
-        """A separate game of the first `count` moves."""
-        return LiveGame(
-            self.start, self._moves[: check_int("a move number", count, 0, len(self._moves))]
-        )
 
     def ask(self, player: Player) -> int:
         """The legal action that a player chooses here. It is not played."""

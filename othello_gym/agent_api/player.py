@@ -89,9 +89,16 @@ class Player:
 
     def fingerprint(self) -> str | None:
         """Return text that identifies the agent's weights and options, or None if unknown."""
-        ask = getattr(self.agent, "fingerprint", None)
-        answer = self.guard("fingerprint", ask) if callable(ask) else None
+        # A user's wrapper that forwards attributes must not borrow the wrapped agent's fingerprint.
+        if not inspect.getattr_static(self.agent, "fingerprint", None):
+            return None
+        answer = self.guard("fingerprint", lambda: self.agent.fingerprint())
         return None if answer is None else str(answer)
+
+    @property
+    def identified(self) -> bool:
+        """Whether its fingerprint covers all that decides its moves."""
+        return not self.external and self.fingerprint() is not None
 
     @property
     def external(self) -> bool:

@@ -7,9 +7,9 @@ from typing import Annotated
 from cyclopts import Parameter
 
 import othello_gym
+from othello_gym.cli.flags import PLAYING, Playing
 from othello_gym.errors import OthelloError
 from othello_gym.play.arena import STANDARD_GAMES
-from othello_gym.play.cluster import connect
 from othello_gym.play.results import REPEATS_NOTICE
 from othello_gym.system.log import logger
 
@@ -23,12 +23,9 @@ def match(
     sprt: Annotated[tuple[float, float] | None, Parameter(allow_leading_hyphen=True)] = None,
     openings: str | None = None,
     from_start: bool = False,
-    size: int = 6,
-    seed: int = 0,
     json: bool = False,
     out: Path | None = None,
-    workers: int | None = None,
-    cluster: str | None = None,
+    playing: Playing = PLAYING,
 ) -> None:
     """Play a match between two agents.
 
@@ -41,27 +38,15 @@ def match(
         openings: Instead of the standard openings: random, balanced (8x8 only), or a file with one
             transcript per line.
         from_start: Play every game from the start position.
-        size: The board size: 4, 6 or 8.
-        seed: The same seed gives the same games.
         json: Print JSON instead of a table.
         out: A folder that stores the games. An interrupted match resumes from it.
-        workers: The number of threads, by default one per core.
-        cluster: The address of a Dask scheduler that plays the games.
     """
     if from_start and openings is not None:
         raise OthelloError("give --openings or --from-start, not both")
-    with connect(cluster) as executor:
+    chosen = not from_start if openings is None else openings
+    with playing.options() as options:
         result = othello_gym.match(
-            agent,
-            opponent,
-            games=games,
-            size=size,
-            seed=seed,
-            openings=not from_start if openings is None else openings,
-            sprt=sprt,
-            out=out,
-            workers=workers,
-            executor=executor,
+            agent, opponent, games=games, openings=chosen, sprt=sprt, out=out, **options
         )
     if json and result.repeats_games:
         logger.warning(f"This match {REPEATS_NOTICE}")
@@ -72,12 +57,9 @@ def tournament(
     *agents: str,
     games: int = STANDARD_GAMES,
     openings: str | None = None,
-    size: int = 6,
-    seed: int = 0,
     json: bool = False,
     out: Path | None = None,
-    workers: int | None = None,
-    cluster: str | None = None,
+    playing: Playing = PLAYING,
 ) -> None:
     """Play a match between every two agents, and rate them with mcts:100 at 0 Elo.
 
@@ -86,22 +68,10 @@ def tournament(
         games: The number of games in each match.
         openings: Instead of the standard openings: random, balanced (8x8 only), or a file with one
             transcript per line.
-        size: The board size: 4, 6 or 8.
-        seed: The same seed gives the same games.
         json: Print JSON instead of a table.
         out: A folder that stores the games. An interrupted tournament resumes from it.
-        workers: The number of threads, by default one per core.
-        cluster: The address of a Dask scheduler that plays the games.
     """
-    with connect(cluster) as executor:
-        result = othello_gym.tournament(
-            agents,
-            games=games,
-            size=size,
-            seed=seed,
-            openings=True if openings is None else openings,
-            out=out,
-            workers=workers,
-            executor=executor,
-        )
+    chosen = True if openings is None else openings
+    with playing.options() as options:
+        result = othello_gym.tournament(agents, games=games, openings=chosen, out=out, **options)
     print(dumps(result.to_dict(), indent=2) if json else result)

@@ -8,12 +8,12 @@ import numpy as np
 from cyclopts import Parameter
 
 import othello_gym
+from othello_gym.cli.flags import PLAYING, READING, Playing, Reading
 from othello_gym.data import summaries
 from othello_gym.data.games import UNKNOWN, Games
 from othello_gym.display.markdown import table
 from othello_gym.errors import OthelloError, check_int
 from othello_gym.game import drawing
-from othello_gym.play.cluster import connect
 from othello_gym.system import storage
 from othello_gym.system.log import counted, printable
 
@@ -30,10 +30,7 @@ def collect(
     black_simulations: Annotated[int | None, Parameter(name="--miA")] = None,
     white_simulations: Annotated[int | None, Parameter(name="--miB")] = None,
     history: Annotated[str | None, Parameter(name="--rh")] = None,
-    size: int = 6,
-    seed: int = 0,
-    workers: int | None = None,
-    cluster: str | None = None,
+    playing: Playing = PLAYING,
 ) -> None:
     """Play games between two agents and save them. Without agents, play the published MCTS grid.
 
@@ -45,10 +42,6 @@ def collect(
         black_simulations: Black is MCTS with this many simulations.
         white_simulations: White is MCTS with this many simulations.
         history: Also write history files, PREFIX_P1_....pth and PREFIX_P2_....pth.
-        size: The board size: 4, 6 or 8.
-        seed: The same seed gives the same games.
-        workers: The number of threads; by default one for each core.
-        cluster: The address of a Dask scheduler to play on.
     """
     budgets = [f"mcts:{n}" for n in (black_simulations, white_simulations) if n is not None]
     named = [spec for spec in (black, white) if spec is not None]
@@ -57,7 +50,7 @@ def collect(
     pair = named + budgets
     pairings = [(pair[0], pair[1])] if pair else othello_gym.published_grid()
     if out is None:
-        changed = {"x": (games, 100), "size": (size, 6), "seed": (seed, 0)}
+        changed = {"x": (games, 100), "size": (playing.size, 6), "seed": (playing.seed, 0)}
         words = [
             " vs ".join(pair) or "grid",
             *(f"{k}{v}" for k, (v, usual) in changed.items() if v != usual),
@@ -65,10 +58,8 @@ def collect(
         out = Path("data", re.sub(r"\W+", "-", " ".join(words))[:120])
     if history is not None:
         storage.make_folder(Path(f"{history}_").parent)
-    with connect(cluster) as executor:
-        played = othello_gym.collect(
-            pairings, games=games, size=size, seed=seed, out=out, workers=workers, executor=executor
-        )
+    with playing.options() as options:
+        played = othello_gym.collect(pairings, games=games, out=out, **options)
     print(f"{counted(len(played), 'game')}, {played.move_count:,} moves, in {out}")
     if history is not None:
         _write_history(played, history)
@@ -78,11 +69,7 @@ def inspect(
     *paths: Path,
     game: int | None = None,
     gif: Path | None = None,
-    size: int | None = None,
-    partial: bool = False,
-    skip_unfinished: bool = False,
-    skip_illegal: bool = False,
-    encoding: str | None = None,
+    reading: Reading = READING,
 ) -> None:
     """Summarise a data set, or show one of its games.
 
@@ -91,13 +78,8 @@ def inspect(
             or history files.
         game: Show this game, counting from 0.
         gif: Write the game as an animation to this file.
-        size: The board size, if a file states none; by default the one that the games fit.
-        partial: Accept a collection that has not finished.
-        skip_unfinished: Leave out games that stop early, or have another start or size.
-        skip_illegal: Leave out games with an illegal or unreadable move.
-        encoding: The encoding of text files, such as cp1252; by default it is detected.
     """
-    games = _load(paths, size, partial, skip_unfinished, skip_illegal, encoding)
+    games = reading.load(paths)
     if game is None and gif is None:
         print(_summary(games))
         return
@@ -120,11 +102,7 @@ def export(
     history: str | None = None,
     minari: str | None = None,
     reward: str | None = None,
-    size: int | None = None,
-    partial: bool = False,
-    skip_unfinished: bool = False,
-    skip_illegal: bool = False,
-    encoding: str | None = None,
+    reading: Reading = READING,
 ) -> None:
     """Convert games to another format.
 
@@ -136,17 +114,12 @@ def export(
         history: The prefix of history files.
         minari: The id of a Minari data set, such as othello/grid-v0.
         reward: The reward in history files and Minari; by default the recorded one, or shaped.
-        size: The board size, if a file states none; by default the one that the games fit.
-        partial: Accept a collection that has not finished.
-        skip_unfinished: Leave out games that stop early, or have another start or size.
-        skip_illegal: Leave out games with an illegal or unreadable move.
-        encoding: The encoding of text files, such as cp1252; by default it is detected.
     """
     if not (out or transcripts or history or minari):
         raise OthelloError("say what to write: --out, --transcripts, --history or --minari")
     if transcripts and storage.as_path(transcripts).exists():
         raise OthelloError(f"{transcripts} already exists; choose another name")
-    games = _load(paths, size, partial, skip_unfinished, skip_illegal, encoding)
+    games = reading.load(paths)
     reward = reward or ("shaped" if games.recorded_rewards is None else "recorded")
     if out:
         othello_gym.save_games(games, out)
@@ -157,26 +130,6 @@ def export(
     if minari:
         othello_gym.export_minari(games, minari, reward=reward)
     print(f"Exported {counted(len(games), 'game')}")
-
-
-def _load(
-    paths: tuple[Path, ...],
-    size: int | None,
-    partial: bool,
-    skip_unfinished: bool,
-    skip_illegal: bool,
-    encoding: str | None,
-) -> Games:
-    if not paths:
-        raise OthelloError("name a data set's folder, or files of games")
-    return othello_gym.load_games(
-        *paths,
-        size=size,
-        partial=partial,
-        unfinished="skip" if skip_unfinished else "refuse",
-        illegal="skip" if skip_illegal else "refuse",
-        encoding=encoding,
-    )
 
 
 def _write_history(games: Games, prefix: str, reward: str | None = None) -> None:

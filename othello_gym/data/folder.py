@@ -1,9 +1,7 @@
 """A data set on disk: `games.json`, and one `part-NNNNN.npz` for each batch of games."""
 
 import re
-from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -33,13 +31,6 @@ def save_games(games: Games, folder: PathLike) -> None:
         for index, start in enumerate(starts):
             write_part(path, index, games[start : start + _GAMES_PER_PART])
         FORMAT.write(path / MANIFEST, {"size": games.size, "parts": len(starts)})
-
-
-def begin(folder: Path, size: int, parts: int, settings: Mapping[str, Any]) -> None:
-    """Write the manifest of a new collection, or check that the existing one matches."""
-    if not (folder / MANIFEST).exists() and part_path(folder, 0).exists():
-        raise DataError(f"{folder} holds parts of games but no {MANIFEST}; choose another folder")
-    FORMAT.claim(folder / MANIFEST, {"size": size, **settings, "parts": parts})
 
 
 def part_path(folder: Path, index: int) -> Path:

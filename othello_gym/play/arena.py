@@ -44,6 +44,7 @@ def match(
     openings: OpeningsLike | Openings = True,
     sprt: tuple[float, float] | None = None,
     out: PathLike | None = None,
+    resume: bool = False,
     workers: int | None = None,
     executor: Executor | None = None,
     progress: bool = True,
@@ -64,6 +65,8 @@ def match(
             accepts one of them; see `MatchResult.sprt`. No opening is used twice, and random
             openings replace the standard ones.
         out: A folder that stores the games. An interrupted match resumes from it.
+        resume: Use the games in `out` even if an agent is your own code or an outside engine, whose
+            changes we cannot detect.
         workers: The number of threads, by default one per core. It does not affect the result.
         executor: Plays the games instead of our threads, such as a process pool or Dask's executor.
         progress: Whether to show progress.
@@ -96,6 +99,7 @@ def match(
             [first, second],
             settings,
             out=out,
+            resume=resume,
             workers=workers,
             executor=executor,
             progress=progress,

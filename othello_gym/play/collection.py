@@ -33,6 +33,7 @@ def collect(
     size: int = 6,
     seed: int = 0,
     out: PathLike | None = None,
+    resume: bool = False,
     workers: int | None = None,
     executor: Executor | None = None,
     progress: bool = True,
@@ -45,6 +46,8 @@ def collect(
         size: The board size: 4, 6 or 8.
         seed: The same seed gives the same games, with any number of workers.
         out: A folder that stores each finished batch. An interrupted run resumes from it.
+        resume: Use the games in `out` even if an agent is your own code or an outside engine, whose
+            changes we cannot detect.
         workers: The number of threads, by default one per core.
         executor: Plays the games instead of our threads, such as a process pool or Dask's executor.
         progress: Whether to show progress.
@@ -69,6 +72,7 @@ def collect(
             [player for pair in pairs for player in pair],
             {"pairings": labels, "games": games, "seed": seed},
             out=out,
+            resume=resume,
             workers=workers,
             executor=executor,
             progress=progress,

@@ -1,4 +1,4 @@
-"""Running many batches of games as one job, which shows progress and can be resumed."""
+"""Playing the batches of a match or a collection, with progress and a folder to resume from."""
 
 import contextlib
 from collections.abc import Callable, Mapping, Sequence
@@ -17,8 +17,6 @@ from othello_gym.system import storage
 from othello_gym.system.log import logger
 from othello_gym.system.storage import PathLike
 
-_FINGERPRINTS = "fingerprints"
-
 
 def run_job(
     label: str,
@@ -27,6 +25,7 @@ def run_job(
     settings: Mapping[str, Any],
     *,
     out: PathLike | None,
+    resume: bool,
     workers: int,
     executor: Executor | None,
     progress: bool,
@@ -37,10 +36,15 @@ def run_job(
     Args:
         players: The players of the batches, in the order in which `settings` names them.
         settings: Identify the job. A folder with other settings is refused.
+        resume: Whether the user vouches for the players that are not identified.
         until: Called with each batch's games, in order. The job ends when it returns True.
     """
     with contextlib.nullcontext() if out is None else storage.locked(out) as store:
-        parts = _resume(store, batches, players, settings, bool(until)) if store else {}
+        parts = {}
+        if store:
+            settings = {"size": batches[0].size, **settings, "parts": len(batches)}
+            _claim(store, settings, players, resume)
+            parts = _stored_parts(store, batches)
         missing = [index for index in range(len(batches)) if index not in parts]
         total, done = sum(map(len, batches)), sum(map(len, parts.values()))
         in_order: list[Games] = []
@@ -69,60 +73,37 @@ def run_job(
     return Games.concatenate(in_order)
 
 
-def _resume(
-    out: Path,
-    batches: Sequence[Batch],
-    players: Sequence[Player],
-    settings: Mapping[str, Any],
-    may_end_early: bool,
-) -> dict[int, Games]:
-    """Return the parts that the folder already holds. Another job's folder is refused."""
-    earlier = _manifest(out)
-    count = earlier.get("parts", 0) if earlier and may_end_early else len(batches)
+def _claim(out: Path, settings: dict[str, Any], players: Sequence[Player], resume: bool) -> None:
+    """Write the folder's manifest. A folder with games must be known to belong to this job."""
+    manifest, has_games = out / folder.MANIFEST, any(out.glob("part-*.npz"))
     fingerprints = {player: player.fingerprint() for player in set(players)}
-    current = [fingerprints[player] for player in players]
-    # Fingerprints are compared separately, because a missing one need not be a different one.
-    stored = current if earlier is None else earlier.get(_FINGERPRINTS)
-    extra = {} if stored is None else {_FINGERPRINTS: stored}
-    folder.begin(out, batches[0].size, count, {**settings, **extra})
-    with storage.reading(out / folder.MANIFEST):
-        previous = list(zip(players, stored or [None] * len(players), strict=True))
-    for player, fingerprint in previous:
-        if fingerprint not in (None, fingerprints[player]):
-            raise DataError(
-                f"{out} holds the games of another {player.label}, with other weights or options;"
-                " resume with that agent, or use another folder"
-            )
-
-    present = (i for i in range(len(batches)) if folder.part_path(out, i).exists())
-    parts = {i: part for i in present if (part := _valid_part(out, i, batches[i])) is not None}
-    unverified = {p.label: None for p, fingerprint in previous if fingerprint is None or p.external}
-    if parts and unverified:
-        logger.warning(
-            f"{sum(map(len, parts.values())):,} of the {sum(map(len, batches)):,} games come from"
-            f" {out}. If {' or '.join(list(unverified)[:3])} has changed since they were played,"
-            " which cannot be checked, use another folder"
-        )
-    return parts
-
-
-def _manifest(out: Path) -> dict[str, Any] | None:
-    if not (out / folder.MANIFEST).exists():
-        return None
+    settings = settings | {"fingerprints": [fingerprints[player] for player in players]}
     try:
-        return folder.FORMAT.read(out / folder.MANIFEST)
+        stored = folder.FORMAT.read(manifest) if has_games or manifest.exists() else {}
     except DataError as error:
         raise DataError(f"{error}; use another folder, or delete {out} to start again") from error
+    if not has_games:
+        folder.FORMAT.write(manifest, settings)
+        return
+    if "sprt" in settings:  # a finished test has stored how many parts it needed
+        settings["parts"] = stored.get("parts")
+    folder.FORMAT.claim(manifest, settings)
+    unknown = [player.label for player in fingerprints if not player.identified]
+    if unknown and not resume:
+        raise DataError(
+            f"{out} already holds games of {min(unknown)}, and we cannot tell whether its code has"
+            " changed since; if it has not, pass resume=True (--resume), or else use another folder"
+        )
 
 
-def _valid_part(out: Path, index: int, batch: Batch) -> Games | None:
-    try:
-        part = folder.read_part(out, index, batch.size)
-        if batch.could_have_played(part):
-            return part
-    except DataError:
-        pass
-    logger.warning(
-        f"{folder.part_path(out, index)} is damaged; its {len(batch):,} games are played again"
-    )
-    return None
+def _stored_parts(out: Path, batches: Sequence[Batch]) -> dict[int, Games]:
+    """Return the games of the batches that the folder holds undamaged, by index."""
+    parts = {}
+    for index, batch in enumerate(batches):
+        if (path := folder.part_path(out, index)).exists():
+            with contextlib.suppress(DataError):
+                if batch.could_have_played(part := folder.read_part(out, index, batch.size)):
+                    parts[index] = part
+                    continue
+            logger.warning(f"{path} is damaged; its {len(batch):,} games are played again")
+    return parts

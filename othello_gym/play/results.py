@@ -133,19 +133,9 @@ class MatchResult:
     def to_dict(self) -> dict[str, Any]:
         """Return the figures for JSON. An infinite Elo becomes None."""
         ratings = [x if math.isfinite(x) else None for x in (self.elo, *self.elo_interval)]
-        plain = (
-            "agent",
-            "opponent",
-            "size",
-            "seed",
-            "openings",
-            "opening_set",
-            "games",
-            "distinct_games",
-            "score",
-        )
+        setup = ("agent", "opponent", "size", "seed", "openings", "opening_set")
         return FORMAT.stamp(
-            {name: getattr(self, name) for name in plain}
+            {name: getattr(self, name) for name in (*setup, "games", "distinct_games", "score")}
             | {"interval": list(self.interval), "elo": ratings[0], "elo_interval": ratings[1:]}
             | self.total._asdict()
             | {"as_black": self.as_black._asdict(), "as_white": self.as_white._asdict()}
@@ -178,7 +168,7 @@ class MatchResult:
         return [("as Black", self.as_black), ("as White", self.as_white), ("total", self.total)]
 
     def _games_line(self) -> str:
-        start = _STARTS[self.opening_set if self.openings else NONE]
+        start = _STARTS[self.opening_set]
         return f"{self.games:,} games ({self.distinct_games:,} distinct) from {start}"
 
     def _score_lines(self) -> list[str]:

@@ -139,6 +139,7 @@ def tournament(
     seed: int = 0,
     openings: OpeningsLike = True,
     out: PathLike | None = None,
+    resume: bool = False,
     workers: int | None = None,
     executor: Executor | None = None,
     progress: bool = True,
@@ -153,6 +154,8 @@ def tournament(
         seed: The same seed gives the same games.
         openings: As in `match`.
         out: A folder that gets a subfolder for each match. An interrupted run resumes from it.
+        resume: Use the games in `out` even if an agent is your own code or an outside engine, whose
+            changes we cannot detect.
         workers: The number of threads, by default one per core.
         executor: Plays the games instead of our threads.
         progress: Whether to show progress.
@@ -162,7 +165,7 @@ def tournament(
     """
     chosen = Openings.of(openings, check_choice("board size", size, SIZES))
     shared: dict[str, Any] = {"games": games, "size": size, "seed": seed, "openings": chosen}
-    shared |= {"workers": workers, "executor": executor, "progress": progress}
+    shared |= {"resume": resume, "workers": workers, "executor": executor, "progress": progress}
     with contextlib.ExitStack() as stack:
         named = agents.items() if isinstance(agents, Mapping) else ((None, x) for x in agents)
         players = _with_anchor([stack.enter_context(Player(x, label=name)) for name, x in named])

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 from othello_gym.errors import OthelloError, check_int, describe
 from othello_gym.play.batches import Playable
 from othello_gym.play.cluster import Watch
-from othello_gym.play.serialization import parcel
+from othello_gym.play.serialization import payload
 from othello_gym.system import machine
 
 T = TypeVar("T")
@@ -43,7 +43,7 @@ def play_batches(
     def submit(batch: Playable[T]) -> Future[Any]:
         if isinstance(pool, ThreadPoolExecutor):
             return pool.submit(batch.play, stop)
-        task = parcel(batch)
+        task = payload(batch)
         with _explain_worker_errors(watch):
             return pool.submit(*task)
 

@@ -17,7 +17,7 @@ from othello_gym.errors import AgentError, OthelloError, describe
 from othello_gym.play.batches import Playable
 
 
-def parcel(batch: Playable[Any]) -> tuple[Callable[[bytes], Any], bytes]:
+def payload(batch: Playable[Any]) -> tuple[Callable[[bytes], Any], bytes]:
     """Return a function and its argument that play a batch when an executor calls them.
 
     The function comes from the standard library. So a worker that lacks this package, or has an

@@ -65,9 +65,9 @@ class EngineAgent(BaseAgent):
 
     def fork(self, seed: int) -> Self:
         """Return an agent for another thread. The seed is not passed to the engine."""
-        twin = object.__new__(type(self))
-        vars(twin).update(vars(self), _game=None)
-        return twin
+        forked = object.__new__(type(self))
+        vars(forked).update(vars(self), _game=None)
+        return forked
 
     def fingerprint(self) -> str:
         """A hash of the command, its folder, and the files that the command names."""

@@ -58,11 +58,11 @@ class NBoardAgent(EngineAgent, RatingAgent):
         for row, board in zip(values, map(self._to_board, boards), strict=True):
             with self._program(board) as program:
                 for action in board.legal_moves:
-                    for_black = self._blacks_lead(program, board.play(action))
+                    for_black = self._value_for_black(program, board.play(action))
                     row[action] = for_black if board.to_play == BLACK else -for_black
         return values
 
-    def _blacks_lead(self, program: Program, board: Board) -> float:
+    def _value_for_black(self, program: Program, board: Board) -> float:
         while len(board.legal_moves) == 1:  # a program may play a forced move without a value
             board = board.play(board.legal_moves[0])
         if board.outcome:

@@ -47,7 +47,7 @@ def compare(
         games: The number of games in each match, or a dict of such numbers by opponent. Opponents
             that the dict leaves out play 1,200.
         out: A folder for report.md, results.json, the plots and the games. Matches that it already
-            holds for the same weights are not played again.
+            holds are not played again, except those of your own code and of outside engines.
         size: The board size. By default that of the players, or else 6.
         seed: The match seed of each arm's first player. The second uses `seed + 1`, and so on.
         grade: Whether to grade each player against perfect play, on 6x6 and 8x8.
@@ -96,11 +96,8 @@ class Bench(contextlib.ExitStack):
         **options: Any,
     ) -> None:
         super().__init__()
-        self._out, self._kind, self._options = (
-            None if out is None else storage.as_path(out),
-            kind,
-            options,
-        )
+        self._out = None if out is None else storage.as_path(out)
+        self._kind, self._options = kind, options
         self._size = None if size is None else check_choice("board size", size, SIZES)
         self._seed, self._locked = check_int("seed", seed, 0), False
 
@@ -157,9 +154,9 @@ class Bench(contextlib.ExitStack):
             self._locked = True
         size, seed, matches = self._size or 6, self._seed + index, {}
         for label, (opponent, games) in opponents.items():
-            job: dict[str, Any] = {"games": games, "size": size, "seed": seed}
-            folder = self._folder([name, label], [player, opponent], job)
-            matches[label] = match(player, opponent, out=folder, **job, **self._options)
+            settings: dict[str, Any] = {"games": games, "size": size, "seed": seed}
+            folder = self._folder([name, label], [player, opponent], settings)
+            matches[label] = match(player, opponent, out=folder, **settings, **self._options)
         graded, progress = None, self._options.get("progress", True)
         if grade and size in GRADED_SIZES:
             graded = grades.grade(player, size=size, seed=seed, progress=progress)
@@ -186,11 +183,13 @@ class Bench(contextlib.ExitStack):
             raise OthelloError("a comparison needs an opponent, such as opponents=['mcts:100']")
         return named
 
-    def _folder(self, names: list[str], players: list[Player], job: dict[str, Any]) -> Path | None:
-        """A match's folder, named by a hash of its settings; None without fingerprints."""
-        fingerprints = [player.fingerprint() for player in players]
-        if self._out is None or None in fingerprints:
+    def _folder(
+        self, names: list[str], players: list[Player], settings: dict[str, Any]
+    ) -> Path | None:
+        """A match's folder, named by a hash of its settings; None unless both are identified."""
+        if self._out is None or not all(player.identified for player in players):
             return None
+        fingerprints = [player.fingerprint() for player in players]
         words = (re.sub(r"[^A-Za-z0-9]+", "-", name).strip("-")[:40] for name in names)
-        unique = digest(fingerprints, [player.label for player in players], job)[:10]
+        unique = digest(fingerprints, [player.label for player in players], settings)[:10]
         return self._out / "matches" / "_".join([*words, unique])

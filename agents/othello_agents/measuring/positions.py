@@ -73,7 +73,7 @@ class TestSet(NamedTuple):
     boards: np.ndarray
     """int8 `(n, size, size)`, in the view of the player to act."""
     values: np.ndarray
-    """float `(n, size * size)`: each legal move's final lead in discs, NaN for the others."""
+    """float `(n, size * size)`: each legal move's final disc difference, NaN for the others."""
     edition: int
     games: list[list[int]]
     """The actions that lead to each board, from the start position or from its mirror image."""
@@ -121,8 +121,8 @@ def build_positions(
         raise DataError(f"{out} holds the positions of another board size; choose another file")
     chosen = choose_positions(size, workers, progress)
     games = {board.to_text(): "".join(map(board.square, chosen[board])) for board in chosen}
-    about = {"command": config.command, "edition": config.edition, "games": games}
-    positions = solved_cache.SolvedCache(FORMAT, out, about)
+    metadata = {"command": config.command, "edition": config.edition, "games": games}
+    positions = solved_cache.SolvedCache(FORMAT, out, metadata)
     solver = Solver(size, rules.longest_game(size) - min(config.quotas), workers=workers)
 
     def values(board: Board) -> str:

@@ -107,13 +107,10 @@ class raw_env(AECEnv):
         self.agent_selection = self.possible_agents[self._info["to_play"]]
 
     def observe(self, agent: str) -> dict[str, np.ndarray]:
-        acts = (
-            check_choice("agent", agent, self.possible_agents)
-            == self.possible_agents[self._info["to_play"]]
-        )
-        seen = planes(self._cells if acts else -self._cells)
+        player = self.possible_agents.index(check_choice("agent", agent, self.possible_agents))
+        acts = player == self._info["to_play"]
         return {
-            "observation": np.ascontiguousarray(np.moveaxis(seen, 0, -1)),
+            "observation": planes(self._cells if acts else -self._cells, axis=-1),
             "action_mask": self._info["action_mask"] * np.int8(acts),
         }
 

@@ -12,8 +12,7 @@ from gymnasium.vector.utils import batch_space
 from othello_gym.agent_api.interface import AgentLike
 from othello_gym.agent_api.player import Player
 from othello_gym.engine.rules import SIZES
-from othello_gym.envs.observations import planes
-from othello_gym.envs.single import spaces_of
+from othello_gym.envs.observations import DTYPES, planes
 from othello_gym.errors import OthelloError, check_int
 
 __all__ = ["MaskInObservation", "OpponentPool", "Planes", "VectorMaskInObservation", "VectorPlanes"]
@@ -165,7 +164,7 @@ def _check_single(env: gym.Env, wrapper: str) -> gym.Env:
 
 
 def _space_of_planes(boards: Any) -> gym.Space:
-    if boards not in [spaces_of(n, dtype)[0] for n in SIZES for dtype in (np.int8, np.float32)]:
+    if boards not in [gym.spaces.Box(-1, 1, (n, n), t) for n in SIZES for t in DTYPES]:
         raise OthelloError("Planes needs the plain board; apply it before other wrappers")
     return gym.spaces.Box(0, 1, (2, *boards.shape), boards.dtype)
 

@@ -157,7 +157,7 @@ def test_the_compiled_opponent_plays_as_the_agent_does(games):
         after = start.play(agent.act(board, mask))
         if after.legal_moves and after.to_play != start.to_play:
             env = gym.make_vec("Othello6x6-v0", 1, opponent=agent, color="white", starts=[start])
-            assert env._core._settings["policy"]
+            assert env._settings["policy"]
             assert np.array_equal(env.reset()[0][0], after.to_array())
 
 

@@ -177,7 +177,7 @@ def test_the_shipped_networks_play_without_torch():
         "import sys, gymnasium as gym, othello_gym\n"
         "othello_gym.match('dqn', 'alphabeta:2', games=2, size=8)\n"
         "env = gym.make_vec('Othello6x6-v0', 4, opponent='dqn', color='white'); env.reset()\n"
-        "assert env._core._settings['policy'] and 'torch' not in sys.modules"
+        "assert env._settings['policy'] and 'torch' not in sys.modules"
     )
 
 

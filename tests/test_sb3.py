@@ -75,3 +75,20 @@ def test_self_play_adds_frozen_snapshots():
     position = env.reset(seed=0)[0], env.unwrapped.action_masks()
     values = {np.nansum(agent.move_values(*position)) for agent in [*snapshots, SB3Agent(model)]}
     assert len(values) == 4
+
+
+def test_only_a_model_without_a_class_of_the_users_has_a_fingerprint():
+    class Extractor(BoardCNN):
+        pass
+
+    class Activation(torch.nn.ReLU):
+        pass
+
+    def fingerprint(seed=0, **layers):
+        return SB3Agent(PPO("MlpPolicy", ID, seed=seed, policy_kwargs=layers)).fingerprint()
+
+    known = [{}, {"seed": 1}, {"activation_fn": torch.nn.ReLU}, CNN["policy_kwargs"]]
+    assert len({fingerprint(**layers) for layers in known} - {None}) == 4
+    assert fingerprint() == fingerprint()
+    assert fingerprint(features_extractor_class=Extractor) is None
+    assert fingerprint(activation_fn=Activation) is None

@@ -16,11 +16,13 @@ from othello_agents.base import ValueAgent, digest
 from othello_agents.networks import weights
 from othello_agents.sb3 import forms
 from othello_agents.training import isolation
+from othello_gym.envs.observations import encode
 from othello_gym.errors import AgentError, DataError, describe
 from othello_gym.system import storage
 from othello_gym.system.storage import PathLike
 
 _SUPPORTED = "valid: DQN, PPO, A2C and MaskablePPO"
+_KNOWN_PACKAGES = {"torch", "stable_baselines3", "sb3_contrib", "othello_agents"}
 
 
 class SB3Agent(ValueAgent):
@@ -35,62 +37,51 @@ class SB3Agent(ValueAgent):
         seed: has no effect, because the agent is deterministic.
     """
 
+    def __new__(cls, path: Any = None, **options: Any) -> Any:
+        """An `OthelloDQN` has an agent of its own."""
+        return path.as_agent() if hasattr(path, "as_agent") else super().__new__(cls)
+
     def __init__(self, path: PathLike | BaseAlgorithm, *, seed: int | None = None) -> None:
         super().__init__(seed)
-        self._dqn_agent: Any = None
-        if isinstance(path, BaseAlgorithm) and hasattr(path, "as_agent"):  # an OthelloDQN
-            self._dqn_agent = agent = path.as_agent()
-            self.name, self.size, self.story = type(path).__name__, agent.size, agent.story
-            self.value_unit = agent.value_unit
-            return
         if isinstance(path, BaseAlgorithm):
             self.name, attributes, state = type(path).__name__, vars(path), path.policy.state_dict()
         else:
             self.name, (attributes, state) = f"sb3:{path}", _read(storage.as_path(path))
-        self._form = forms.detect(
-            self.name, attributes["observation_space"], attributes.get("_last_obs")
-        )
-        self.size = self._form.size
+        space = attributes["observation_space"]
+        self.size, self._planes_last = forms.detect(self.name, space, attributes.get("_last_obs"))
         if isinstance(path, BaseAlgorithm):
-            forms.check_wrappers(self.name, path, self._form)
+            forms.check_wrappers(self.name, path, self._planes_last)
         if attributes["action_space"] != gym.spaces.Discrete(self.size**2):
             raise AgentError(f"{self.name} does not have one action for each square")
         # Only the policy is built: an algorithm's own `load` would reseed the global generators.
         with isolation.building(0):
-            spaces = self._form.space, attributes["action_space"]
-            self._policy = attributes["policy_class"](
-                *spaces, _zero_learning_rate, **attributes["policy_kwargs"]
+            self._policy = policy = attributes["policy_class"](
+                space, attributes["action_space"], lambda _: 0.0, **attributes["policy_kwargs"]
             )
-        is_actor = hasattr(self._policy, "mlp_extractor") and not hasattr(
-            self._policy, "lstm_actor"
-        )
+        is_actor = hasattr(policy, "mlp_extractor") and not hasattr(policy, "lstm_actor")
         if not (is_actor or isinstance(self._policy, DQNPolicy)):
             raise AgentError(f"{self.name} has a {type(self._policy).__name__}; {_SUPPORTED}")
         self._policy.load_state_dict(state)
         self._policy.set_training_mode(False)
         self.value_unit = "return" if isinstance(self._policy, DQNPolicy) else "logit"
 
-    def fingerprint(self) -> str:
-        """Return a hash of the network and its weights."""
-        if self._dqn_agent:
-            return self._dqn_agent.fingerprint()
-        return digest(repr(self._policy), self._policy.state_dict(), self._form.planes_last)
+    def fingerprint(self) -> str | None:
+        """Return a hash of the network and its weights, or None if it has a class of your own."""
+        packages = {type(part).__module__.partition(".")[0] for part in self._policy.modules()}
+        if not packages <= _KNOWN_PACKAGES:
+            return None
+        return digest(repr(self._policy), self._policy.state_dict(), self._planes_last)
 
     @torch.no_grad()
     def _values(self, boards: np.ndarray, masks: np.ndarray) -> np.ndarray:
-        if self._dqn_agent:
-            return self._dqn_agent.move_values_batch(boards, masks)
         policy = self._policy
-        observations, _ = policy.obs_to_tensor(self._form.encode(boards))
+        encoded = encode(boards, policy.observation_space, self._planes_last)
+        observations, _ = policy.obs_to_tensor(encoded)
         if isinstance(policy, DQNPolicy):
             return policy.q_net(observations).numpy()
         # `get_distribution` keeps state, which forks would share, so compute the logits here.
         features = BasePolicy.extract_features(policy, observations, policy.pi_features_extractor)
         return policy.action_net(policy.mlp_extractor.forward_actor(features)).numpy()
-
-
-def _zero_learning_rate(progress: float) -> float:
-    return 0.0
 
 
 def _is_our_zip(path: Path) -> bool:

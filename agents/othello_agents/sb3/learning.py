@@ -8,6 +8,7 @@ from torch import nn
 
 from othello_agents.sb3 import forms
 from othello_agents.sb3.agent import SB3Agent
+from othello_gym.envs.observations import board_size, without_mask
 from othello_gym.errors import OthelloError, check_int
 
 
@@ -27,8 +28,8 @@ class BoardCNN(BaseFeaturesExtractor):
         self, observation_space: gym.Space, features_dim: int = 128, channels: int = 32
     ) -> None:
         super().__init__(observation_space, features_dim)
-        form = forms.by_shape(observation_space)
-        self.size, self.planes_last = form.size, form.planes_last
+        self.planes_last = forms.has_planes_last(observation_space)
+        self.size = board_size(observation_space, self.planes_last)
         self.layers = nn.Sequential(
             nn.Conv2d(2, channels, 3, padding=1),
             nn.ReLU(),
@@ -41,8 +42,7 @@ class BoardCNN(BaseFeaturesExtractor):
 
     def forward(self, seen: torch.Tensor | dict[str, torch.Tensor]) -> torch.Tensor:
         """Map a batch of observations to features `(n, features_dim)`."""
-        cells = seen["observation"] if isinstance(seen, dict) else seen
-        cells = cells.movedim(-1, 1) if self.planes_last else cells
+        cells = without_mask(seen).movedim(-1, 1) if self.planes_last else without_mask(seen)
         cells = cells.reshape(len(cells), -1, self.size, self.size)
         if cells.shape[1] == 1:
             cells = torch.cat([cells, -cells], dim=1).relu()

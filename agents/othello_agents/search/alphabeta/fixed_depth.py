@@ -76,7 +76,7 @@ class FixedDepthSearch:
         if empties > self._endings[self._depth]:
             _move_values(self._searcher.address, own, other, self._depth, values)
         elif self._use_solver:
-            exact.move_values(self._worker(), own, other, values)
+            exact.move_values(self._worker(), own, other, exact.ALL_MOVES, values)
         else:
             _move_values(self._searcher.address, own, other, empties, values)
 

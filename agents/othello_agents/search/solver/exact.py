@@ -1,5 +1,7 @@
 """Exact values and best moves on one thread. Each `address` is that of a `WORKER`."""
 
+from typing import Any
+
 import numpy as np
 
 from othello_agents.networks.ntuple import UNIT
@@ -12,6 +14,8 @@ from othello_gym.engine.compiler import inline, kernel
 from othello_gym.engine.pointers import on_stack
 
 NO_MOVE = -1
+ALL_MOVES: Any = np.int64(-1)
+UNKNOWN: Any = np.int64(-1)  # all exact values are even
 
 
 @inline
@@ -36,7 +40,7 @@ def value_between(address: int, own: int, other: int, guess: int, alpha: int, be
 
 
 @kernel
-def move_value(
+def _move_value(
     address: int, own: int, other: int, action: int, guess: int, alpha: int, beta: int
 ) -> int:
     """An action's value in discs; a bound if it is not between `alpha` and `beta`."""
@@ -45,7 +49,7 @@ def move_value(
 
 
 @kernel
-def guess_values(address: int, own: int, other: int, guesses: np.ndarray) -> None:
+def _guess_values(address: int, own: int, other: int, guesses: np.ndarray) -> None:
     """Estimate each legal action's value in `UNIT`s."""
     worker = worker_at(address)
     size, moves = worker.size, rules.legal_moves(own, other, worker.size)
@@ -68,38 +72,45 @@ def _in_discs(guess: int) -> int:
     return (guess + UNIT) // (2 * UNIT) * 2
 
 
-@inline
-def _best_move(address: int, own: int, other: int) -> tuple[int, int]:
-    """A best action of `own`, who has a move, and its value. It depends on the position alone."""
+@kernel
+def best_move(address: int, own: int, other: int, allowed: int, known: int) -> tuple[int, int]:
+    """A best action of `own`, who has a move, and its value. It depends on the position alone.
+
+    Only the squares of the bitboard `allowed` are tried. `known` is the position's value, which
+    halves the work, or `UNKNOWN`.
+    """
     size, guesses = worker_at(address).size, on_stack(SQUARES, np.int32)
-    guess_values(address, own, other, guesses)
-    moves, chosen, best = rules.legal_moves(own, other, size), NO_MOVE, -size * size
-    while moves:
+    _guess_values(address, own, other, guesses)
+    moves, chosen = rules.legal_moves(own, other, size) & allowed, NO_MOVE
+    best, beta = (-size * size, SQUARES) if known == UNKNOWN else (known - 2, known)
+    while moves and best < beta:
         action = midgame.best_scored(guesses, moves)
         moves ^= 1 << action
+        if not moves and known != UNKNOWN:
+            return action, known
         guess = _in_discs(guesses[action]) if chosen == NO_MOVE else best
-        value = move_value(address, own, other, action, guess, best, SQUARES)
+        value = _move_value(address, own, other, action, guess, best, beta)
         if chosen == NO_MOVE or value > best:
-            chosen, best = action, value
+            chosen, best = action, max(best, value)
     return chosen, best
 
 
 def best_action(address: int, own: int, other: int) -> int:
-    """The action of `_best_move`, for a call by address."""
-    return _best_move(address, own, other)[0]
+    """The action of `best_move`, for a call by address."""
+    return best_move(address, own, other, ALL_MOVES, UNKNOWN)[0]
 
 
 @kernel
-def move_values(address: int, own: int, other: int, values: np.ndarray) -> None:
-    """Write the value of each legal action, in discs. The other entries stay as they are."""
+def move_values(address: int, own: int, other: int, allowed: int, values: np.ndarray) -> None:
+    """Write the value of each legal action in the bitboard `allowed`, in discs."""
     size, guesses = worker_at(address).size, on_stack(SQUARES, np.int32)
-    guess_values(address, own, other, guesses)
-    moves = rules.legal_moves(own, other, size)
+    _guess_values(address, own, other, guesses)
+    moves = rules.legal_moves(own, other, size) & allowed
     while moves:
-        action = lowest(moves)
+        action = midgame.best_scored(guesses, moves)
         moves ^= 1 << action
         guess = _in_discs(guesses[action])
-        values[action] = move_value(address, own, other, action, guess, -SQUARES, SQUARES)
+        values[action] = _move_value(address, own, other, action, guess, -SQUARES, SQUARES)
 
 
 @kernel
@@ -113,7 +124,7 @@ def solve_each(
         passes = not rules.legal_moves(own[i], other[i], size)
         mover, waiter = (other[i], own[i]) if passes else (own[i], other[i])
         if rules.legal_moves(mover, waiter, size):
-            action, value = _best_move(address, mover, waiter)
+            action, value = best_move(address, mover, waiter, ALL_MOVES, UNKNOWN)
             actions[i], values[i] = (NO_MOVE, -value) if passes else (action, value)
         else:
             values[i] = rules.final_margin(own[i], other[i], size)

@@ -7,8 +7,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from othello_agents.networks.ntuple import UNIT
-from othello_agents.search.midgame import SQUARES
 from othello_agents.search.solver import exact
 from othello_agents.search.solver.workspace import Workspace
 from othello_agents.search.threads import run_interruptibly
@@ -95,25 +93,19 @@ class Solver:
         """The value and a best move. Knowing the `value` already halves the work."""
         if board.outcome:
             return Solution(board.outcome.margin * (1 - 2 * board.to_play), None)
-        (first, guess), *others = self._guesses(board).items()
-        if value is not None:
-            *tested, last = first, *(action for action, _ in others)
-            best = (
-                a for a in tested if self._move_value(board, a, value, value - 2, value) >= value
-            )
-            return Solution(value, next(best, last))
-        solution = Solution(self._move_value(board, first, guess), first)
-        for action, _ in others:
-            value = self._move_value(board, action, solution.value, alpha=solution.value)
-            if value > solution.value:
-                solution = Solution(value, action)
-        return solution
+        known, position = exact.UNKNOWN if value is None else value, _position(board)
+        action, value = self._race(board, lambda worker: exact.best_move(worker, *position, known))
+        return Solution(value, action)
 
     def move_values(self, board: Board) -> dict[int, int]:
         """The exact value of each legal action for its mover."""
-        guesses = self._guesses(board)
-        values = {a: self._move_value(board, a, guess) for a, guess in guesses.items()}
-        return {action: values[same] for action, same in _symmetric_representatives(board).items()}
+
+        def search(worker: int) -> np.ndarray:
+            exact.move_values(worker, *_position(board), values := np.zeros(board.size**2))
+            return values
+
+        values = self._race(board, search)
+        return {a: int(values[same]) for a, same in _symmetric_representatives(board).items()}
 
     def best_line(self, board: Board, solution: Solution) -> list[int]:
         """The actions of a perfect game from a solved position to the end."""
@@ -124,30 +116,18 @@ class Solver:
             solution = self.solve(board, solution.value * (1 if board.to_play == mover else -1))
         return line
 
-    def _guesses(self, board: Board) -> dict[int, int]:
-        """Estimated values, best first, of the actions that differ by more than a symmetry."""
-        values = np.zeros(SQUARES, np.int32)
-        exact.guess_values(self._workspace.addresses[0], *board.bitboards, values)
-        ranked = sorted(
-            set(_symmetric_representatives(board).values()), key=lambda a: (-values[a], a)
-        )
-        return {action: 2 * round(values[action] / (2 * UNIT)) for action in ranked}
-
-    def _move_value(
-        self, board: Board, action: int, guess: int, alpha: int = -SQUARES, beta: int = SQUARES
-    ) -> int:
-        """`exact.move_value` on all threads. The first to finish stops the others."""
+    def _race(self, board: Board, search: Callable[[int], Any]) -> Any:
+        """Search with every thread's worker. The first to finish stops the others."""
         addresses, stop = self._workspace.addresses, self._workspace.stop
-        arguments = (*board.bitboards, action, guess, alpha, beta)
         if empties(board) < _THREADS_FROM:
-            return exact.move_value(addresses[0], *arguments)
-        results, finishing = list[int](), threading.Lock()
+            return search(addresses[0])
+        results, finishing = list[Any](), threading.Lock()
 
         def work(address: int) -> None:
-            value = exact.move_value(address, *arguments)
+            result = search(address)
             with finishing:
                 if not stop[0]:
-                    results.append(value)
+                    results.append(result)
                 stop[0] = 1
 
         jobs = [functools.partial(work, address) for address in addresses]
@@ -157,6 +137,12 @@ class Solver:
     def _report(self) -> None:
         earlier, self._reported = self._reported, self.nodes
         self.report(self._reported - earlier)
+
+
+def _position(board: Board) -> tuple[int, int, int]:
+    """The bitboards of both players' discs, and of the moves that are distinct up to symmetry."""
+    distinct = np.unique(np.fromiter(_symmetric_representatives(board).values(), np.int64))
+    return *board.bitboards, int((1 << distinct).sum())
 
 
 def _symmetric_representatives(board: Board) -> dict[int, int]:

@@ -1,6 +1,5 @@
 """A stopped export loses nothing, and a repeated one adds nothing."""
 
-import json
 import pickle
 from pathlib import Path
 
@@ -121,9 +120,6 @@ def test_a_stopped_minari_export_blocks_no_retry(tmp_path, monkeypatch, games):
         stop.setattr(minari_export, "_episodes", interrupted)
         with pytest.raises(KeyboardInterrupt):
             export_minari(games[:1], "othello/test-v0")
-    empty = tmp_path / "othello/test-v0/data"
-    empty.mkdir(parents=True)
-    (empty / "metadata.json").write_text(json.dumps({"total_episodes": 0}))
     exported = export_minari(games[:1], "othello/test-v0")
     assert exported.total_steps == games[:1].move_count
     assert not list(tmp_path.rglob("*.draft"))

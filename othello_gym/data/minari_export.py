@@ -1,6 +1,5 @@
 """Games as a Minari data set."""
 
-import json
 import re
 import shutil
 from collections.abc import Iterator
@@ -50,7 +49,7 @@ def export_minari(
     with storage.writing(Path(dataset_id)):
         folder = get_dataset_path(dataset_id)
     data, draft = folder / "data", folder.with_name(f".{folder.name}.draft") / "data"
-    if data.exists() and not _is_empty(data):
+    if data.exists():
         raise DataError(
             f"Minari already has {dataset_id}; choose another name or version, or delete {folder}"
         )
@@ -62,21 +61,12 @@ def export_minari(
                 _write(games, dataset_id, reward, draft, progress)
                 if namespace and namespace not in list_local_namespaces():
                     create_namespace(namespace)
-                shutil.rmtree(data, ignore_errors=True)
                 folder.mkdir(exist_ok=True)
                 draft.rename(data)
             finally:
                 shutil.rmtree(draft, ignore_errors=True)
         shutil.rmtree(draft.parent, ignore_errors=True)
     return minari.load_dataset(dataset_id)
-
-
-def _is_empty(data: Path) -> bool:
-    """Whether a data set was begun and never received its episodes."""
-    try:
-        return json.loads((data / "metadata.json").read_bytes())["total_episodes"] == 0
-    except (OSError, ValueError, LookupError):
-        return not any(data.iterdir())
 
 
 def _write(games: Games, dataset_id: str, reward: str, data: Path, progress: bool) -> None:

@@ -13,8 +13,10 @@ _MORE_THAN_ANY_MEMORY = 2**48
 
 
 def cores() -> int:
-    """The number of CPU cores that this process may use."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    """The number of CPU cores that this process may use, within a container's quota."""
+    import loky  # here, because it is slow to import
+
+    return loky.cpu_count()
 
 
 def memory() -> int:

@@ -37,12 +37,13 @@ class SB3Agent(ValueAgent):
         seed: has no effect, because the agent is deterministic.
     """
 
-    def __new__(cls, path: Any = None, **options: Any) -> Any:
-        """An `OthelloDQN` has an agent of its own."""
-        return path.as_agent() if hasattr(path, "as_agent") else super().__new__(cls)
-
     def __init__(self, path: PathLike | BaseAlgorithm, *, seed: int | None = None) -> None:
         super().__init__(seed)
+        self._dqn_agent: Any = path.as_agent() if hasattr(path, "as_agent") else None
+        if agent := self._dqn_agent:  # an OthelloDQN has an agent of its own
+            self.name, self.size, self.story = type(path).__name__, agent.size, agent.story
+            self.value_unit = agent.value_unit
+            return
         if isinstance(path, BaseAlgorithm):
             self.name, attributes, state = type(path).__name__, vars(path), path.policy.state_dict()
         else:
@@ -67,6 +68,8 @@ class SB3Agent(ValueAgent):
 
     def fingerprint(self) -> str | None:
         """Return a hash of the network and its weights, or None if it has a class of your own."""
+        if self._dqn_agent:
+            return self._dqn_agent.fingerprint()
         packages = {type(part).__module__.partition(".")[0] for part in self._policy.modules()}
         if not packages <= _KNOWN_PACKAGES:
             return None
@@ -74,6 +77,8 @@ class SB3Agent(ValueAgent):
 
     @torch.no_grad()
     def _values(self, boards: np.ndarray, masks: np.ndarray) -> np.ndarray:
+        if self._dqn_agent:
+            return self._dqn_agent.move_values_batch(boards, masks)
         policy = self._policy
         encoded = encode(boards, policy.observation_space, self._planes_last)
         observations, _ = policy.obs_to_tensor(encoded)

@@ -15,7 +15,7 @@ import othello_agents
 import othello_gym
 from othello_agents.networks.weights import SHIPPED
 from othello_agents.search.perfect import book
-from othello_agents.web import analysis, jobs, server
+from othello_agents.web import analysis, server, tasks
 from othello_agents.web.api import Api
 from othello_agents.web.catalog import Catalog, DataSet, built_in_agents, id_of
 from othello_gym import Board, Games, OthelloError
@@ -71,7 +71,7 @@ class Page:
         return response.raise_for_status().json()
 
     def follow(self, kind, tab="tab", **question):
-        """Poll a job until it is done, and yield each result."""
+        """Poll a task until it is done, and yield each result."""
         ticket = next(TICKETS)
         while True:
             yield (result := self.ask(kind, tab=tab, ticket=ticket, **question))
@@ -83,7 +83,7 @@ class Page:
 
     def await_rest(self):
         deadline = time.monotonic() + 60
-        while self.api.jobs.running:
+        while self.api.tasks.running:
             assert time.monotonic() < deadline, "the work goes on"
             time.sleep(0.02)
 
@@ -108,7 +108,7 @@ def own(tmp_path, monkeypatch):
 
 def let_time_pass(monkeypatch, seconds):
     clock = types.SimpleNamespace(monotonic=lambda: time.monotonic() + seconds)
-    monkeypatch.setattr(jobs, "time", clock)
+    monkeypatch.setattr(tasks, "time", clock)
 
 
 def game_from(game, first):
@@ -172,10 +172,16 @@ def test_odd_fields_get_a_message(page, what):
         "analysis": ["start", "moves", "at", "tab", "ticket"],
         "worst": ["size", "agent"],
     }
+
+    def finish(request):
+        while page.api.routes[what](request).get("done") is False:
+            pass
+
     odd = [None, True, -1, 10**30, float("nan"), "\ud800" * 300, [None], [[1]], {"a": 1}]
     for field, value in itertools.product(needed[what], odd):
+        request = valid | {"agent": id_of("greedy"), "ticket": next(TICKETS), field: value}
         with pytest.raises(OthelloError):
-            page.api.routes[what](valid | {"agent": id_of("greedy"), field: value})
+            finish(request)
 
 
 def test_a_request_picks_an_agent_and_never_names_one(page, own):
@@ -218,7 +224,7 @@ def test_pasted_text_is_read(page, text, size, moves, names):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        (" \n", "nothing to load"),
+        (" \n", "holds no game"),
         ("e4 a1", "a1 is not legal"),
         ("f5 d6\nc3 d3\nc4 a1", "move 6: a1 is not legal"),
         ('[Black "Ann"]\n[White "Bob"]\n\n1. Nf3 Nc6', "move 1: cannot read 'nf3'"),
@@ -309,7 +315,7 @@ def test_a_long_proof_ends_when_it_is_no_longer_wanted(how, games, monkeypatch):
             break
     assert not any(rating["proven"] for rating in result["ratings"].values())
     assert page.finish("analysis", tab="another", **other, at=0)["worths"][0]["proven"]
-    assert page.api.jobs.running == 1
+    assert page.api.tasks.running == 1
     if how == "another position":
         page.finish("analysis", **other, at=0)
     elif how == "stop":
@@ -338,11 +344,11 @@ def test_a_slow_agent_holds_up_nothing_else_and_is_closed(own):
 
 
 def test_work_is_limited_and_a_late_request_revives_nothing(monkeypatch):
-    monkeypatch.setattr(jobs, "MAX_JOBS", 3)
-    queue, released = jobs.Jobs(), threading.Event()
-    for tab in range(jobs.MAX_JOBS):
-        queue.poll(str(tab), "move", 2, lambda job: released.wait(30), 5)
-    with pytest.raises(OthelloError, match="busy with 3 jobs"):
+    monkeypatch.setattr(tasks, "MAX_TASKS", 3)
+    queue, released = tasks.Tasks(), threading.Event()
+    for tab in range(tasks.MAX_TASKS):
+        queue.poll(str(tab), "move", 2, lambda task: released.wait(30), 5)
+    with pytest.raises(OthelloError, match="busy with 3 tasks"):
         queue.poll("one more", "move", 1, print, 5)
     with pytest.raises(OthelloError, match="a later request"):
         queue.poll("0", "move", 1, print, 5)

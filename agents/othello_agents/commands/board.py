@@ -1,6 +1,5 @@
 """`othello board`."""
 
-import contextlib
 import functools
 import threading
 import webbrowser
@@ -50,5 +49,4 @@ def board(
         print(f"The board is at {address} (Ctrl-C stops it)", flush=True)
         if not no_browser:  # in a thread, because some browsers block until they are closed
             threading.Thread(target=webbrowser.open, args=(address,), daemon=True).start()
-        with contextlib.suppress(KeyboardInterrupt):
-            server.server_for(api).run([socket])
+        server.serve(api, socket)

@@ -1,14 +1,16 @@
-"""An agent that the page offers, shared by the jobs of all tabs."""
+"""An agent that the page offers, shared by the tasks of all tabs."""
 
 import contextlib
-import secrets
-from collections.abc import Callable, Iterator, Sequence
+import functools
+from collections.abc import Callable, Iterator
+from secrets import randbits
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 
 from othello_agents.measuring.grades import Grade, grade
-from othello_agents.web.jobs import Job, Pool
+from othello_agents.web.tasks import Pool, Task
 from othello_gym.agent_api.player import GameSoFar, Player
 from othello_gym.board import Board
 from othello_gym.errors import AgentError
@@ -21,7 +23,7 @@ _MAX_FORKS = 4
 
 
 class AgentEntry:
-    """An agent that is loaded on first use, and that jobs borrow in turn.
+    """An agent that is loaded on first use, and that tasks borrow in turn.
 
     Args:
         label: Its name on the page.
@@ -33,45 +35,64 @@ class AgentEntry:
         self, label: str, sizes: tuple[int, ...], build: Callable[[], Player] | None = None
     ) -> None:
         self.label, self.sizes = label, sizes
-        self._build = build or (lambda: Player(label))
-        self._loader = Pool(self._load, 1)  # a job that waits for the loading can be cancelled
-        self._player: Player | None = None
+        self._opened, build = contextlib.ExitStack(), build or (lambda: Player(label))
+        self._player = functools.cache(lambda: self._opened.enter_context(build()))
+        self._loader = Pool(self._load, 1)  # a task that waits for the loading can be cancelled
         self._grades: dict[int, Grade] = {}
 
     @classmethod
     def of(cls, player: Player) -> "AgentEntry":
         """Wrap a player that is already loaded, and find out which sizes it plays."""
         entry = cls(player.label, _sizes_of(player), lambda: player)
-        entry._player = player
+        entry._player()  # so that it is closed even if it is never used
         return entry
 
     @contextlib.contextmanager
-    def borrow(self, job: Job) -> Iterator[Player]:
+    def borrow(self, task: Task) -> Iterator[Player]:
         """Wait until the agent, or a fork of it, is free."""
-        with self._loader.borrow(job) as loaded:
+        with self._loader.borrow(task) as loaded:
             players = loaded
-        with players.borrow(job) as player:
+        with players.borrow(task) as player:
             yield player
 
-    def grade(self, size: int, job: Job) -> Grade:
-        """Grade the agent, or return its cached grade. `job.result` counts the positions."""
+    def grade(self, size: int, task: Task) -> Grade:
+        """Grade the agent, or return its cached grade. `task.result` counts the positions."""
         if size not in self._grades:
-            with self.borrow(job) as player:
-                proxy = _BatchGradingProxy if player.batches else _GradingProxy
-                proxy = _GameGradingProxy if player.sees_games else proxy
-            self._grades[size] = grade(proxy(self, job), size=size, progress=False)
+            self._grades[size] = grade(self._proxy(task), size=size, progress=False)
         return self._grades[size]
 
     def close(self) -> None:
         """Close the agent and its forks."""
-        forks = [player for pool in self._loader.items for player in pool.items]
-        for player in filter(None, [*forks, self._player]):
-            player.close()
+        self._opened.close()
+
+    def _proxy(self, task: Task) -> Any:
+        """An agent that borrows this one for each call, so a grade can stop and blocks no game."""
+        games: list[GameSoFar] = []  # shown with the next call, as another task may come between
+
+        def call(method: str, observations: np.ndarray, masks: np.ndarray) -> Any:
+            with self.borrow(task) as player:
+                if games:
+                    player.show(games.pop())
+                answer = getattr(player.agent, method)(observations, masks)
+            task.result = {"asked": task.result.get("asked", 0) + len(np.atleast_2d(masks))}
+            return answer
+
+        def reseed(seed: int) -> None:
+            with self.borrow(task) as player:
+                player.reseed(seed)
+
+        proxy = SimpleNamespace(name=self.label, reseed=reseed, act=functools.partial(call, "act"))
+        with self.borrow(task) as player:
+            if player.batches:
+                proxy.act_batch = functools.partial(call, "act_batch")
+            if player.sees_games:
+                proxy.see_game = lambda start, actions: games.append((start, actions))
+        return proxy
 
     def _load(self) -> Pool[Player]:
-        player = self._player = self._build()
-        player.label = self.label
-        return Pool(lambda: player.seated(secrets.randbits(32)), _MAX_FORKS if player.forks else 1)
+        player = self._player()
+        player.label, capacity = self.label, _MAX_FORKS if player.forks else 1
+        return Pool(lambda: self._opened.enter_context(player.seated(randbits(32))), capacity)
 
 
 def _sizes_of(player: Player) -> tuple[int, ...]:
@@ -88,39 +109,3 @@ def _sizes_of(player: Player) -> tuple[int, ...]:
             seated.move(start, (start, ()))
             sizes.append(size)
     return tuple(sizes) or SIZES  # a broken agent shows its error on the page when it has to move
-
-
-class _GradingProxy:
-    """Borrows the agent for one call at a time, so a grade can be stopped and blocks no game."""
-
-    def __init__(self, entry: AgentEntry, job: Job) -> None:
-        self.name = entry.label
-        self._entry, self._job = entry, job
-        self._game: GameSoFar | None = None
-
-    def reseed(self, seed: int) -> None:
-        with self._entry.borrow(self._job) as player:
-            player.reseed(seed)
-
-    def act(self, observation: np.ndarray, mask: np.ndarray) -> int:
-        with self._borrow(1) as agent:
-            return agent.act(observation, mask)
-
-    @contextlib.contextmanager
-    def _borrow(self, positions: int) -> Iterator[Any]:
-        with self._entry.borrow(self._job) as player:
-            if self._game:
-                player.show(self._game)
-            yield player.agent
-        self._job.result = {"asked": self._job.result.get("asked", 0) + positions}
-
-
-class _GameGradingProxy(_GradingProxy):
-    def see_game(self, start: Board, actions: Sequence[int]) -> None:
-        self._game = start, actions  # shown with the next call, as another job may come between
-
-
-class _BatchGradingProxy(_GradingProxy):
-    def act_batch(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
-        with self._borrow(len(masks)) as agent:
-            return agent.act_batch(observations, masks)

@@ -1,16 +1,16 @@
 """The values of a game's positions and moves: quick estimates first, then exact values."""
 
-import functools
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable
 from typing import Any, TypeVar
 
-from othello_agents.measuring.moves import ReviewedMove, number_of
+from othello_agents.measuring.moves import ReviewedMove, mark_of, number_of
+from othello_agents.measuring.review import is_solvable
 from othello_agents.search.perfect import book
 from othello_agents.search.perfect.oracle import Oracle
 from othello_agents.search.solver import solved_cache
-from othello_agents.search.solver.solver import MAX_EMPTIES_ON_8X8, Solution, empties
+from othello_agents.search.solver.solver import Solution, empties
 from othello_agents.web.agent_entry import SIZES, AgentEntry
-from othello_agents.web.jobs import Job, Pool
+from othello_agents.web.tasks import Pool, Task
 from othello_gym.agent_api.live_game import LiveGame
 from othello_gym.board import Board
 from othello_gym.system import machine
@@ -25,7 +25,6 @@ _MAX_SOLVERS = 4
 _MAX_CACHED = 50_000
 
 T = TypeVar("T")
-_Step = tuple[str, Callable[[Job], object]]  # a progress label, and the work
 
 
 class Analyzer:
@@ -39,30 +38,53 @@ class Analyzer:
         self._values: dict[Board, int] = {}  # exact too, but without a best move
         self._estimates: dict[Board, tuple[int, dict[int, float]]] = {}
 
-    def analyse(self, game: LiveGame, at: int, job: Job) -> None:
-        """Evaluate the game and the legal moves after `at` moves, updating `job.result`."""
+    def analyse(self, game: LiveGame, at: int, task: Task) -> None:
+        """Evaluate the game and the legal moves after `at` moves, updating `task.result`."""
         boards, here = game.boards, game.boards[at]
         children = {action: here.play(action) for action in here.legal_moves}
 
         def publish(label: str) -> None:
             turns = zip(boards, game.moves, boards[1:], strict=False)
-            job.result = {
+            task.result = {
                 "doing": label,
                 "ratings": self._ratings(here, children),
-                "worths": [self._black_lead(board) for board in boards],
+                "worths": [self._value_for_black(board) for board in boards],
                 "verdicts": [self._verdict(*turn) for turn in turns],
             }
 
-        for label, step in self._steps(boards, here, children):
-            publish(label)
-            step(job)
+        def solve(label: str, some: Iterable[Board]) -> None:
+            for board in some:
+                if board not in self._proofs:
+                    publish(label)
+                    self.prove(board, task)
+
+        def estimate(depth: int, some: Iterable[Board]) -> None:
+            for board in some:
+                if not _is_endgame(board) and self._estimates.get(board, (0,))[0] < depth:
+                    publish(f"Estimating, depth {depth}…")
+                    self._estimate(board, depth, task)
+
+        # The quickest work comes first, and the current position before the graph. A game is
+        # solved backwards, because later positions speed up the earlier ones.
+        line, (shallow, deep) = boards[::-1], DEPTHS
+        estimate(shallow, [here])
+        if is_solvable(here):
+            solve("Solving…", filter(_is_quick, children.values()))
+        solve("Solving…", filter(_is_quick, line))
+        estimate(shallow, line)
+        estimate(deep, [here, *line])
+        if is_solvable(here):
+            likeliest = (children[action] for action in self._estimates.get(here, (0, children))[1])
+            solve("Solving this position…", [*likeliest, here])
+        for board in filter(is_solvable, line):
+            solve(f"Solving move {number_of(board)}…", [board])
         publish("")
 
-    def prove(self, board: Board, job: Job) -> Solution:
+    def prove(self, board: Board, task: Task) -> Solution:
         """Solve a position, or return its cached solution."""
         if (solution := self._proofs.get(board)) is None:
-            with self._oracles.borrow(job) as oracle:
-                oracle.report = job.check
+            with self._oracles.borrow(task) as oracle:
+                oracle.report = task.check
                 solution = oracle.solve(board)
             _store(self._proofs, board, solution)
         return solution
@@ -79,41 +101,11 @@ class Analyzer:
         proof = self._proofs.get(board)
         return proof.value if proof else self._values.get(board)
 
-    def _estimate(self, board: Board, depth: int, job: Job) -> None:
-        with self._searchers[depth].borrow(job) as player:
+    def _estimate(self, board: Board, depth: int, task: Task) -> None:
+        with self._searchers[depth].borrow(task) as player:
             values = LiveGame(board).hint(player).values
         if depth > self._estimates.get(board, (0,))[0]:
             _store(self._estimates, board, (depth, values))
-
-    def _steps(
-        self, boards: tuple[Board, ...], here: Board, children: dict[int, Board]
-    ) -> Iterator[_Step]:
-        """The remaining work: the quickest first, and the current position before the graph.
-
-        A game is solved backwards, because later positions speed up the earlier ones.
-        """
-        line, (shallow, deep) = boards[::-1], DEPTHS
-        yield from self._estimating([here], shallow)
-        if _is_solvable(here):
-            yield from self._proving("Solving…", filter(_is_quick, children.values()))
-        yield from self._proving("Solving…", filter(_is_quick, line))
-        yield from self._estimating(line, shallow)
-        yield from self._estimating([here, *line], deep)
-        if _is_solvable(here):
-            likeliest = (children[action] for action in self._estimates.get(here, (0, children))[1])
-            yield from self._proving("Solving this position…", [*likeliest, here])
-        for board in filter(_is_solvable, line):
-            yield from self._proving(f"Solving move {number_of(board)}…", [board])
-
-    def _proving(self, label: str, boards: Iterable[Board]) -> Iterator[_Step]:
-        for board in boards:
-            if board not in self._proofs:
-                yield label, functools.partial(self.prove, board)
-
-    def _estimating(self, boards: Iterable[Board], depth: int) -> Iterator[_Step]:
-        for board in boards:
-            if not _is_endgame(board) and self._estimates.get(board, (0,))[0] < depth:
-                yield f"Estimating, depth {depth}…", functools.partial(self._estimate, board, depth)
 
     def _ratings(self, board: Board, children: dict[int, Board]) -> dict[str, Any]:
         """The value of each legal move for the player to move, by square name."""
@@ -124,7 +116,7 @@ class Analyzer:
                 ratings[action] = _rated(_value_for(board.to_play, after, value), proven=True)
         return {board.square(action): rating for action, rating in ratings.items()}
 
-    def _black_lead(self, board: Board) -> dict[str, Any] | None:
+    def _value_for_black(self, board: Board) -> dict[str, Any] | None:
         """Black's final lead in discs, if it has been solved or estimated."""
         if (value := self._value(board)) is not None:
             return _rated(_value_for(0, board, value), proven=True)
@@ -138,8 +130,7 @@ class Analyzer:
         if proof and proof.action is not None and reply is not None:
             value = int(_value_for(board.to_play, after, reply))
             move = ReviewedMove(number_of(board), board, action, value, proof.action, proof.value)
-            mark = "??" if move.blunder else "?" * (move.discs_lost > 0)
-            best, lost, proven = proof.action, move.discs_lost, True
+            best, lost, mark, proven = proof.action, move.discs_lost, mark_of(move), True
         elif estimate := self._estimates.get(board):
             best, *_ = values = estimate[1]
             lost, proven = round(values[best]) - round(values[action]), False
@@ -156,10 +147,6 @@ def _rated(value: float, *, proven: bool) -> dict[str, Any]:
 def _value_for(color: int, board: Board, value: float) -> float:
     """Convert a value for the player to move into the value for `color`."""
     return value if board.to_play == color else -value
-
-
-def _is_solvable(board: Board) -> bool:
-    return board.size < 8 or empties(board) <= MAX_EMPTIES_ON_8X8 or not board.legal_moves
 
 
 def _is_endgame(board: Board) -> bool:

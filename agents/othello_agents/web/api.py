@@ -1,15 +1,16 @@
 """The JSON API. The page holds the game, and sends it with each request."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from othello_agents.measuring.moves import ReviewedMove, number_of
 from othello_agents.search.solver.solver import empties
-from othello_agents.web import jobs
+from othello_agents.web import tasks
 from othello_agents.web.agent_entry import PERFECT, SIZES
 from othello_agents.web.analysis import Analyzer
 from othello_agents.web.catalog import Catalog
-from othello_agents.web.jobs import Job, Jobs, Work
+from othello_agents.web.tasks import Task, Tasks
 from othello_gym.agent_api.live_game import LiveGame
 from othello_gym.board import Board
 from othello_gym.data.games import UNKNOWN
@@ -33,40 +34,35 @@ class Api:
     """
 
     def __init__(self, catalog: Catalog) -> None:
-        self.jobs, self._catalog, self._analyzer = Jobs(), catalog, Analyzer()
+        self.tasks, self._catalog, self._analyzer = Tasks(), catalog, Analyzer()
         self.routes: dict[str, Callable[[Json], Json]] = {
             "ping": lambda request: {},
             "setup": lambda request: catalog.describe(),
             "positions": _positions,
-            "read": self._read,
+            "read": lambda request: _read(request, catalog.size or 8),
             "games": self._games,
             "stop": self._stop,
-            "move": self._polled("move", self._move, jobs.LONG_TIMEOUT),
-            "worst": self._polled("worst", self._worst, jobs.LONG_TIMEOUT),
-            "opinion": self._polled("opinion", self._opinion, jobs.SHORT_TIMEOUT),
-            "analysis": self._polled("analysis", self._analysis, jobs.SHORT_TIMEOUT),
+            "move": partial(self._poll, "move", self._move, tasks.LONG_TIMEOUT),
+            "worst": partial(self._poll, "worst", self._worst, tasks.LONG_TIMEOUT),
+            "opinion": partial(self._poll, "opinion", self._opinion, tasks.SHORT_TIMEOUT),
+            "analysis": partial(self._poll, "analysis", self._analysis, tasks.SHORT_TIMEOUT),
         }
 
     def close(self) -> None:
-        """Cancel all jobs and close the agents."""
-        self.jobs.close()
+        """Cancel all tasks and close the agents."""
+        self.tasks.close()
         self._catalog.close()
 
-    def _polled(
-        self, kind: str, prepare: Callable[[Json], Work], timeout: float
-    ) -> Callable[[Json], Json]:
-        """An endpoint that runs its work as a job, which the page polls until it is done."""
-        return lambda request: self.jobs.poll(
-            _text(request, "tab"), kind, _number(request, "ticket"), prepare(request), timeout
-        )
-
-    def _read(self, request: Json) -> Json:
-        # Without --size, "f5 d6" is 8x8, although it could be 6x6 written on squares b2 to g7.
-        return _parse(_text(request, "text", MAX_PASTED), self._catalog.size or 8)
+    def _poll(
+        self, kind: str, work: Callable[[Json, Task], None], timeout: float, request: Json
+    ) -> Json:
+        """An endpoint that runs its work as a task, which the page polls until it is done."""
+        tab, ticket = _text(request, "tab"), _number(request, "ticket")
+        return self.tasks.poll(tab, kind, ticket, partial(work, request), timeout)
 
     def _stop(self, request: Json) -> Json:
         tab, kind = _text(request, "tab"), _text(request, "kind")
-        self.jobs.stop(tab, kind, _number(request, "ticket"))
+        self.tasks.stop(tab, kind, _number(request, "ticket"))
         return {}
 
     def _games(self, request: Json) -> Json:
@@ -74,55 +70,35 @@ class Api:
             _text(request, "player"), _text(request, "result"), _number(request, "first")
         )
 
-    def _move(self, request: Json) -> Work:
+    def _move(self, request: Json, task: Task) -> None:
         game = _game(request)
-        agent = self._catalog.agent(request.get("agent"), game.board.size)
+        agent, action = self._catalog.agent(request.get("agent"), game.board.size), None
+        if agent.label == PERFECT:  # unlike that agent, the analyzer can be cancelled, and caches
+            action = self._analyzer.prove(game.board, task).action
+        if action is None:
+            with agent.borrow(task) as player:
+                action = game.ask(player)
+        move, position = game.board.square(action), game.board.play(action)
+        task.result = {"move": move, "position": _position(position, game.board)}
 
-        def work(job: Job) -> None:
-            # Unlike the perfect agent, the analyzer can be cancelled, and it caches its proofs.
-            action = None
-            if agent.label == PERFECT:
-                action = self._analyzer.prove(game.board, job).action
-            if action is None:
-                with agent.borrow(job) as player:
-                    action = game.ask(player)
-            move, position = game.board.square(action), game.board.play(action)
-            job.result = {"move": move, "position": _position(position, game.board)}
-
-        return work
-
-    def _opinion(self, request: Json) -> Work:
+    def _opinion(self, request: Json, task: Task) -> None:
         game = _game(request)
-        agent, square = (
-            self._catalog.agent(request.get("agent"), game.board.size),
-            game.board.square,
-        )
+        with self._catalog.agent(request.get("agent"), game.board.size).borrow(task) as player:
+            action, values, unit = game.hint(player)
+        by_square = {game.board.square(move): value for move, value in values.items()}
+        task.result = {"choice": game.board.square(action), "values": by_square, "unit": unit}
 
-        def work(job: Job) -> None:
-            with agent.borrow(job) as player:
-                action, values, unit = game.hint(player)
-            values_by_square = {square(move): value for move, value in values.items()}
-            job.result = {"choice": square(action), "values": values_by_square, "unit": unit}
-
-        return work
-
-    def _analysis(self, request: Json) -> Work:
+    def _analysis(self, request: Json, task: Task) -> None:
         game = _game(request)
-        at = check_int("at", request.get("at"), 0, len(game.moves))
-        return lambda job: self._analyzer.analyse(game, at, job)
+        self._analyzer.analyse(game, check_int("at", request.get("at"), 0, len(game.moves)), task)
 
-    def _worst(self, request: Json) -> Work:
+    def _worst(self, request: Json, task: Task) -> None:
         size = check_choice("board size", request.get("size"), SIZES)
-        agent = self._catalog.agent(request.get("agent"), size)
-
-        def work(job: Job) -> None:
-            grade = agent.grade(size, job)
-            worst = grade.worst(WORST_SHOWN)
-            for move in worst:
-                self._analyzer.store_graded(move)
-            job.result = {"marks": grade.overall._asdict(), "positions": [*map(_mistake, worst)]}
-
-        return work
+        grade = self._catalog.agent(request.get("agent"), size).grade(size, task)
+        worst = grade.worst(WORST_SHOWN)
+        for move in worst:
+            self._analyzer.store_graded(move)
+        task.result = {"marks": grade.overall._asdict(), "positions": [*map(_mistake, worst)]}
 
 
 def _positions(request: Json) -> Json:
@@ -130,10 +106,9 @@ def _positions(request: Json) -> Json:
     return {"positions": list(map(_position, boards, [None, *boards]))}
 
 
-def _parse(text: str, size: int) -> Json:
-    if not text.strip():
-        raise OthelloError("there is nothing to load; paste moves, a position or a game record")
-    first, *others = parse_records(text, size=size)
+def _read(request: Json, size: int) -> Json:
+    """Pasted text as a game. `size` is that of moves that fit both board sizes."""
+    first, *others = parse_records(_text(request, "text", MAX_PASTED), size=size)
     if others:
         raise OthelloError(
             f"the text holds {1 + len(others):,} games; paste one, or run `othello board FILE`"
@@ -142,7 +117,7 @@ def _parse(text: str, size: int) -> Json:
     return {
         "start": first.start.to_obf(),
         "moves": list(map(first.start.square, first.moves)),
-        "names": [name[:_MAX_NAME] * (name != UNKNOWN) for name in (first.black, first.white)],
+        "names": [name * (name != UNKNOWN) for name in (first.black, first.white)],
     }
 
 

@@ -1,10 +1,9 @@
 """The agents and data sets on offer. They are fixed at startup; requests only pick from them."""
 
-import contextlib
 import hashlib
 import json
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
@@ -29,6 +28,7 @@ RESULTS = ("any", "won", "lost", "black", "white", "draw")
 
 _BASELINES = ("random", "greedy", "mcts:100", "mcts:1000", "mcts:10000")
 _ALPHABETA = ("alphabeta:2", "alphabeta:6", "alphabeta:10")
+_MANIFESTS = (weights.MANIFEST, folder.MANIFEST)
 _MAX_SUGGESTED_PLAYERS = 2000
 _DEFAULT_OPPONENT, _DEFAULT_ANALYST = "mcts:1000", "dqn"
 
@@ -161,44 +161,40 @@ class Catalog:
                 f"{argument!r} is not a file, folder or agent; agents: {', '.join(installed)},"
                 " py:MODULE:NAME"
             )
-        elif path.name == weights.MANIFEST:
-            self._add_folder(path.parent)
-        elif path.is_dir():
-            self._add_folder(path)
+        elif path.is_dir() or path.name == weights.MANIFEST:
+            self._add_folder(path if path.is_dir() else path.parent)
         else:
             self._add_file(path)
 
     def _add_folder(self, root: Path) -> None:
         """Offer each model, data set and file of games in a folder, or warn that it is left out."""
         listed = sources.in_folder(root)
-        files = [Path(file.path) for file in listed if file.is_readable]
-        models = [file.parent for file in files if file.name == weights.MANIFEST]
-        data_sets = [file.parent for file in files if file.name == folder.MANIFEST]
-        if not models and not data_sets and not any(file.suffix == ".onnx" for file in files):
+        files = [file.path for file in listed if file.is_readable]
+        if not any(file.name in _MANIFESTS or file.suffix == ".onnx" for file in files):
             self._add_games(root)
             return
-        for model in models:
-            if model.name != CHECKPOINT or model.parent not in models:
-                with _skip_on_error(model, root):
-                    self._add_agent(_trained(model, load_now=model == root))
-        for data_set in data_sets:
-            with _skip_on_error(data_set, root):
-                self._add_games(data_set / folder.MANIFEST)
+        folders = {file.parent for file in files if file.name in _MANIFESTS}
         ignored = [file.path for file in listed if not file.is_readable]
-        for file in files:
-            if file.suffix.lower() in (*SUFFIXES, ".onnx"):
-                with _skip_on_error(file, root):
-                    self._add_file(file)
-            elif file.parent not in (*models, *data_sets):
+        for file in sorted(files, key=lambda file: (file.name not in _MANIFESTS, file.parent)):
+            if file.name in _MANIFESTS or file.suffix.lower() in (*SUFFIXES, ".onnx"):
+                try:
+                    self._add_file(file, root)
+                except OthelloError as error:
+                    if file.parent == root and file.name in _MANIFESTS:
+                        raise  # this is the very model or data set that the user named
+                    logger.warning(f"Left out {file}: {error}")
+            elif file.parent not in folders:
                 ignored.append(file)
         if ignored:
             logger.info(f"Other files ignored: {len(ignored):,} (first: {ignored[0]})")
 
-    def _add_file(self, path: Path) -> None:
+    def _add_file(self, path: Path, root: Path | None = None) -> None:
         if path.suffix == ".onnx":
             self._add_agent(AgentEntry.of(Player(f"onnx:{path}")))
-        else:
+        elif path.name != weights.MANIFEST:
             self._add_games(path)
+        elif path.parent.name != CHECKPOINT or id_of(str(path.parent.parent)) not in self._agents:
+            self._add_agent(_trained(path.parent, load_now=path.parent == root))
 
     def _add_games(self, path: Path) -> None:
         games, label = self._load(path), str(path.parent if path.name == folder.MANIFEST else path)
@@ -243,17 +239,6 @@ def _read_manifest(path: Path) -> tuple[str, int]:
     with storage.reading(path):
         manifest = json.loads(path.read_bytes())
         return manifest["format"].rpartition("/")[2], manifest.get("design", {}).get("size", 6)
-
-
-@contextlib.contextmanager
-def _skip_on_error(path: Path, root: Path) -> Iterator[None]:
-    """Turn an error into a warning, unless it concerns the very folder that the user named."""
-    try:
-        yield
-    except OthelloError as error:
-        if path == root:
-            raise
-        logger.warning(f"Left out {path}: {error}")
 
 
 def _trained(model: Path, *, load_now: bool) -> AgentEntry:

@@ -6,17 +6,13 @@ import secrets
 import socket
 from collections.abc import AsyncIterator, Callable
 from pathlib import Path
-from typing import Any
 
 import uvicorn
 from starlette.applications import Starlette
 from starlette.concurrency import run_in_threadpool
-from starlette.datastructures import Headers
-from starlette.middleware import Middleware
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 from starlette.routing import Route
-from starlette.types import ASGIApp, Receive, Scope, Send
 
 from othello_agents.web.api import Api, Json
 from othello_gym.errors import OthelloError
@@ -52,10 +48,19 @@ def application(api: Api) -> Starlette:
 
     files = {f"/{path.name}": path for path in _PAGE.iterdir() if path.suffix in _TYPES}
     files["/"] = _PAGE / "index.html"
-    routes = [Route(address, _file_endpoint(path)) for address, path in files.items()]
-    for name, handler in api.routes.items():
-        routes.append(Route(f"/api/{name}", _api_endpoint(handler), methods=["POST"]))
-    return Starlette(routes=routes, middleware=[Middleware(_SameOriginOnly)], lifespan=lifespan)
+    handlers = {f"/api/{name}": handler for name, handler in api.routes.items()}
+
+    async def respond(request: Request) -> Response:
+        if not _is_from_own_page(request):
+            return _json({"error": f"requests must come from the board's page on {HOST}"}, 403)
+        if file := files.get(request.url.path):
+            return Response(file.read_bytes(), 200, _HEADERS, _TYPES[file.suffix])
+        if request.method == "POST" and (handler := handlers.get(request.url.path)):
+            return await _call(handler, request)
+        return _json({"error": "there is nothing at this address"}, 404)
+
+    route = Route("/{path:path}", respond, methods=["GET", "POST"])
+    return Starlette(routes=[route], lifespan=lifespan)
 
 
 def listen(port: int | None) -> socket.socket:
@@ -69,51 +74,34 @@ def listen(port: int | None) -> socket.socket:
         raise OthelloError(f"cannot listen on port {port}: {cause}; try another --port") from None
 
 
-def server_for(api: Api) -> uvicorn.Server:
-    """Create the server, which is then run on the socket from `listen`."""
-    config = uvicorn.Config(
-        application(api), log_level="error", ws="none", timeout_graceful_shutdown=1
-    )
-    return uvicorn.Server(config)
+def serve(api: Api, listener: socket.socket) -> None:
+    """Answer requests on the socket from `listen`, until Ctrl-C."""
+    app = application(api)
+    config = uvicorn.Config(app, log_level="error", ws="none", timeout_graceful_shutdown=1)
+    with contextlib.suppress(KeyboardInterrupt):
+        uvicorn.Server(config).run([listener])
 
 
-class _SameOriginOnly:
-    """Checks the Host header against DNS rebinding, and Origin against cross-site requests."""
-
-    def __init__(self, app: ASGIApp) -> None:
-        self._app = app
-
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        app = self._app
-        if scope["type"] == "http":
-            headers = Headers(scope=scope)
-            host = headers.get("host", "")
-            name, _, port = host.partition(":")  # any port, since ssh may forward another
-            is_local = name in (HOST, "localhost") and (port or "80").isdecimal()
-            if not is_local or headers.get("origin") not in (None, f"http://{host}"):
-                app = _json({"error": f"requests must come from the board's page on {HOST}"}, 403)
-        await app(scope, receive, send)
+def _is_from_own_page(request: Request) -> bool:
+    """Check the Host header against DNS rebinding, and Origin against cross-site requests."""
+    host = request.headers.get("host", "")
+    name, _, port = host.partition(":")  # any port, since ssh may forward another
+    is_local = name in (HOST, "localhost") and (port or "80").isdecimal()
+    return is_local and request.headers.get("origin") in (None, f"http://{host}")
 
 
-def _file_endpoint(path: Path) -> Callable[[Request], Response]:
-    return lambda request: Response(path.read_bytes(), 200, _HEADERS, _TYPES[path.suffix])
-
-
-def _api_endpoint(handler: Callable[[Json], Json]) -> Callable[[Request], Any]:
-    async def endpoint(request: Request) -> Response:
-        if request.headers.get("content-type", "").partition(";")[0] != "application/json":
-            return _json({"error": "the content type must be application/json"}, 415)
-        body = b""
-        with contextlib.suppress(ClientDisconnect):
-            async for chunk in request.stream():
-                if len(body := body + chunk) > MAX_BYTES:
-                    return _json({"error": f"the request exceeds {MAX_BYTES:,} bytes"}, 413)
-        try:
-            return _json(await run_in_threadpool(handler, _parse_body(body)))
-        except OthelloError as error:
-            return _json({"error": str(error)[:1000]}, 400)
-
-    return endpoint
+async def _call(handler: Callable[[Json], Json], request: Request) -> Response:
+    if request.headers.get("content-type", "").partition(";")[0] != "application/json":
+        return _json({"error": "the content type must be application/json"}, 415)
+    body = b""
+    with contextlib.suppress(ClientDisconnect):
+        async for chunk in request.stream():
+            if len(body := body + chunk) > MAX_BYTES:
+                return _json({"error": f"the request exceeds {MAX_BYTES:,} bytes"}, 413)
+    try:
+        return _json(await run_in_threadpool(handler, _parse_body(body)))
+    except OthelloError as error:
+        return _json({"error": str(error)[:1000]}, 400)
 
 
 def _parse_body(body: bytes) -> Json:

@@ -2,7 +2,7 @@
 
 import { moveInfo, highlight } from "./board.js";
 import { $, agentOptions, classes, html, setOptions, signed, setText } from "./dom.js";
-import { opinionJob, analysisJob } from "./jobs.js";
+import { opinionTask, analysisTask } from "./tasks.js";
 import { agents, change, chooseAnalyst, play, state } from "./state.js";
 
 let listed = null;
@@ -13,11 +13,11 @@ export function drawAnalysis() {
   $("ratings").hidden = !state.analysing;
   const options = agentOptions(agents().filter(({ perfect }) => !perfect));
   setOptions($("analyst"), [["", "No agent"], ...options], state.analyst);
-  setText($("progress"), analysisJob.busy ? analysisJob.doing : "");
-  setText($("analyst-trouble"), opinionJob.error);
+  setText($("progress"), analysisTask.busy ? analysisTask.doing : "");
+  setText($("analyst-trouble"), opinionTask.error);
   setText(
     $("unit"),
-    node.opinions.get(state.analyst)?.unit ?? (opinionJob.busy ? "thinking…" : ""),
+    node.opinions.get(state.analyst)?.unit ?? (opinionTask.busy ? "thinking…" : ""),
   );
   if (!state.analysing) return;
 

@@ -1,12 +1,12 @@
 // Grades an agent on solved positions, and lists its worst moves.
 
 import { $, agentOptions, html, reveal, setOptions, setText, signed } from "./dom.js";
-import { Job } from "./server.js";
+import { Task } from "./server.js";
 import { agents, change, labelOf, loadTree, show, showError, size, state } from "./state.js";
 
 const HINT = "Grade an agent on solved positions, and step through its worst moves.";
 
-const gradeJob = new Job("worst");
+const gradeTask = new Task("worst");
 let listedKey = ""; // of the grade that the list shows, or is waiting for
 let blunders = [];
 let summary = HINT;
@@ -27,7 +27,7 @@ export function drawBlunders() {
     options,
     wanted.find((id) => options.some(([other]) => other === id)),
   );
-  setText($("grade"), gradeJob.busy ? "Stop" : "Grade");
+  setText($("grade"), gradeTask.busy ? "Stop" : "Grade");
   setText($("grade-summary"), summary);
   const [index, count, entries] = [openIndex(), blunders.length, [...$("worst-list").children]];
   entries.forEach((entry, i) => entry.setAttribute("aria-current", i === index));
@@ -42,7 +42,7 @@ export function drawBlunders() {
 
 /** Starts a grade, or clears the list if `graded` is null. */
 function grade(graded, onDone = () => {}) {
-  gradeJob.stop();
+  gradeTask.stop();
   [listedKey, blunders, summary] = [keyOf(graded), [], HINT];
   $("worst-list").replaceChildren();
   change({ graded });
@@ -61,7 +61,7 @@ function grade(graded, onDone = () => {}) {
     onDone();
   };
   summary = `Grading ${label}…`;
-  gradeJob.start([graded], graded, onResult, (error) => {
+  gradeTask.start([graded], graded, onResult, (error) => {
     grade(null);
     showError(error);
   });
@@ -94,7 +94,7 @@ async function open(index) {
 
 $("grade").onclick = ({ detail }) => {
   if (detail > 1) return; // a double click would start the grade and stop it again
-  grade(gradeJob.busy ? null : { agent: $("graded").value, size: size() }, () => open(0));
+  grade(gradeTask.busy ? null : { agent: $("graded").value, size: size() }, () => open(0));
 };
 $("worse").onclick = () => open(openIndex() - 1);
 $("better").onclick = () => open(openIndex() + 1);

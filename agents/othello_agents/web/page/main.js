@@ -9,7 +9,7 @@ import { $, setText } from "./dom.js";
 import { drawCopies } from "./exchange.js";
 import { drawGames } from "./games.js";
 import { drawGraph } from "./graph.js";
-import { updateJobs } from "./jobs.js";
+import { updateTasks } from "./tasks.js";
 import "./keys.js";
 import { drawMoves } from "./moves.js";
 import { Unreachable, connection, request } from "./server.js";
@@ -63,13 +63,13 @@ function reload() {
   location.reload();
 }
 
-onChange(updateJobs, drawControls, drawBoard, drawAnalysis, drawMoves, drawGraph);
+onChange(updateTasks, drawControls, drawBoard, drawAnalysis, drawMoves, drawGraph);
 onChange(drawPanes, drawGames, drawBlunders, drawCopies, drawError, writeAddress);
 for (const pane of PANES) $(`tab-${pane}`).onclick = () => change({ pane });
 $("dismiss").onclick = () => change({ error: "" });
 connection.addEventListener("down", drawError);
 connection.addEventListener("up", reload, { once: true });
-addEventListener("pageshow", ({ persisted }) => persisted && reload()); // its jobs were stopped
+addEventListener("pageshow", ({ persisted }) => persisted && reload()); // its tasks were stopped
 setInterval(
   () => document.hidden || connection.down || request("ping").catch(showError),
   HEARTBEAT,

@@ -46,12 +46,12 @@ async function awaitReturn() {
 }
 
 /**
- * One kind of slow work on the server. A tab runs one job of each kind at a time.
+ * One kind of slow work on the server. A tab runs one task of each kind at a time.
  *
  * It polls for results. Keeping a connection open would be simpler, but browsers allow only six
  * for all tabs together, and a click must never have to wait for one.
  */
-export class Job {
+export class Task {
   #ticket = 0;
   #key = null;
   busy = false;
@@ -61,7 +61,7 @@ export class Job {
     addEventListener("pagehide", () => this.stop());
   }
 
-  /** Replaces the running job with a new one, unless every part of `key` is the same. */
+  /** Replaces the running task with a new one, unless every part of `key` is the same. */
   start(key, body, onResult, onError) {
     if (this.#key?.every((part, index) => part === key[index])) return;
     this.#key = key;

@@ -1,33 +1,33 @@
-// Starts the server jobs that the current state needs, and stops the others.
+// Starts the server tasks that the current state needs, and stops the others.
 
-import { Job, connection, sleep } from "./server.js";
+import { Task, connection, sleep } from "./server.js";
 import { agentToPlay, change, isGiven, labelOf, state, thinking } from "./state.js";
 
 const PACE = 550; // the minimum milliseconds for which a position is shown before an agent moves
 const PACE_AFTER_PASS = 1400;
 
-const moveJob = new Job("move");
-export const analysisJob = Object.assign(new Job("analysis"), { doing: "" });
-export const opinionJob = Object.assign(new Job("opinion"), { error: "" });
+const moveTask = new Task("move");
+export const analysisTask = Object.assign(new Task("analysis"), { doing: "" });
+export const opinionTask = Object.assign(new Task("opinion"), { error: "" });
 
-export function updateJobs() {
+export function updateTasks() {
   if (connection.down) return;
   if (thinking()) requestMove(state.cursor, agentToPlay());
-  else moveJob.stop();
+  else moveTask.stop();
   if (state.analysing) requestAnalysis(state.cursor, state.cursor.end);
-  else analysisJob.stop();
+  else analysisTask.stop();
   const { cursor, analyst } = state;
   if (state.analysing && analyst && cursor.position.legal.length && !cursor.opinions.has(analyst)) {
     requestOpinion(cursor, analyst);
   } else {
-    opinionJob.stop();
-    opinionJob.error = "";
+    opinionTask.stop();
+    opinionTask.error = "";
   }
 }
 
 function requestMove(node, agent) {
   const shown = sleep(node.position.passed ? PACE_AFTER_PASS : PACE);
-  moveJob.start(
+  moveTask.start(
     [node, agent],
     { ...node.game, agent },
     async ({ move, position }) => {
@@ -43,7 +43,7 @@ function requestMove(node, agent) {
 
 function requestAnalysis(node, end) {
   const line = end.path;
-  analysisJob.start(
+  analysisTask.start(
     [node, end],
     { ...end.game, at: line.indexOf(node) },
     ({ ratings = node.ratings, worths = [], verdicts = [], doing = "" }) => {
@@ -52,7 +52,7 @@ function requestAnalysis(node, end) {
       verdicts.forEach((verdict, index) => {
         if (!isGiven(line[index + 1])) line[index + 1].verdict = verdict;
       });
-      analysisJob.doing = doing;
+      analysisTask.doing = doing;
       change();
     },
     (error) => change({ error: error.message }),
@@ -61,10 +61,10 @@ function requestAnalysis(node, end) {
 
 function requestOpinion(node, agent) {
   const settle = (error) => {
-    opinionJob.error = error;
+    opinionTask.error = error;
     change();
   };
-  opinionJob.start(
+  opinionTask.start(
     [node, agent],
     { ...node.game, agent },
     (result) => {

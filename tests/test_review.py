@@ -1,3 +1,4 @@
+import dataclasses
 import functools
 import json
 import pickle
@@ -7,7 +8,7 @@ import pytest
 
 from othello_agents import grade, review, solve
 from othello_agents.measuring import display, positions
-from othello_agents.measuring.review import Review
+from othello_agents.measuring.review import fill
 from othello_agents.networks.weights import SHIPPED
 from othello_gym import Board, DataError, OthelloError, collect, make_agent, match
 from othello_gym.engine.symmetry import transform_boards
@@ -29,7 +30,8 @@ def test_the_worst_moves_are_the_agents_own_and_exactly_valued(size):
     losses = sorted((move.discs_lost for move in marks.moves), reverse=True)
     assert [move.discs_lost for move in marks.worst(10)] == losses[:10]
     late = [move for move in marks.moves if move.number > size * size - 16]
-    for _, board, action, value, best, best_value in late[::20]:
+    for move in late[::20]:
+        _, board, action, value, best, best_value, *_ = vars(move).values()
         assert action == board.legal_moves[-1]
         assert (value, best_value) == (value_after(board, action), value_after(board, best))
         assert best_value == solve(board, workers=1).value
@@ -76,7 +78,8 @@ def test_a_matchs_openings_are_nobodys_mistakes(tmp_path):
     assert greedy == [move for move in both if move.player == "greedy" and move.number >= 7]
     assert all(move.board.to_play == (move.game >= 3) for move in greedy)
     assert {move.board.to_play for move in review(played, player="white", progress=False)} == {1}
-    assert review(played.played[2], progress=False) == [move for move in both if move.game == 2]
+    third = [dataclasses.replace(move, game=None) for move in both if move.game == 2]
+    assert review(played.played[2], progress=False) == third
     assert pickle.loads(pickle.dumps(greedy))[0].player == "greedy"
     with pytest.raises(OthelloError, match="valid: black, white, greedy, random"):
         review(played, player="gredy")
@@ -107,12 +110,12 @@ def test_a_review_fills_in_from_the_end_and_keeps_what_is_done(othello, capsys, 
     assert f"| {len(game.moves)} " in shown
     assert "| 1 " not in shown
 
-    def fill_and_fail(self, progress, fill=Review.fill):
-        fill(self, False)
-        del self.moves[:-1]
+    def fill_and_fail(moves, turns, progress):
+        fill(moves, turns, False)
+        del moves[:-1]
         raise MemoryError
 
-    monkeypatch.setattr(Review, "fill", fill_and_fail)
+    monkeypatch.setattr("othello_agents.measuring.review.fill", fill_and_fail)
     with pytest.raises((MemoryError, SystemExit)):
         othello("grade", game.transcript, "--size", 4)
     assert f"| {len(game.moves)} " in capsys.readouterr().out

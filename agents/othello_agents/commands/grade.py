@@ -1,11 +1,10 @@
 """`othello grade`."""
 
+import itertools
 import re
 from json import dumps
 from pathlib import Path
 from typing import Any
-
-import numpy as np
 
 from othello_agents.measuring import grades, plots, review
 from othello_agents.measuring.moves import Moves
@@ -65,19 +64,16 @@ def grade(
         return
     if plot:
         raise OthelloError("--plot is for agents; games get a table")
-    count = len(found) if games is None else min(len(found), check_int("games", games))
-    review.check_count(count)
-    chosen = np.linspace(0, len(found), count, endpoint=False).astype(int).tolist()
+    chosen = review.spread(found, games)
+    turns = review.turns_in(chosen, player=player, first=first, estimates=not exact)
     together = together and len(found) > 1
-    groups: list[dict[int | None, Any]]
-    groups = [{i: found[i] for i in chosen}] if together else [{None: found[i]} for i in chosen]
-    works = review.prepare(groups, player=player, first=first, estimates=not exact)
-    for work in works:
+    for _, some in itertools.groupby(turns, lambda turn: together or turn.game):
+        moves, table = Moves(), [turn if together else turn._replace(game=None) for turn in some]
         try:
-            work.fill(progress=True)
+            review.fill(moves, table, progress=True)
         finally:  # after Ctrl-C too
-            if work.moves:
-                _print_review(work.moves, json, 3 if worst is None and together else worst)
+            if moves:
+                _print_review(moves, json, 3 if worst is None and together else worst)
 
 
 def _games_in(text: str, size: int | None, **reading: Any) -> tuple[Any, bool]:

@@ -81,8 +81,7 @@ def _explain(board: Board, solver: Solver, all_moves: bool) -> None:
     print(board, flush=True)
     if board.outcome:
         return
-    with track("Positions searched", None) as advance:
-        solver.report = advance
+    with track("Positions searched", None) as solver.report:
         values = solver.move_values(board) if all_moves else {}
         solution = solver.solve(board, max(values.values(), default=None))
         print(f"Value: {solution.value:+d} for {COLOR_NAMES[board.to_play]}", flush=True)
@@ -95,8 +94,7 @@ def _explain(board: Board, solver: Solver, all_moves: bool) -> None:
 def _one_line(board: Board, solver: Solver, all_moves: bool) -> str:
     if board.outcome:
         return str(board.outcome)
-    with track("Positions searched", None) as advance:
-        solver.report = advance
+    with track("Positions searched", None) as solver.report:
         values = solver.move_values(board) if all_moves else {}
         value, best = solver.solve(board, max(values.values(), default=None))
     assert best is not None

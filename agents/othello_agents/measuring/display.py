@@ -26,40 +26,33 @@ def growing(result: Any, total: int, *, show: bool) -> Iterator[Callable[[], Non
         yield lambda: None
         return
     from rich.console import Console
-
-    console = Console(stderr=True)
-    place = _notebook if console.is_jupyter else _terminal if console.is_terminal else _log
-    pause = _SECONDS_BETWEEN_LOGS if place is _log else _SECONDS_BETWEEN_UPDATES
-    due = time.monotonic() + _SECONDS_BETWEEN_UPDATES
-    with place(console) as draw:
-
-        def advance() -> None:
-            nonlocal due
-            if (started := time.monotonic()) >= due and len(result) < total:
-                draw(f"Reviewed {len(result):,} of {total:,} moves, from the end.\n\n{result}")
-                due = started + max(pause, 10 * (time.monotonic() - started))
-
-        yield advance
-
-
-@contextlib.contextmanager
-def _terminal(console: Any) -> Iterator[Callable[[str], None]]:
     from rich.live import Live
     from rich.text import Text
 
-    with Live(console=console, auto_refresh=False, transient=True) as live:
-        yield lambda text: live.update(Text(text), refresh=True)
+    console, live, cell = Console(stderr=True), None, None
+    if console.is_jupyter:
+        from IPython.display import display
 
+        cell = display({"text/plain": ""}, raw=True, display_id=True)
+    elif console.is_terminal:
+        live = Live(console=console, auto_refresh=False, transient=True)
+    pause = _SECONDS_BETWEEN_UPDATES if cell or live else _SECONDS_BETWEEN_LOGS
+    due = time.monotonic() + _SECONDS_BETWEEN_UPDATES
 
-@contextlib.contextmanager
-def _notebook(console: Any) -> Iterator[Callable[[str], None]]:
-    from IPython.display import display
+    def advance() -> None:
+        nonlocal due
+        if (started := time.monotonic()) < due or len(result) >= total:
+            return
+        text = f"Reviewed {len(result):,} of {total:,} moves, from the end.\n\n{result}"
+        if cell:
+            cell.update({"text/markdown": text}, raw=True)
+        elif live:
+            live.update(Text(text), refresh=True)
+        else:
+            print(text, end="\n\n", file=sys.stderr, flush=True)
+        due = started + max(pause, 10 * (time.monotonic() - started))
 
-    handle = display({"text/plain": ""}, raw=True, display_id=True)
-    yield lambda text: handle.update({"text/markdown": text}, raw=True)
-    handle.update({"text/plain": ""}, raw=True)  # after an interruption, what is done stays
-
-
-@contextlib.contextmanager
-def _log(console: Any) -> Iterator[Callable[[str], None]]:
-    yield lambda text: print(text, end="\n\n", file=sys.stderr, flush=True)
+    with live or contextlib.nullcontext():
+        yield advance
+    if cell:  # after an interruption, what is done stays
+        cell.update({"text/plain": ""}, raw=True)

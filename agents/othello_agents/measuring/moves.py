@@ -3,6 +3,7 @@
 import html
 import itertools
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -16,7 +17,10 @@ from othello_gym.system.log import printable
 _ESTIMATES = "Values marked est. are estimated by a search, because they take too long to solve."
 
 
-class _MoveFields(NamedTuple):
+@dataclass
+class ReviewedMove:
+    """A move compared with the best one. Values are the mover's final lead in discs."""
+
     number: int
     """The move's number in its game, from 1."""
     board: Board
@@ -29,12 +33,6 @@ class _MoveFields(NamedTuple):
     """A move with the highest value."""
     best_value: int
     """The highest value."""
-
-
-class ReviewedMove(_MoveFields):
-    """A move compared with the best one. Values are the mover's final lead in discs."""
-
-    # These are not tuple fields, so that a move still unpacks into six values.
     exact: bool = True
     """Whether the values are proven. If not, they are a search's estimates."""
     game: int | None = None
@@ -62,9 +60,7 @@ class ReviewedMove(_MoveFields):
 
     def to_dict(self) -> dict[str, Any]:
         """The figures for JSON."""
-        board = {"board": self.board.to_text(), "to_play": self.board.to_play}
-        source = {"exact": self.exact, "game": self.game, "player": self.player}
-        return self._asdict() | board | source
+        return vars(self) | {"board": self.board.to_text(), "to_play": self.board.to_play}
 
     def __str__(self) -> str:
         notes = ["", *_notes(self)]
@@ -151,14 +147,13 @@ def number_of(board: Board) -> int:
 
 
 def _move_by_move(moves: Moves) -> str:
-    """A table in which ? marks a lost disc, and ?? a win or a draw thrown away."""
     rows, lost = [], dict[bool, dict[int, int]]()
     for move in moves:
         board = move.board
         better = f"{board.square(move.best_action)} {_signed(move, move.best_value)}"
         loss = [better, move.discs_lost] if move.discs_lost else ["", ""]
-        played = [COLOR_NAMES[board.to_play], _marked(move), _signed(move, move.value)]
-        rows.append([move.number, *played, *loss])
+        played = [board.square(move.action) + mark_of(move), _signed(move, move.value)]
+        rows.append([move.number, COLOR_NAMES[board.to_play], *played, *loss])
         sums = lost.setdefault(move.exact, {})
         sums[board.to_play] = sums.get(board.to_play, 0) + move.discs_lost
     parts = [table(["#", "Player", "Move", "Value", "Better", "Discs lost"], rows, left=3)]
@@ -174,15 +169,15 @@ def _notes(move: ReviewedMove) -> list[str]:
     where = f"Move {move.number}" + ("" if move.game is None else f" of game {move.game}")
     return [
         f"{where}, {color}" + (f" ({printable(move.player)})" if move.player else ""),
-        f"Played {_marked(move)} {_signed(move, move.value)}",
+        f"Played {board.square(move.action)}{mark_of(move)} {_signed(move, move.value)}",
         f"Best {board.square(move.best_action)} {_signed(move, move.best_value)}",
         f"{move.discs_lost} discs lost" + ", estimated" * (not move.exact),
     ]
 
 
-def _marked(move: ReviewedMove) -> str:
-    mark = "??" if move.blunder else "?" if move.discs_lost else ""
-    return move.board.square(move.action) + mark
+def mark_of(move: ReviewedMove) -> str:
+    """`?` for a move that loses discs, and `??` for one that throws away a win or a draw."""
+    return "??" if move.blunder else "?" if move.discs_lost else ""
 
 
 def _signed(move: ReviewedMove, value: int) -> str:

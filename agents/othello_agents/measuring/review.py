@@ -27,15 +27,18 @@ MAX_GAMES = 10_000
 _QUICK_PROOFS = 18  # empty squares on 8x8; longer proofs wait for the estimates
 
 
-class _Turn(NamedTuple):
+class Turn(NamedTuple):
+    """A move that is still to be reviewed."""
+
     board: Board
     action: int
     game: int | None
     player: str | None
 
-    @property
-    def provable(self) -> bool:
-        return self.board.size < 8 or empties(self.board) <= MAX_EMPTIES_ON_8X8
+
+def is_solvable(board: Board) -> bool:
+    """Whether the solver handles a position without being forced to."""
+    return board.size < 8 or empties(board) <= MAX_EMPTIES_ON_8X8 or not board.legal_moves
 
 
 def review(
@@ -68,17 +71,13 @@ def review(
     # `Path.exists` would raise for a transcript that is too long to be a file's name.
     if isinstance(given, Path) or (isinstance(given, str) and os.path.exists(given)):  # noqa: PTH110
         given = load_games(given, progress=progress)
-    games: Mapping[int | None, Any]
     if isinstance(given, Games):
-        check_count(len(given))
-        games = dict(enumerate(given))
-    elif hasattr(given, "boards"):
-        games = {None: given}
+        games = spread(given)
     else:
-        games = {None: game_of(given, size)}
-    (work,) = prepare([games], player=player, first=first, estimates=estimates)
-    work.fill(progress)
-    return work.moves
+        games = {None: given if hasattr(given, "boards") else game_of(given, size)}
+    reviewed = Moves()
+    fill(reviewed, turns_in(games, player=player, first=first, estimates=estimates), progress)
+    return reviewed
 
 
 def game_of(moves: Any, size: int) -> Game:
@@ -86,79 +85,65 @@ def game_of(moves: Any, size: int) -> Game:
     return Game(size, tuple(notation.parse_moves(moves, size)), UNKNOWN, UNKNOWN, 0)
 
 
-def check_count(games: int) -> None:
-    if games > MAX_GAMES:
+def spread(games: Any, count: int | None = None) -> dict[int | None, Any]:
+    """All games by their index, or `count` of them that are evenly spread."""
+    count = len(games) if count is None else min(len(games), check_int("games", count))
+    if count > MAX_GAMES:
         raise OthelloError(
-            f"a review takes at most {MAX_GAMES:,} games, not {games:,};"
+            f"a review takes at most {MAX_GAMES:,} games, not {count:,};"
             " select some with --games or a slice"
         )
+    return {index: games[index] for index in (n * len(games) // count for n in range(count))}
 
 
-def prepare(
-    groups: Iterable[Mapping[int | None, Any]], *, player: str | None, first: int, estimates: bool
-) -> list["Review"]:
-    """A review for each group that has a move to look at.
-
-    A group holds games or records by their index, which is None for a lone one.
-    """
-    first, turns = check_int("first", first), [_turns_in(group) for group in groups]
-    is_chosen = _chooser(player, {turn.player for some in turns for turn in some if turn.player})
-    chosen = [
-        [
-            t
-            for t in some
-            if is_chosen(t) and number_of(t.board) >= first and (estimates or t.provable)
-        ]
-        for some in turns
-    ]
-    if not any(chosen):
-        later, reach = f" from move {first} on" * (first > 1), " in the solver's reach"
-        raise OthelloError(f"there is no move{later}{reach * (not estimates)} to review")
-    return [Review(some) for some in chosen if some]
-
-
-class Review:
-    """A review in progress. `moves` holds the finished moves, in order."""
-
-    def __init__(self, turns: list[_Turn]) -> None:
-        self.moves, self._turns = Moves(), turns
-
-    def fill(self, progress: bool) -> None:
-        """Solve the last moves first: they are quick, and their results speed up earlier ones."""
-        solve, turns = functools.cache(Oracle().solve), sorted(self._turns, key=_effort)
-        estimator = None if all(turn.provable for turn in turns) else Player(ESTIMATOR)
-        with growing(self.moves, len(turns), show=progress) as advance:
-            for turn in turns:
-                board, action = turn.board, turn.action
-                if estimator and not turn.provable:
-                    move = ReviewedMove.among(estimator.values(board), board, action)
-                else:
-                    after = board.play(action)
-                    value = solve(after).value * (1 if after.to_play == board.to_play else -1)
-                    best_value, best = solve(board)
-                    best = action if best is None or value == best_value else best
-                    move = ReviewedMove(number_of(board), board, action, value, best, best_value)
-                move.exact, move.game, move.player = turn.provable, turn.game, turn.player
-                bisect.insort(self.moves, move, key=lambda move: (move.game or 0, move.number))
-                advance()
-
-
-def _effort(turn: _Turn) -> tuple[bool, int]:
-    left = empties(turn.board)
-    return turn.board.size == 8 and turn.provable and left > _QUICK_PROOFS, left
-
-
-def _turns_in(games: Mapping[int | None, Any]) -> list[_Turn]:
-    turns = []
+def turns_in(
+    games: Mapping[int | None, Any], *, player: str | None, first: int, estimates: bool
+) -> list[Turn]:
+    """The moves to review. `games` has games or records by their index, or None for a lone one."""
+    first, turns = check_int("first", first), []
     for index, game in games.items():
         labels = [None if name == UNKNOWN else name for name in (game.black, game.white)]
         played = list(zip(game.boards(), game.moves, strict=False))
         own_moves = played[getattr(game, "opening_plies", 0) :]
-        turns += [_Turn(board, action, index, labels[board.to_play]) for board, action in own_moves]
+        turns += [Turn(board, action, index, labels[board.to_play]) for board, action in own_moves]
+    chosen = filter(_chooser(player, {turn.player for turn in turns if turn.player}), turns)
+    turns = [t for t in chosen if number_of(t.board) >= first]
+    turns = [turn for turn in turns if estimates or is_solvable(turn.board)]
+    if not turns:
+        later, reach = f" from move {first} on" * (first > 1), " in the solver's reach"
+        raise OthelloError(f"there is no move{later}{reach * (not estimates)} to review")
     return turns
 
 
-def _chooser(player: str | None, labels: set[str]) -> Callable[[_Turn], bool]:
+def fill(moves: Moves, turns: list[Turn], progress: bool) -> None:
+    """Review turns, and insert each into `moves`, which keeps them if the review is interrupted.
+
+    The last moves are solved first: they are quick, and their results speed up earlier ones.
+    """
+    solve = functools.cache(Oracle().solve)
+    estimator = None if all(is_solvable(turn.board) for turn in turns) else Player(ESTIMATOR)
+    with growing(moves, len(turns), show=progress) as advance:
+        for turn in sorted(turns, key=_effort):
+            board, action = turn.board, turn.action
+            if estimator and not is_solvable(board):
+                move = ReviewedMove.among(estimator.values(board), board, action)
+            else:
+                after = board.play(action)
+                value = solve(after).value * (1 if after.to_play == board.to_play else -1)
+                best_value, best = solve(board)
+                best = action if best is None or value == best_value else best
+                move = ReviewedMove(number_of(board), board, action, value, best, best_value)
+            move.exact, move.game, move.player = is_solvable(board), turn.game, turn.player
+            bisect.insort(moves, move, key=lambda move: (move.game or 0, move.number))
+            advance()
+
+
+def _effort(turn: Turn) -> tuple[bool, int]:
+    left = empties(turn.board)
+    return turn.board.size == 8 and is_solvable(turn.board) and left > _QUICK_PROOFS, left
+
+
+def _chooser(player: str | None, labels: set[str]) -> Callable[[Turn], bool]:
     if player is None or player in labels:
         return lambda turn: player in (None, turn.player)
     if (color := str(player).title()) in COLOR_NAMES:

@@ -49,7 +49,8 @@ def play(
     if not position and is_diagram(moves):
         position, moves = moves, ""
     with Player(spec) as loaded, loaded.seated(seed) as player:
-        game = _opening(position, moves, size, player)
+        start = _start(position, size, player)
+        game = LiveGame(start, notation.play_from(start, moves))
         try:
             _Session(game, player, human).run()
         finally:
@@ -58,17 +59,11 @@ def play(
             print(f"Transcript: {game.transcript}")
 
 
-def _opening(position: str, moves: str, size: int | None, player: Player) -> LiveGame:
-    if not position:
-        size = size if size is not None else player.size or 6
-        return LiveGame(Board(size=size), notation.parse_moves(moves, size))
-    start = Board(position)
+def _start(position: str, size: int | None, player: Player) -> Board:
+    start = Board(position) if position else Board(size=player.size or 6 if size is None else size)
     if size not in (None, start.size):
         raise OthelloError(f"the position is {start.size}x{start.size}; leave out --size {size}")
-    readable, rest = notation.scan(notation.normalize(moves))
-    if rest:
-        raise notation.unreadable(readable, rest)
-    return LiveGame(start, [word for word in notation.split(readable) if word != notation.PASS])
+    return start
 
 
 class _Session:
@@ -96,9 +91,10 @@ class _Session:
 
     def _humans_turn(self, board: Board) -> bool:
         """Ask until the position changes; false if the human leaves."""
+        legal = " ".join(map(board.square, board.legal_moves))
         while True:
             try:
-                word = notation.normalize(input(f"Your move ({self._legal(board)}): ")).strip()
+                word = notation.normalize(input(f"Your move ({legal}): ")).strip()
             except (EOFError, KeyboardInterrupt):
                 print()
                 return False
@@ -135,9 +131,6 @@ class _Session:
             return f"{self.name} would play {board.square(hint.action)}."
         values = ", ".join(f"{board.square(a)} {value:.3g}" for a, value in hint.values.items())
         return f"{self.name} rates: {values}" + (f" ({printable(hint.unit)})" if hint.unit else "")
-
-    def _legal(self, board: Board) -> str:
-        return " ".join(map(board.square, board.legal_moves))
 
     def _show(self, board: Board) -> None:
         console = self.console

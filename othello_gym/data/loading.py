@@ -14,7 +14,6 @@ from othello_gym.data.readers.entry import Entry
 from othello_gym.data.records import GameRecord
 from othello_gym.data.sources import File
 from othello_gym.display.progress import track
-from othello_gym.engine.rules import SIZES
 from othello_gym.errors import DataError, OthelloError, check_choice
 from othello_gym.system import storage
 from othello_gym.system.log import counted, logger
@@ -52,7 +51,7 @@ def load_games(
         encoding: the encoding of text files, such as "cp1252"; by default it is detected.
         progress: show a progress bar.
     """
-    size, parts = _check_size(size), []
+    parts: list[Games] = []
     skip = _skips("unfinished", unfinished), _skips("illegal", illegal)
     with contextlib.ExitStack() as archives:
         found = [_find(source, archives) for source in (path, *more)]
@@ -77,7 +76,7 @@ def load_records(
 ) -> list[GameRecord]:
     """Load games or positions from text or WTHOR files. They may have any start and length."""
     entries = _read_path(path, encoding)
-    size = records.choose_size(entries, _check_size(size))
+    size = records.choose_size(entries, size)
     return records.to_records(entries, size, _skips("illegal", illegal))
 
 
@@ -99,9 +98,6 @@ def parse_records(text: str, size: int = 6) -> list[GameRecord]:
         text: a transcript, a position, or the content of any supported text file.
         size: the board size, if neither the text nor its moves determine it.
     """
-    size = check_choice("board size", size, SIZES)
-    if len(text) > choosing.MAX_BYTES:
-        raise OthelloError(f"the text is longer than the limit of {choosing.MAX_BYTES:,}")
     entries = [entry for entry in choosing.read_text(text, pasted=True) if not entry.ignored]
     if not entries:
         raise OthelloError(
@@ -200,7 +196,3 @@ def _read(
 
 def _skips(name: str, policy: str) -> bool:
     return check_choice(name, policy, ("refuse", "skip")) == "skip"
-
-
-def _check_size(size: int | None) -> int | None:
-    return None if size is None else check_choice("board size", size, SIZES)

@@ -11,7 +11,8 @@ from othello_gym.board import Board
 from othello_gym.data.games import Games
 from othello_gym.data.readers.entry import Entry
 from othello_gym.data.referee import FINISHED, ILLEGAL, referee
-from othello_gym.errors import DataError, OthelloError
+from othello_gym.engine.rules import SIZES
+from othello_gym.errors import DataError, OthelloError, check_choice
 from othello_gym.game import notation
 from othello_gym.system.log import logger
 
@@ -37,6 +38,7 @@ class GameRecord:
 
 def choose_size(entries: Sequence[Entry], size: int | None, default: int = 6) -> int:
     """Choose the board size: one that the entries state, else `size`, else the best fit."""
+    size = None if size is None else check_choice("board size", size, SIZES)
     stated = Counter(entry.start.size for entry in entries if entry.start)
     unstated = [entry.moves for entry in entries if entry.moves and not entry.start]
     if size is not None and (size in stated or unstated or not stated):

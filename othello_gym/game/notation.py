@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable
+from itertools import accumulate
 
 from othello_gym.board import COLOR_NAMES, COLUMNS, Board
 from othello_gym.errors import IllegalMoveError, OthelloError
@@ -83,10 +84,7 @@ def replay(moves: str | Iterable[int | str], size: int = 6) -> list[Board]:
         moves: a transcript or a list of moves, as in `parse_moves`.
         size: the board size: 4, 6 or 8.
     """
-    boards = [Board(size=size)]
-    for action in parse_moves(moves, size):
-        boards.append(boards[-1].play(action))
-    return boards
+    return list(accumulate(parse_moves(moves, size), Board.play, initial=Board(size=size)))
 
 
 def scan(text: str) -> tuple[str, str]:
@@ -101,14 +99,9 @@ def scan(text: str) -> tuple[str, str]:
     return "".join([square or PASS for square in squares]), text[readable.end() :]
 
 
-def split(moves: str) -> list[str]:
-    """Split the moves that `scan` returns into a list."""
-    return [moves[index : index + 2] for index in range(0, len(moves), 2)]
-
-
 def unreadable(moves: str, rest: str) -> OthelloError:
     """The error for the text at which `scan` stopped."""
-    number = sum(move != PASS for move in split(moves)) + 1
+    number = sum(map(str.isdigit, moves)) + 1
     return OthelloError(
         f"move {number}: cannot read {rest.split()[0][:20]!r};"
         " a move is a square such as e4, or pass"
@@ -126,7 +119,7 @@ def _squares_and_passes(text: str) -> list[int | str]:
     numbers = not moves and re.search("[0-9]++(?![.):])", _COMMENT.sub(" ", text))
     if rest or numbers:  # "22 26" is a list of actions, not two move numbers
         raise unreadable(moves, rest or text)
-    return ["pass" if move == PASS else move for move in split(moves)]
+    return ["pass" if move == PASS else move for move in re.findall("..", moves)]
 
 
 def _unshift(name: str) -> int:

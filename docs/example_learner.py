@@ -1,118 +1,69 @@
-"""The smallest complete learner: one weight for each square, fitted to the results of games.
+"""A complete algorithm on `Learner`: Monte Carlo learning of a position's value, by self-play."""
 
-It shows what a subclass of `Learner` must provide. In return it gets rounds, evaluation,
-checkpoints, resuming, TensorBoard logs and reports.
-"""
-
-import contextlib
-from collections.abc import Iterator
-from dataclasses import replace
-from pathlib import Path
-from typing import Any, Self
+import copy
 
 import numpy as np
+import torch
+from torch import nn
 
-import othello_gym
-from othello_agents.base import ValueAgent, digest
-from othello_agents.networks import weights
-from othello_agents.training.folder import RunFolder
-from othello_agents.training.learner import Learner, StageConfig
-from othello_agents.training.loop import State, Update
-from othello_agents.training.story import Source, Story
-from othello_gym import Games, OthelloError, batch
-from othello_gym.system import storage
-
-MODEL_FORMAT, RUN_FORMAT = storage.Format("squares", 1), storage.Format("squares-run", 1)
-SIZE, BATCH_SIZE, LEARNING_RATE = 6, 256, 0.02
+from othello_agents import Learner
+from othello_gym import Board, batch
 
 
-class SquaresAgent(ValueAgent):
-    """Plays the move after which its discs have the highest sum of weights."""
-
-    name, size = "squares", SIZE
-
-    def __init__(self, squares: np.ndarray, story: Story) -> None:
-        super().__init__(seed=None)
-        self.squares, self.story = squares.copy(), story
-
-    def _values(self, boards: np.ndarray, masks: np.ndarray) -> np.ndarray:
-        rows, actions = np.nonzero(masks)
-        after = batch.play(boards[rows], actions)
-        sums = after.observations.reshape(len(rows), -1) @ self.squares
-        values = np.zeros(masks.shape)
-        values[rows, actions] = np.where(after.turn_changed, -sums, sums)
-        return values
-
-    def fingerprint(self) -> str:
-        return digest(self.name, self.squares)
+def best_moves(network, boards, masks):
+    """On each board, the move that leads to the position with the best value for the mover."""
+    rows, actions = np.nonzero(masks)
+    after = batch.play(boards[rows], actions)
+    with torch.no_grad():
+        values = network(torch.tensor(after.observations).float())[:, 0].numpy()
+    scores = np.full(masks.shape, -np.inf)
+    scores[rows, actions] = np.where(after.turn_changed, -values, values)
+    return scores.argmax(axis=1)
 
 
-class SquaresLearner(Learner):
-    """Linear regression from a board to the game's result, by stochastic gradient descent."""
+class MonteCarlo(Learner):
+    def __init__(self, learning_rate=3e-3, exploration=0.2, games=32, **common):
+        super().__init__(**common)
+        self.config = {"learning_rate": learning_rate, "exploration": exploration, "games": games}
+        hidden = nn.Linear(self.size**2, 64), nn.ReLU()
+        self.network = nn.Sequential(nn.Flatten(), *hidden, nn.Linear(64, 1), nn.Tanh())
+        self.optimizer = torch.optim.Adam(self.network.parameters(), learning_rate)
 
-    def __init__(self, *, seed: int = 0) -> None:
-        self.story = Story(
-            learner="squares", network="linear", size=SIZE, reward="outcome", seed=seed
-        )
-        self.seed, self.squares = seed, np.zeros(SIZE**2)
-        self.boards, self.outcomes = np.empty((0, SIZE**2)), np.empty(0)
+    def update(self, step):
+        """Play some games, and fit the value of each of their positions to the game's result."""
+        count = self.config["games"]
+        boards = np.tile(Board(size=self.size).to_array(), (count, 1, 1))
+        masks = np.tile(Board(size=self.size).mask(), (count, 1))
+        games, signs, results, seen = np.arange(count), np.ones(count), np.zeros(count), []
+        while len(games):  # a sign is +1 while Black is to act, and a result is Black's
+            random = (masks + step.rng.random(masks.shape)).argmax(axis=1)
+            explores = step.rng.random(len(games)) < self.config["exploration"]
+            after = batch.play(
+                boards, np.where(explores, random, best_moves(self.network, boards, masks))
+            )
+            signs = np.where(after.turn_changed, -signs, signs)
+            seen.append((after.observations, games, signs))
+            results[games] = signs * np.sign(after.observations.sum(axis=(1, 2)))
+            going = after.masks.any(axis=1)
+            boards, masks = after.observations[going], after.masks[going]
+            games, signs = games[going], signs[going]
 
-    # 1. The algorithm
+        boards, games, signs = map(np.concatenate, zip(*seen, strict=True))
+        values = self.network(torch.tensor(boards).float())[:, 0]
+        loss = nn.functional.mse_loss(values, torch.tensor(signs * results[games]).float())
+        self.optimizer.zero_grad()
+        loss.backward()
+        self.optimizer.step()
+        step.record(games=count, moves=len(boards))
+        return {"loss": loss.item(), "Black's result": results.mean()}
 
-    def _prefill(self, games: Games, augment: str) -> int:
-        rows = othello_gym.positions(games, augment=augment)
-        self.boards = np.concatenate([self.boards, rows.observations.reshape(-1, SIZE**2)])
-        self.outcomes = np.concatenate([self.outcomes, rows.outcomes])
-        self.story = replace(self.story, holds=(*self.story.holds, Source.of(games, augment)))
-        return len(rows.outcomes)
+    def state_dict(self):
+        return {"network": self.network.state_dict(), "optimizer": self.optimizer.state_dict()}
 
-    @contextlib.contextmanager
-    def _training(self, stage: StageConfig) -> Iterator[None]:
-        if stage.self_play or not len(self.outcomes):
-            raise OthelloError("this learner needs stored games; use prefill and learn_offline")
-        yield
+    def load_state_dict(self, state):
+        self.network.load_state_dict(state["network"])
+        self.optimizer.load_state_dict(state["optimizer"])
 
-    def _update(self, step: int, steps: int) -> Update:
-        rng = np.random.default_rng([self.seed, step])  # so no generator has to be stored
-        rows = rng.integers(len(self.outcomes), size=BATCH_SIZE)
-        errors = self.boards[rows] @ self.squares - self.outcomes[rows]
-        self.squares -= LEARNING_RATE * errors @ self.boards[rows] / BATCH_SIZE
-        return Update({"loss": float(np.mean(errors**2))})
-
-    # 2. Checkpoints
-
-    def _weights(self) -> dict[str, np.ndarray]:
-        return {"squares": self.squares}
-
-    def _state(self) -> State:
-        return State({}, self._weights())
-
-    def _restore(self, state: State) -> None:
-        self.squares = state.arrays["squares"].copy()
-
-    def _starting_point(self) -> dict[str, Any]:
-        return {"weights": digest(self.squares), "data": digest(self.boards, self.outcomes)}
-
-    def _open_folder(self, stage: StageConfig, job: dict[str, Any]) -> RunFolder:
-        assert stage.out is not None
-        settings = {"seed": self.seed, "batch_size": BATCH_SIZE, "learning_rate": LEARNING_RATE}
-        return RunFolder(stage.out, RUN_FORMAT, job | settings)
-
-    # 3. The trained model
-
-    def as_agent(self) -> SquaresAgent:
-        return SquaresAgent(self.squares, self.story)
-
-    def save(self, path: Any) -> None:
-        weights.save(MODEL_FORMAT, path, {"story": self.story.to_dict()}, self._weights())
-
-    def _save_agent(self, folder: Path) -> None:
-        self.save(folder)
-
-    @classmethod
-    def load(cls, path: Any) -> Self:
-        about, arrays = weights.load(MODEL_FORMAT, path)
-        model = cls(seed=about["story"]["seed"])
-        model._restore(State(about, arrays))
-        model.story = replace(Story.from_dict(about["story"]), holds=())  # without the games
-        return model
+    def as_agent(self):
+        network = copy.deepcopy(self.network)
+        return lambda board, mask: best_moves(network, board[None], mask[None])[0]

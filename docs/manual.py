@@ -128,9 +128,8 @@ def dqn_defaults() -> str:
 def zero_defaults(learner: Any) -> str:
     return defaults_table(
         {
-            network: {**vars(defaults.config), "margin_weight": defaults.margin_weight}
-            | dict(defaults.layers)
-            for network, defaults in learner.algorithm.defaults.items()
+            network: {k: v for k, v in vars(defaults).items() if k != "network"}
+            for network, defaults in learner.DEFAULTS.items()
         }
     )
 

@@ -10,14 +10,16 @@ from pathlib import Path
 from typing import Any
 
 from othello_agents import DQNRun, OthelloDQN, prefill, side_by_side
-from othello_gym import published_grid
+from othello_gym import Reward, published_grid
 from othello_gym.cli import run_script
 
 TEACHERS = published_grid()  # 100 pairs of Black and White, from mcts:100 to mcts:1000
 GAMES = 100  # of each pair
-REWARD: Any = "shaped"  # or "outcome", "margin", "potential", Reward(win=1, flips=0.1), a function
+REWARD: Any = Reward(
+    flips=0.2, discs=0.05, border=0.5, win=10
+)  # "shaped"; or a name, or a function
 AUGMENT = "rotations"  # or "symmetries", "start-symmetries", "none"
-STAGES: dict[str, dict[str, Any]] = {  # the updates (0 skips a stage), and arguments of OthelloDQN
+STAGES: dict[str, dict[str, Any]] = {  # the updates of each stage, and arguments of OthelloDQN
     "plain": {"steps": 8_500, "width": 128, "batch_size": 1024, "tau": 0.2},
     "afterstate": {"steps": 10_000, "exploration_final_eps": 0.25},  # it explores in self-play
     "self-play": {"steps": 38_000},
@@ -31,28 +33,26 @@ def experiment(run: DQNRun, device: str = "auto") -> str:
     games = run.games(TEACHERS, GAMES)
 
     def train(network: str) -> dict[str, Any]:
-        # 2. Every move, in 4 rotations, goes into the replay buffer of a new model. Its network is
-        #    "plain" or "afterstate". The class of your own torch module can take that place; then
-        #    delete "width" from STAGES.
+        # 2. Every move, in 4 rotations, goes into the replay buffer of a new model. For a torch
+        #    module of your own, add a stage such as "mine": {"steps": 5_000, "network": MyNet}.
         model = OthelloDQN(
-            network,
             reward=run.reward,
             size=run.size,
             buffer_size=run.buffer_size(games),
             seed=run.seed,
             device=device,
-            **run.hyperparameters[network],
+            **{"network": network} | run.hyperparameters[network],
         )
         prefill(model, games, augment=run.augment)
 
         # 3. It learns from the buffer, with a checkpoint and a short match after each round.
-        model.learn_offline(run.steps[network], out=run.out / network, evaluate=run.evaluate)
+        each: dict[str, Any] = {"evaluate": run.evaluate, "resume": run.resume}
+        model.learn_offline(run.steps[network], out=run.out / network, **each)
         agents = {network: model.as_agent()}
 
         # 4. The last network, which is the stronger one, then plays against itself.
         if run.self_play_steps and network == list(run.steps)[-1]:
-            folder = run.out / "self-play"
-            model.learn_by_self_play(run.self_play_steps, out=folder, evaluate=run.evaluate)
+            model.learn_by_self_play(run.self_play_steps, out=run.out / "self-play", **each)
             agents["self-play"] = model.as_agent()
         return agents
 
@@ -63,7 +63,14 @@ def experiment(run: DQNRun, device: str = "auto") -> str:
     return run.report(games, *agents, opponents=OPPONENTS)
 
 
-def main(*, out: Path | None = None, seed: int = 0, quick: bool = False, size: int = 6) -> None:
+def main(
+    *,
+    out: Path | None = None,
+    seed: int = 0,
+    quick: bool = False,
+    size: int = 6,
+    resume: bool = False,
+) -> None:
     """Collect the games, train two DQNs on them and one by self-play, and measure them.
 
     Args:
@@ -71,9 +78,11 @@ def main(*, out: Path | None = None, seed: int = 0, quick: bool = False, size: i
         seed: The same seed repeats the run.
         quick: Make a small run, which takes about a minute, in runs/dqn-quick.
         size: The board's size: 4, 6 or 8.
+        resume: Let a run with your own network, reward function or teacher resume. You confirm
+            that its code is unchanged.
     """
     options: dict[str, Any] = {"reward": REWARD, "augment": AUGMENT, "stages": STAGES}
-    print(experiment(DQNRun(out, seed=seed, quick=quick, size=size, **options)))
+    print(experiment(DQNRun(out, seed=seed, quick=quick, size=size, resume=resume, **options)))
 
 
 if __name__ == "__main__":

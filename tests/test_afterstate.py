@@ -1,7 +1,6 @@
 """The compiled network inside OthelloDQN."""
 
 import copy
-import json
 import shutil
 
 import gymnasium as gym
@@ -109,15 +108,19 @@ def test_parameters_pass_from_one_model_to_another(tmp_path):
         trained(policy_kwargs={"optimizer_class": torch.optim.SGD})
 
 
-@pytest.mark.parametrize(("steps", "samples"), [(11, True), (12, False)])
-def test_only_rounds_shorter_than_a_game_learn_from_stored_rows(steps, samples):
+@pytest.mark.parametrize(("batch_size", "samples"), [(512, False), (600, True)])
+def test_stored_games_are_credited_only_if_they_are_sampled(batch_size, samples):
     def after(seed):
-        model = OthelloDQN("afterstate", **SMALL | {"buffer_size": 20_000})
+        model = OthelloDQN(
+            "afterstate", **SMALL | {"buffer_size": 20_000, "batch_size": batch_size}
+        )
         games = collect([("random", "random")], games=50, size=4, seed=seed, progress=False)
         prefill(model, games)
-        return values(model.learn_by_self_play(steps, **QUIET).as_agent())
+        return model.learn_by_self_play(12, **QUIET)
 
-    assert (after(1) != after(2)) == samples
+    first, second = after(1), after(2)
+    assert (values(first.as_agent()) != values(second.as_agent())) == samples
+    assert bool(first.story.stages[0].sources) == samples
 
 
 def test_the_seed_matters_in_rounds_of_one_step(tmp_path):
@@ -170,14 +173,10 @@ def test_diverged_weights_are_refused():
 
 def test_a_folder_of_the_first_network_goes_on_with_it(tmp_path):
     folder = shutil.copytree(DATA / "dqn-v1/afterstate", tmp_path / "run")
-    model = OthelloDQN(
-        "afterstate", **SMALL | {"width": 2, "batch_size": 8, "buffer_size": 256, "seed": 3}
-    )
-    model.load_replay_buffer(DATA / "dqn-v1/buffer.npz")
-    model.learn_offline(2, out=folder, progress=False)
+    model = OthelloDQN.load(folder)
     assert values(model.as_agent()) == pytest.approx(stored("dqn-v1/values.json")["afterstate"])
     model.learn_by_self_play(20, out=tmp_path / "more", **QUIET)
-    assert json.loads((tmp_path / "more/model.json").read_text())["design"]["edition"] == 1
+    assert OthelloDQN.load(tmp_path / "more").config["pattern_version"] == 1
     assert values(make_agent("dqn", path=tmp_path / "more")) == values(model.as_agent())
     assert values(model.as_agent()) != values(make_agent("dqn", path=folder))
 

@@ -10,12 +10,11 @@ import sys
 import textwrap
 import tomllib
 
-import numpy as np
 import pytest
 
 from helpers import ROOT
-from othello_agents import compare, prefill
-from othello_gym import DataError, check_agent, cli
+from othello_agents import compare, rating_curve
+from othello_gym import check_agent, cli
 
 DOCS = ROOT / "docs"
 PAGES = [ROOT / "README.md", *sorted(DOCS.rglob("*.md"))]
@@ -108,30 +107,15 @@ def test_the_diagram_shows_the_enforced_layers():
     assert [row.split() for row in rows] == [re.findall(r"\w+", layer) for layer in layers]
 
 
-def test_the_example_learner_learns_resumes_and_is_reported(games, tmp_path):
-    learner = runpy.run_path(DOCS / "example_learner.py")["SquaresLearner"]
-
-    def trained(out, seed=0, evaluate=None):
-        model = learner(seed=seed)
-        prefill(model, games)
-        return model.learn_offline(300, out=tmp_path / out, rounds=3, evaluate=evaluate)
-
-    def interrupt(model):
-        if model.history:
-            raise KeyboardInterrupt
-        return {}
-
-    with pytest.raises(KeyboardInterrupt):
-        trained("resumed", evaluate=interrupt)
-    assert learner.load(tmp_path / "resumed").story.updates == 100
-    model = trained("resumed")
-    assert np.array_equal(model.squares, trained("uninterrupted").squares)
-    with pytest.raises(DataError, match="seed"):
-        trained("resumed", seed=1)
-
-    check_agent(model.as_agent())
-    report = compare({"squares": model}, ["random"], games=240, grade=False)
-    assert report.intervals["squares"]["random"][0] > 0.6
+def test_the_example_learner_learns_and_is_reported(tmp_path):
+    learner = runpy.run_path(DOCS / "example_learner.py")["MonteCarlo"]
+    model = learner(size=4, seed=0).learn_by_self_play(300, rounds=2, out=tmp_path, snapshots=True)
+    check_agent(model.as_agent(), size=4)
+    report = compare({"mine": learner.load(tmp_path)}, ["random"], games=240)
+    assert report.size == 4 and report.intervals["mine"]["random"][0] > 0.6
+    assert "300 updates by self-play" in str(report)
+    curve = rating_curve(tmp_path, learner=learner, games=2)
+    assert [point.updates for point in curve.points] == [150, 300]
 
 
 def test_the_readme_shows_the_measured_leaderboard():

@@ -153,7 +153,7 @@ def test_a_stopped_run_ends_as_an_unbroken_one(games, network, tmp_path):
     assert same_weights(resumed, filled(games, network).learn_offline(**options | {"out": None}))
     with pytest.raises(DataError, match="steps: 20 there, 30 here"):
         filled(games, network).learn_offline(**options | {"steps": 30})
-    with pytest.raises(DataError, match="checksum of the rows"):
+    with pytest.raises(DataError, match="stored games"):
         filled(games[1:], network).learn_offline(**options)
 
 
@@ -182,7 +182,9 @@ def test_stopped_self_play_goes_on_with_its_buffer_and_exploration(
     assert resumed.history == whole.history
     assert np.array_equal(resumed.replay_buffer.observations, whole.replay_buffer.observations)
     assert resumed.num_timesteps == steps * resumed.n_envs
-    assert len(list((tmp_path / "stopped").glob("buffer-*"))) == 1
+    checkpoint = json.loads((tmp_path / "stopped/checkpoint.json").read_text())
+    kept = {path.name for path in (tmp_path / "stopped").glob("*.safetensors")}
+    assert kept == set(checkpoint["files"].values())
 
 
 @pytest.mark.parametrize("network", NETWORKS)
@@ -190,10 +192,7 @@ def test_a_saved_model_goes_on_as_the_original(games, network, tmp_path):
     model = filled(games, network, reward="potential", gamma=0.9).learn_offline(5, progress=False)
     model.save(tmp_path / "model")
     model.save_replay_buffer(tmp_path / "buffer.npz")
-    assert sorted(path.suffix for path in (tmp_path / "model").iterdir()) == [
-        ".json",
-        ".safetensors",
-    ]
+    assert {path.suffix for path in (tmp_path / "model").iterdir()} == {".json", ".safetensors"}
     position = Board().to_array(), Board().mask()
     agents = make_agent(f"dqn:{tmp_path / 'model'}"), model.as_agent()
     assert np.array_equal(*(agent.move_values(*position) for agent in agents), equal_nan=True)
@@ -232,7 +231,7 @@ def test_a_stored_buffer_suits_another_number_of_environments(games, tmp_path):
 
 def test_damaged_checkpoints(tmp_path):
     OthelloDQN(**SMALL).save(tmp_path)
-    (weights,) = tmp_path.glob("*.safetensors")
+    weights = next(tmp_path.glob("*.safetensors"))
     weights.write_bytes(weights.read_bytes()[:-1])
     with pytest.raises(DataError, match="cut off"):
         make_agent("dqn", path=tmp_path)
@@ -260,7 +259,33 @@ def test_refusals(options, message):
         OthelloDQN(**options)
 
 
-def test_a_script_may_replace_the_history(games):
-    model = filled(games).learn_offline(2, progress=False).learn_offline(2, progress=False)
-    model.history = model.history[-1:]
-    assert [point["updates"] for point in model.history] == [4]
+@pytest.mark.parametrize("network", NETWORKS)
+def test_games_in_progress_outlast_rounds_and_calls(network):
+    def played(calls, rounds):
+        model = OthelloDQN(network, size=4, **SMALL | {"buffer_size": 40_000})
+        for _ in range(calls):
+            model.learn_by_self_play(40 // calls, rounds=rounds, progress=False)
+        return sum(stage.own_games for stage in model.story.stages)
+
+    assert min(played(1, 10), played(10, 1)) >= 2 * 512  # a game has at most 12 of the 40 moves
+
+
+@pytest.mark.parametrize("dtype", ["float32", "int8"])
+def test_the_buffer_is_int8_in_any_environment(dtype):
+    def env():
+        return gym.make("Othello4x4-v0", opponent=None, dtype=dtype)
+
+    model, other = OthelloDQN(env=env(), **SMALL), OthelloDQN(size=4, **SMALL | {"buffer_size": 1})
+    other.set_env(env())
+    assert {each.learn(4).replay_buffer.observations.dtype.name for each in (model, other)} == {
+        "int8"
+    }
+
+
+def test_a_buffer_keeps_rows_that_do_not_follow_the_rules(games, tmp_path):
+    model, other = filled(games), OthelloDQN(**SMALL)
+    model.replay_buffer.next_observations[0, 0] = 1
+    model.save_replay_buffer(tmp_path / "buffer.npz")
+    other.load_replay_buffer(tmp_path / "buffer.npz")
+    for name in ("observations", "next_observations", "actions", "rewards", "dones"):
+        assert np.array_equal(*(getattr(each.replay_buffer, name) for each in (model, other)))

@@ -10,7 +10,7 @@ from torch import nn
 from helpers import DATA, slow_moves, stored
 from othello_agents import OthelloDQN, compare, prefill, train_ntuple
 from othello_agents.dqn.priorities import PrioritizedBuffer
-from othello_agents.dqn.sampling import sample_batch
+from othello_agents.dqn.sampling import draw, to_batch
 from othello_gym import Board, DataError, OthelloError, collect, make_agent, positions, transitions
 
 SMALL = {"batch_size": 16, "buffer_size": 4096, "seed": 0}
@@ -33,6 +33,10 @@ def filled(games, network="plain", kind=OthelloDQN, augment="rotations", **optio
 def values(model):
     agent = model.as_agent() if hasattr(model, "as_agent") else model
     return agent.move_values(BOARD.to_array(), BOARD.mask())[BOARD.mask()].tolist()
+
+
+def sample_batch(buffer, count, gamma, n_steps, rng):
+    return to_batch(buffer, draw(buffer, count, rng), gamma, n_steps)
 
 
 def q(network, board):
@@ -74,7 +78,9 @@ def test_targets_have_the_right_signs_across_passes_and_ends(games, network, n_s
 def test_n_steps_follow_a_game_in_any_orientation_and_stop_where_it_was_dropped():
     model = OthelloDQN(linear, n_steps=3, gamma=0.5, **SMALL).learn_by_self_play(8, **QUIET)
     batch = sample_batch(model.replay_buffer, 300, 0.5, 3, np.random.default_rng(0))
-    followed = np.minimum(3, 4 - batch.indices // model.n_envs % 4)  # each round has four moves
+    move, board = np.divmod(batch.indices, model.n_envs)
+    last = np.where(move <= board % 32, np.minimum(board % 32, 7), 7)  # each drops its first game
+    followed = np.minimum(3, last - move + 1)
     assert np.array_equal(batch.discounts, (-0.5) ** followed)
     discs = [
         boards.abs().sum(dim=(1, 2)) for boards in (batch.observations, batch.next_observations)
@@ -129,7 +135,7 @@ def test_all_variants_together_resume_and_reload(games, tmp_path, network, stage
     with pytest.raises(KeyboardInterrupt):
         train(out=tmp_path, evaluate=stop)
     whole, again = train(), {} if network == "plain" else {"network": linear}
-    assert values(train(out=tmp_path)) == values(whole)
+    assert values(train(out=tmp_path, resume=True)) == values(whole)
     loaded = OthelloDQN.load(tmp_path, **again)
     assert values(loaded) == values(make_agent("dqn", path=tmp_path, **again)) == values(whole)
     assert ALL.items() <= loaded.story.settings.items()
@@ -207,36 +213,63 @@ def test_an_overridden_train_is_used_and_the_target_follows_it(games, stage):
     assert model.samples == train().samples and model.samples[0] != model.samples[1]
 
 
-def test_a_subclass_belongs_to_the_job_and_is_named_in_reports(games, tmp_path):
-    def train(kind):
-        return filled(games, linear, kind).learn_offline(2, out=tmp_path, **QUIET)
-
-    def edited(self, q_values, targets, batch):
-        return nn.functional.huber_loss(q_values, targets, delta=2)
-
-    model = train(Huber)
-    assert train(Huber).story == model.story
-    for other in (OthelloDQN, type("Huber", (OthelloDQN,), {"compute_loss": edited})):
-        with pytest.raises(DataError, match="subclass: 'Huber"):
-            train(other)
+def test_each_stage_keeps_its_subclass_and_reports_name_it(games, tmp_path, caplog):
+    filled(games, linear, Huber).learn_offline(2, out=tmp_path, **QUIET)
+    with pytest.raises(DataError, match="subclass: 'Huber' there"):
+        filled(games, linear).learn_offline(2, out=tmp_path, resume=True, **QUIET)
+    model = OthelloDQN.load(tmp_path, linear).learn_offline(2, **QUIET)
+    assert "trained as Huber, and is loaded as OthelloDQN" in caplog.text
+    assert [stage.subclass for stage in model.story.stages] == ["Huber", None]
     assert "Huber" in str(compare({"mine": model}, "random", games=2, grade=False, progress=False))
 
 
-def test_the_arguments_of_a_subclass_belong_to_its_name(games, tmp_path, caplog):
+def test_the_arguments_of_a_subclass_are_compared_and_restored(games, tmp_path):
     class Tuned(Huber):
         def __init__(self, network, delta=1.0, seed=None, **options):
             super().__init__(network, seed=seed, **options)
+            self.delta = delta
 
     def train(delta):
-        return filled(games, linear, Tuned, delta=delta).learn_offline(2, out=tmp_path, **QUIET)
+        model = filled(games, linear, Tuned, delta=delta)
+        return model.learn_offline(2, out=tmp_path, resume=True, **QUIET)
 
-    assert train(0.1).story.subclass == Tuned(linear, 0.1).learn(1).story.subclass
+    assert train(0.1).story.subclass == Tuned(linear, 0.1).story.subclass == "Tuned(delta=0.1)"
     with pytest.raises(DataError, match=r"Tuned\(delta=0.1\).* there, 'Tuned\(delta=5\)"):
         train(5)
-    Tuned.load(tmp_path, network=linear, delta=0.1)
-    assert not caplog.text
-    assert OthelloDQN.load(tmp_path, network=linear).story.subclass == "Tuned(delta=0.1)"
-    assert "trained as Tuned(delta=0.1), and is loaded as OthelloDQN" in caplog.text
+    assert Tuned.load(tmp_path, linear).delta == 0.1
+
+
+def test_what_train_logs_becomes_metrics_and_is_not_added_to_the_loss(games):
+    class Logging(AsInTheTutorials):
+        def train(self, gradient_steps, batch_size=100):
+            super().train(gradient_steps, batch_size)
+            self.logger.record("train/gap", 3.0)
+
+    model = filled(games, linear, Logging).learn_offline(2, **QUIET)
+    assert model.history[-1] == {"updates": 2, "loss": -1, "gap": 3}
+
+
+def test_new_transitions_get_the_highest_priority(games):
+    model = filled(games, linear, prioritized=True, buffer_size=8192).learn_offline(20, **QUIET)
+    buffer, end = model.replay_buffer, model.replay_buffer.pos
+    prefill(model, games[:20])
+    assert buffer.priorities[end : buffer.pos].min() >= buffer.priorities[:end].max() > 1
+
+
+@pytest.mark.parametrize("options", [{"alpha": -1}, {"beta": 2}, {"alpha": "high"}])
+def test_the_exponents_of_prioritized_replay_are_checked(options):
+    with pytest.raises(OthelloError, match=next(iter(options))):
+        OthelloDQN(linear, prioritized=True, replay_buffer_kwargs=options, **SMALL)
+
+
+def test_learn_never_returns_weights_that_are_not_finite(games):
+    class Unstable(OthelloDQN):
+        def compute_loss(self, q_values, targets, batch):
+            return (0 * q_values.square()).sqrt().mean()
+
+    for train in (lambda model: model.learn(512), lambda model: model.train(1)):
+        with pytest.raises(OthelloError, match="diverged"):
+            train(filled(games, linear, Unstable))
 
 
 @pytest.mark.parametrize("step", [6, 8])
@@ -312,4 +345,4 @@ def test_tensorboard_gets_losses_and_evaluations_under_the_runs_name(games, tmp_
     assert logged("mine_1", "train/loss") == [(p["updates"], p["loss"]) for p in model.history]
     assert logged("mine_1", "eval/score") == [(2, 0.5), (4, 0.5)]
     agent = train_ntuple(tmp_path / "weights", games=9, tensorboard_log=tmp_path, progress=False)
-    assert logged("ntuple_1", "train/loss") == [(9, agent.story.history[0]["loss"])]
+    assert logged("ntuple_1", "train/loss") == [(1, agent.story.history[0]["loss"])]

@@ -7,11 +7,13 @@ import numpy as np
 import pytest
 
 from helpers import DATA, fields, stored
-from othello_agents import DQNRun, OthelloDQN, compare, grade, train_ntuple
+from othello_agents import AlphaZero, OthelloDQN, compare, grade, train_ntuple
 from othello_agents.measuring.positions import load_positions
+from othello_agents.networks import weights
 from othello_agents.search.perfect import book
 from othello_agents.search.solver import solved_cache
-from othello_gym import Board, make_agent, match, tournament
+from othello_gym import Board, DataError, make_agent, match, tournament
+from othello_gym.system import storage
 
 BOARD = Board(size=4).play("b1")
 POSITION = BOARD.to_array(), BOARD.mask()
@@ -40,16 +42,43 @@ def test_a_plain_network_with_patterns():
     assert values[BOARD.mask()] == pytest.approx(stored("dqn-v2/plain.json"), abs=1e-5)
 
 
-def test_a_dqn_run_keeps_its_folder(tmp_path):
-    shutil.copy(DATA / "dqn-v1/run.json", tmp_path)
-    assert DQNRun(tmp_path, steps=2, self_play_steps=1).steps == {"plain": 2, "afterstate": 2}
+def test_a_stopped_dqn_run_loads_whole_and_is_never_overwritten(tmp_path):
+    shutil.unpack_archive(DATA / "dqn-stopped-v1.zip", tmp_path)
+    model = OthelloDQN.load(folder := tmp_path / "self-play")
+    with np.load(folder / "buffer-4.npz") as columns:
+        for name in ("observations", "next_observations", "actions", "rewards", "dones"):
+            assert np.array_equal(getattr(model.replay_buffer, name), columns[name])
+    assert model.learn_by_self_play(1, out=tmp_path / "new", progress=False).story.updates == 5
+    with pytest.raises(DataError, match=r"earlier release.*load the model"):
+        model.learn_by_self_play(1, out=folder)
+    with pytest.raises(DataError, match="holds the checkpoint"):
+        model.as_agent().save(folder)
 
 
-def test_ntuple_weights_and_their_run(tmp_path):
+@pytest.mark.parametrize("name", ["alphazero-v1", "alphazero-stopped-v2.zip"])
+def test_a_stopped_alphazero_run_loads_with_its_optimiser_and_its_positions(name, tmp_path):
+    copy = shutil.unpack_archive if name.endswith(".zip") else shutil.copytree
+    copy(DATA / name, tmp_path / "run")
+    model = AlphaZero.load(tmp_path / "run")
+    assert any(np.any(array) for array in weights.flatten(model.state_dict()["optimizer"])[1])
+    assert model.learn_offline(1, progress=False).story.updates == 3
+
+
+def test_ntuple_weights(tmp_path):
     shutil.unpack_archive(DATA / "ntuple-v1.zip", tmp_path)
-    agent, board = train_ntuple(tmp_path, games=200, seed=0), Board().play("e4")
+    agent, board = make_agent("ntuple", path=tmp_path), Board().play("e4")
     values = agent.move_values(board.to_array(), board.mask())[board.mask()]
     assert values == pytest.approx(json.loads((tmp_path / "values.json").read_text()))
+    with pytest.raises(DataError, match="another model"):
+        train_ntuple(tmp_path, games=200)
+
+    storage.write_arrays(tmp_path / "stopped/checkpoint.npz", {"weights": agent._weights + 0.2})
+    assert np.array_equal(make_agent("ntuple", path=tmp_path / "stopped")._weights, agent._weights)
+
+
+def test_a_checkpoint_of_the_first_shared_loop():
+    story = weights.load(DATA / "checkpoint-v1/checkpoint").metadata["story"]
+    assert [(stage["updates"], stage["own_moves"]) for stage in story["stages"]] == [(2, 120)]
 
 
 def test_books_and_position_sets():
@@ -81,4 +110,5 @@ def test_a_comparison_keeps_its_fields(tmp_path):
     arms = {"mine": model.learn_by_self_play(2, rounds=1, progress=False)}
     compare(arms, ["random"], games=2, out=tmp_path, progress=False)
     found = json.loads((tmp_path / "results.json").read_text())
-    assert fields(stored("results-v1/comparison.json")) <= fields(found)
+    gone = fields(stored("results-v1/comparison.json")) - fields(found)
+    assert {path.rpartition("/")[2] for path in gone} == {"job"}  # which is now "run"

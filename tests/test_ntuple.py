@@ -42,7 +42,7 @@ def test_all_orientations_have_one_value(games):
 
 
 def test_training_learns_and_resumes(tmp_path, monkeypatch):
-    monkeypatch.setattr(training, "_GAMES_PER_ROUND", 5000)
+    monkeypatch.setattr(training, "_GAMES_PER_UPDATE", 5000)
     agent = train_ntuple(tmp_path / "whole", games=20_000, progress=False)
     assert match(agent, "random", games=240, progress=False).score > 0.85
 

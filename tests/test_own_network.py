@@ -60,10 +60,10 @@ def test_a_stopped_run_with_dropout_ends_as_an_unbroken_one(games, tmp_path):
 
     with pytest.raises(KeyboardInterrupt):
         filled(games).learn_by_self_play(8, out=tmp_path, evaluate=stop, **QUIET)
-    resumed = filled(games).learn_by_self_play(8, out=tmp_path, **QUIET)
+    resumed = filled(games).learn_by_self_play(8, out=tmp_path, resume=True, **QUIET)
     whole = filled(games).learn_by_self_play(8, **QUIET)
     assert values(resumed.as_agent()) == values(whole.as_agent())
-    with pytest.raises(OthelloError, match="layers"):
+    with pytest.raises(OthelloError, match=r"your network has changed.*resume=True \(--resume\)"):
         filled(games, functools.partial(Net, 0.5)).learn_by_self_play(8, out=tmp_path, **QUIET)
 
 
@@ -76,7 +76,7 @@ def test_it_reloads_with_its_class_and_plays_as_a_spec(games, tmp_path):
         loaded = OthelloDQN.load(folder, network=Net)
         assert values(agent) == values(loaded.as_agent()) == values(model.as_agent())
         assert agent.story.stages == loaded.story.stages == model.story.stages
-        assert agent.fingerprint() == model.as_agent().fingerprint()
+        assert agent.fingerprint() is model.as_agent().fingerprint() is None
         for load in (OthelloDQN.load, lambda path: make_agent("dqn", path=path)):
             with pytest.raises(OthelloError, match="network, Net; pass it as network="):
                 load(folder)
@@ -97,11 +97,12 @@ def test_a_built_module_is_copied(games, wrap):
 @pytest.mark.parametrize(
     ("network", "message"),
     [
-        (lambda: nn.Linear(6, 6), r"returns \(3, 6, 6\) for 3 boards; .* Q-values \(n, 36\)"),
-        (lambda: nn.Linear(36, 36), r"fails .* float32 boards \(n, 6, 6\)"),
+        (lambda: nn.Linear(6, 6), r"returns \(7, 6, 6\) for n = 7; .* Q-values \(n, 36\)"),
+        (lambda: nn.Linear(36, 36), r"fails .* from \(n, 6, 6\)"),
         (nn.Linear, "without arguments"),
         (nn.Flatten, "no weights"),
         (dict, "not a torch module"),
+        (lambda: nn.Sequential(Net(), nn.Softmax(1)), "remove the final softmax"),
     ],
 )
 def test_a_module_that_does_not_fit_gets_one_line(network, message):
@@ -184,7 +185,7 @@ def test_a_device_that_is_not_there_gets_one_line():
 
 
 def test_the_loop_and_the_agents_module_need_no_torch():
-    modules = "training.loop", "dqn.agent", "ntuple.training"
+    modules = "training.learner", "dqn.agent", "ntuple.training"
     code = "".join(f"import othello_agents.{module};" for module in modules)
     code += "import sys; assert 'torch' not in sys.modules"
     subprocess.run([sys.executable, "-c", code], check=True)

@@ -28,7 +28,7 @@ def find_rows(address, own, other, rows):
 def rows_of(network, own, other):
     rows = np.zeros((len(own), MAX_PATTERNS), np.uint32)
     find_rows(network.address, own, other, rows)
-    return rows[:, : features(network.size, network.edition).patterns].astype(int)
+    return rows[:, : features(network.size, network.pattern_version).patterns].astype(int)
 
 
 def random_games(size):
@@ -165,6 +165,6 @@ def test_weights_come_back_whole_or_to_a_byte():
 
 def test_a_network_keeps_alive_what_its_kernels_point_to():
     network = PatternNetwork(4, REWARD, 0.9, 8, 8)
-    folds = weakref.ref(features(4, network.edition).folds)
+    folds = weakref.ref(features(4, network.pattern_version).folds)
     features.cache_clear()
     assert folds() is not None

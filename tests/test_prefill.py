@@ -3,6 +3,7 @@ import numpy as np
 import pytest
 from stable_baselines3 import DQN
 from stable_baselines3.common.env_util import make_vec_env
+from stable_baselines3.common.vec_env import VecNormalize
 
 from helpers import slow_moves
 from othello_agents import OthelloDQN, buffer_size_for, prefill
@@ -67,6 +68,22 @@ def test_a_stock_dqn_gets_its_own_observation_form(games):
     assert np.array_equal(rows["action_mask"][1, 0], board.mask())
 
 
+def test_wrappers_that_change_nothing_in_the_buffer_are_accepted(games):
+    env = VecNormalize(make_vec_env(lambda: gym.wrappers.TimeLimit(gym.make(ID), 99)))
+    assert prefill(DQN("MlpPolicy", env, buffer_size=1000), games[:2]) > 0
+
+
+def test_our_dqn_replaces_its_own_games_and_never_stored_ones(games):
+    model = OthelloDQN(buffer_size=8 * 512, width=2, hidden=2, batch_size=8, seed=0)
+    model.learn_by_self_play(11, progress=False)
+    for some in (games[:20], games[20:28]):
+        prefill(model, some)
+    boards = {board.tobytes() for board in stored(model)[0]}
+    assert {board.tobytes() for board in transitions(games[:28]).states} <= boards
+    with pytest.raises(OthelloError, match="has room for"):
+        prefill(model, games[:20])
+
+
 def test_owners_of_history_files_can_train_on_their_rewards(games, tmp_path):
     imported = load_games(*write_history(games[:5], tmp_path / "run", reward=lambda turn: 0.75))
     model = OthelloDQN(reward="recorded", buffer_size=2000, batch_size=8)
@@ -91,6 +108,8 @@ def test_the_command_trains_on_history_files(games, othello, tmp_path):
         (lambda: OthelloDQN(size=4), {}, "games are 6x6"),
         (lambda: DQN("MlpPolicy", gym.make(ID, opponent=None)), {}, "wrong signs"),
         (lambda: DQN("MlpPolicy", gym.make(ID)), {"reward": "margin"}, "not the model's"),
+        (lambda: DQN("MlpPolicy", gym.wrappers.ClipReward(gym.make(ID), -1, 1)), {}, "ClipReward"),
+        (lambda: DQN("MlpPolicy", gym.wrappers.StickyAction(gym.make(ID), 0.5)), {}, "Sticky"),
     ],
 )
 def test_refusals_leave_the_buffer_empty(games, make, options, message):

@@ -36,14 +36,19 @@ def test_a_curve_shows_the_progress_of_training(run, othello):
     assert {path: path.stat().st_mtime_ns for path in run.rglob("part-*")} == stored != {}
 
 
-def test_runs_that_continue_one_another_give_one_curve(run, tmp_path):
-    OthelloDQN.load(run).learn_by_self_play(
-        3, rounds=1, out=tmp_path, snapshots=True, progress=False
-    )
-    curve = rating_curve([run, tmp_path], grade=False, **QUIET)
-    assert [point.updates for point in curve.points] == [2, 4, 7, 1000]
-    with pytest.raises(DataError, match="continued one another"):
-        rating_curve([run, run])
+def test_only_runs_that_continue_one_another_give_one_curve(tmp_path):
+    def train(model, name, steps):
+        model.learn_by_self_play(
+            steps, rounds=1, out=tmp_path / name, snapshots=True, progress=False
+        )
+        return tmp_path / name
+
+    model, other = (OthelloDQN("afterstate", size=4, buffer_size=64, seed=s) for s in (0, 1))
+    first, second, unrelated = train(model, "a", 2), train(model, "b", 3), train(other, "c", 4)
+    assert [point.updates for point in rating_curve([first, second], **QUIET).points] == [2, 5]
+    for runs in ([first, first], [first, unrelated]):
+        with pytest.raises(DataError, match="continued one another"):
+            rating_curve(runs)
 
 
 def test_a_folder_without_snapshots_is_explained(run, tmp_path):

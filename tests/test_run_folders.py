@@ -1,27 +1,35 @@
-"""The one loop, its folder, and the story that it records."""
+"""The one loop, its folder, and the story that it records, for our learners and a user's."""
 
 import concurrent.futures
+import itertools
 import json
-import shutil
+import runpy
 import sys
-import types
 
 import gymnasium as gym
 import numpy as np
 import pytest
+import torch
 
-from helpers import DATA
-from othello_agents import OthelloDQN, prefill, train_ntuple
-from othello_agents.networks.ntuple import load_weights
-from othello_agents.ntuple import files, training
-from othello_agents.training import story
-from othello_agents.training.folder import RunFolder
-from othello_agents.training.loop import LoopOptions, State, Trainable, Update
-from othello_gym import DataError, collect, make_agent
+from helpers import ROOT
+from othello_agents import AlphaZero, DQNRun, Learner, MuZero, OthelloDQN, prefill, train_ntuple
+from othello_agents.base import digest
+from othello_agents.networks import weights
+from othello_gym import DataError, OthelloError, cli, make_agent
 from othello_gym.system import storage
 
 SMALL = {"width": 4, "hidden": 4, "batch_size": 8, "buffer_size": 1024, "seed": 0}
+ZERO = {"size": 4, "games": 4, "games_per_job": 2, "interval": 3, "batch_size": 8, "hidden": 4}
 QUIET = {"rounds": 2, "progress": False}
+MonteCarlo = runpy.run_path(ROOT / "docs/example_learner.py")["MonteCarlo"]
+LEARNERS = {
+    "plain": lambda seed: OthelloDQN(size=4, **SMALL | {"seed": seed}),
+    "afterstate": lambda seed: OthelloDQN("afterstate", size=4, **SMALL | {"seed": seed}),
+    "alphazero": lambda seed: AlphaZero(seed=seed, **ZERO),
+    "muzero": lambda seed: MuZero(seed=seed, **ZERO),
+    "own": lambda seed: MonteCarlo(size=4, games=2, seed=seed),
+}
+every_learner = pytest.mark.parametrize("name", LEARNERS)
 
 
 def filled(games, **options):
@@ -30,67 +38,148 @@ def filled(games, **options):
     return model
 
 
+def state_of(model):
+    return digest(weights.flatten(model.state_dict())), model.history
+
+
 def stop_in_round_2(model):
     if model.story.stages[-1].history:
         raise KeyboardInterrupt
     return {}
 
 
-class Counter(Trainable):
-    """The least that a further learner must write."""
+class Counter(Learner):
+    """The least that a learner must write. It draws from every source of randomness."""
 
-    def __init__(self, stop_at=None):
-        self.story = story.Story(learner="counter", network="none", size=6, reward="outcome")
-        self.total, self.stop_at = np.zeros(1), stop_at
+    def __init__(self, start=0, **common):
+        super().__init__(**common)
+        self.config, self.state = {"start": start}, {"total": start + torch.rand(1), 7: (None, "a")}
 
-    def _update(self, step, steps):
-        if step == self.stop_at:
-            raise KeyboardInterrupt
-        self.total += step
-        return Update({"loss": step}, games=2, moves=60)
+    def update(self, step):
+        self.state["total"] += step.rng.random() + torch.rand(1) + np.random.mtrand.rand()
+        return {"loss": torch.tensor(step.progress), "index": step.index}
 
-    def _weights(self):
-        return {"total": self.total}
+    def state_dict(self):
+        return {"all": self.state}
 
-    def _state(self):
-        return State({}, self._weights())
+    def load_state_dict(self, state):
+        self.state = state["all"]
 
-    def _restore(self, state):
-        self.total = state.arrays["total"]
-
-    def _save_agent(self, folder):
-        (folder / "agent.txt").write_text(str(self.total[0]))
-
-    def train(self, out, **options):
-        folder = RunFolder(out, storage.Format("counter", 1), {"steps": np.int64(6)})
-        self._run_stage("counting", [2, 4, 6], folder, LoopOptions(progress=False, **options))
-        return self
+    def as_agent(self):
+        return "random"
 
 
-def test_a_further_learner_resumes_and_has_a_story(tmp_path):
+def test_a_learner_gets_rounds_a_callback_and_files(tmp_path):
+    options = {"out": tmp_path / "run", "rounds": 3, "resume": True, "progress": False}
+    model = Counter(5, seed=1).learn_offline(6, callback=lambda m: len(m.history) < 2, **options)
+    assert [point["index"] for point in model.history] == [0.5, 2.5]
+    model = Counter.load(tmp_path / "run")
+    model.learn_offline(6, evaluate=lambda _: {"x": np.float32(0.5)}, **options).save(
+        tmp_path / "m.zip"
+    )
+    assert model.history[-1] == {"updates": 6, "loss": pytest.approx(0.75), "index": 4.5, "x": 0.5}
+    whole = Counter(5, seed=1).learn_offline(6, rounds=3, progress=False)
+    assert Counter.load(tmp_path / "m.zip").state == model.state == whole.state
+    with pytest.raises(OthelloError, match="no add_games"):
+        model.add_games(None, "none")
+    for other, path in ((AlphaZero, tmp_path / "run"), (Counter, weights.SHIPPED / "muzero")):
+        with pytest.raises(DataError, match="cannot load it"):
+            other.load(path)
+
+
+@pytest.mark.parametrize(
+    ("figures", "message"),
+    [(0.5, "evaluate must return a dict"), ({"updates": 1}, "'updates'"), ({"loss": 1}, "'loss'")],
+)
+def test_evaluate_cannot_replace_what_training_records(figures, message):
+    with pytest.raises(OthelloError, match=message):
+        Counter().learn_offline(1, evaluate=lambda _: figures, progress=False)
+
+
+def test_a_failing_update_gets_one_line_and_does_not_block_the_folder(tmp_path):
+    class Failing(Counter):
+        def update(self, step):
+            return {"loss": 1 / self.config["start"]}
+
+    with pytest.raises(OthelloError, match=r"failed in update 1 .ZeroDivisionError"):
+        Failing(0).learn_offline(2, out=tmp_path, **QUIET)
+    assert Failing(1).learn_offline(2, out=tmp_path, **QUIET).story.updates == 2
+
+
+@every_learner
+def test_a_run_without_a_seed_resumes(name, tmp_path):
+    options = {"out": tmp_path, "resume": name == "own", **QUIET}
     with pytest.raises(KeyboardInterrupt):
-        Counter(stop_at=3).train(tmp_path)
-    (stage,) = Counter().train(tmp_path, evaluate=lambda: {"x": np.float32(0.5)}).story.stages
-    assert (tmp_path / "agent.txt").read_text() == "15.0"
-    assert (stage.updates, stage.own_games, stage.own_moves) == (6, 12, 360)
-    assert [(p["loss"], p.get("x")) for p in stage.history] == [(0.5, None), (2.5, 0.5), (4.5, 0.5)]
-    assert stage.cpu_seconds > 0
+        (first := LEARNERS[name](None)).learn_by_self_play(8, evaluate=stop_in_round_2, **options)
+    resumed = LEARNERS[name](None).learn_by_self_play(8, **options)
+    assert resumed.history[:1] == first.history
+    assert state_of(resumed)[0] == state_of(first)[0]
 
 
-def test_a_stored_checkpoint_goes_on(tmp_path):
-    folder = shutil.copytree(DATA / "checkpoint-v1", tmp_path / "run")
-    assert Counter(stop_at=0).train(folder).total == 15
+@every_learner
+def test_ctrl_c_at_any_moment_and_a_second_call_end_as_an_unbroken_run(name, tmp_path):
+    def train(model, out):
+        return model.learn_by_self_play(4, out=tmp_path / out, resume=name == "own", **QUIET)
+
+    def interrupted(model, out, moment):
+        """Raise at one of the lines of ours that the call runs; returns their count."""
+        lines = itertools.count()
+
+        def trace(frame, event, _):
+            if event == "line" and next(lines) == moment:
+                raise KeyboardInterrupt
+            return trace if "othello_agents" in frame.f_code.co_filename else None
+
+        sys.settrace(trace)
+        try:
+            train(model, out)
+        except KeyboardInterrupt:
+            pass
+        finally:
+            sys.settrace(None)
+        return next(lines)
+
+    train(LEARNERS[name](0), "compiling")
+    count = interrupted(whole := LEARNERS[name](0), "whole", -1)
+    for moment in np.random.default_rng(0).integers(count, size=12):
+        interrupted(model := LEARNERS[name](0), str(moment), moment)
+        assert state_of(train(model, str(moment))) == state_of(whole), moment
+
+
+def test_resuming_clears_up_and_completes_what_a_kill_left(tmp_path):
+    def train():
+        LEARNERS["plain"](0).learn_by_self_play(2, out=tmp_path, snapshots=True, **QUIET)
+        return sorted(tmp_path.rglob("*"))
+
+    files = train()
+    for name in ("model.json", "snapshots/2/model.json"):
+        (tmp_path / name).unlink()
+    for name in ("weights-0123456789ab.safetensors", ".a.unfinished", "snapshots/2/.b.unfinished"):
+        (tmp_path / name).write_text("left")
+    assert train() == files
+
+
+@pytest.mark.parametrize("name", ["plain", "afterstate", "alphazero", "muzero"])
+def test_saving_into_a_runs_folder_keeps_its_checkpoint(name, tmp_path):
+    model = LEARNERS[name](0).learn_by_self_play(2, out=tmp_path, **QUIET)
+    for save in (model.as_agent().save, model.save):
+        save(tmp_path)
+        assert state_of(type(model).load(tmp_path)) == state_of(model)
+    assert state_of(LEARNERS[name](0).learn_by_self_play(2, out=tmp_path, **QUIET)) == state_of(
+        model
+    )
+    model.learn_by_self_play(1, **QUIET).save(tmp_path)
+    assert type(model).load(tmp_path).story.updates == 3
 
 
 def test_a_folder_that_is_being_trained_in_is_refused(tmp_path):
-    def intrude():
+    def intrude(model):
         with concurrent.futures.ThreadPoolExecutor() as pool:
-            refusals.append(str(pool.submit(Counter().train, tmp_path).exception()))
-        return {}
+            refusals.append(str(pool.submit(Counter().learn_offline, 2, out=tmp_path).exception()))
 
     refusals = []
-    Counter().train(tmp_path, evaluate=intrude)
-    assert len(refusals) == 3 and all("still runs" in text for text in refusals)
+    Counter().learn_offline(2, out=tmp_path, callback=intrude, **QUIET)
+    assert len(refusals) == 2 and all("still runs" in text for text in refusals)
 
 
 def test_the_story_tells_what_happened(games, tmp_path):
@@ -102,32 +191,23 @@ def test_the_story_tells_what_happened(games, tmp_path):
     assert (told.network, told.reward, told.seed) == ("plain", "outcome", 0)
     assert told.settings == {k: v for k, v in SMALL.items() if k != "seed"} | {"tau": 0.5}
     assert [(s.games, s.players) for s in told.sources] == [(3, {"random": 6})]
-    assert [(s.kind, s.updates, s.own_moves) for s in told.stages] == [
-        ("stored games", 3, 0),
-        ("self-play", 2, 1024),
-        ("self-play in learn()", 2, 1024),
+    assert [(s.kind, s.updates, s.own_moves, len(s.sources)) for s in told.stages] == [
+        ("stored games", 3, 0, 1),
+        ("self-play", 2, 1024, 1),
+        ("self-play in learn()", 2, 1024, 0),  # its own games have replaced the stored ones
     ]
     later = OthelloDQN.load(tmp_path, reward="margin").learn_by_self_play(1, **QUIET).story
-    assert [(s.reward, len(s.sources)) for s in later.stages[2:]] == [("outcome", 1), ("margin", 0)]
+    assert [stage.reward for stage in later.stages[2:]] == ["outcome", "margin"]
 
 
-@pytest.mark.parametrize(
-    ("words", "module", "command"),
-    [
-        (["/venv/bin/othello", "train", "dqn"], None, "othello train dqn"),
-        (["scripts/mine.py", "--out", "a b"], None, "python scripts/mine.py --out 'a b'"),
-        (["/lib/__main__.py", "train"], "othello_gym.__main__", "python -m othello_gym train"),
-        (["-c"], None, None),
-    ],
-)
-def test_the_command_is_the_one_that_runs(monkeypatch, words, module, command):
-    spec = module and types.SimpleNamespace(name=module)
-    monkeypatch.setitem(sys.modules, "__main__", types.SimpleNamespace(__spec__=spec))
-    monkeypatch.delitem(sys.modules, "ipykernel", raising=False)
-    monkeypatch.setattr(sys, "argv", words)
-    assert story.running_command() == command
-    with story.commanded_by("parent"):
-        assert story.running_command() == "parent"
+def test_only_our_commands_and_run_script_are_recorded(monkeypatch):
+    def train(*, out: str = ""):
+        commands.append(Counter().learn_offline(1, progress=False).story.stages[0].command)
+
+    commands = []
+    monkeypatch.setattr(sys, "argv", ["/home/me/mine.py", "--out", "a b"])
+    cli.run_script(train), train()
+    assert commands == ["python mine.py --out 'a b'", None]
 
 
 def boards(**options):
@@ -135,39 +215,54 @@ def boards(**options):
 
 
 @pytest.mark.parametrize(
-    ("name", "first", "second"),
+    ("name", "value"),
+    [("seed", 1), ("exploration_initial_eps", 0.5), ("max_grad_norm", 1), ("reward", "margin")],
+)
+def test_another_hyperparameter_is_refused_by_name_even_with_resume(tmp_path, name, value):
+    def train(**options):
+        return OthelloDQN(**SMALL | options).learn_by_self_play(
+            2, out=tmp_path, resume=True, **QUIET
+        )
+
+    assert train().story == train().story
+    with pytest.raises(DataError, match=f"other settings .{name}"):
+        train(**{name: value})
+
+
+@pytest.mark.parametrize(
+    "options",
     [
-        ("learning_rate", lambda left: 0.1, lambda left: 0.1 * left),
-        ("reward", lambda turn: 0.0, lambda turn: float(turn.action == 8)),
-        ("env", boards(), boards(max_episode_steps=9)),
-        ("env", boards(), boards(starts=["e4 c5"])),
-        ("seed", None, 1),
-        ("exploration_initial_eps", None, 0.5),
-        ("max_grad_norm", None, 1),
+        {"learning_rate": lambda remaining: 0.1},
+        {"reward": lambda turn: 0.0},
+        {"env": boards(starts=["e4 c5"])},
+        {"policy_kwargs": {"optimizer_class": type("Mine", (torch.optim.SGD,), {})}},
     ],
 )
-def test_whatever_changes_the_result_belongs_to_the_job(tmp_path, name, first, second):
-    def train(value):
-        return OthelloDQN(**SMALL | {name: value}).learn_by_self_play(2, out=tmp_path, **QUIET)
+def test_a_users_code_resumes_only_on_their_word(tmp_path, options):
+    def train(resume):
+        model = OthelloDQN(**SMALL | options)
+        return model.learn_by_self_play(2, out=tmp_path, resume=resume, **QUIET).story
 
-    assert train(first).story == train(first).story
-    with pytest.raises(DataError, match="other settings"):
-        train(second)
+    first = train(False)
+    with pytest.raises(DataError, match=rf"your {next(iter(options))} has.*resume=True"):
+        train(False)
+    assert train(True) == first
 
 
-def test_so_do_the_starting_weights(games, tmp_path):
-    def tune(seed):
+def test_other_starting_weights_resume_only_on_the_users_word(games, tmp_path):
+    def tune(seed, resume=False):
         filled(games, seed=seed).as_agent().save(tmp_path / "start")
         model = OthelloDQN.load(tmp_path / "start", **SMALL)
         prefill(model, games[:3])
-        model.learn_offline(2, out=tmp_path / "tuned", **QUIET)
+        return state_of(model.learn_offline(2, out=tmp_path / "tuned", resume=resume, **QUIET))
 
-    tune(1), tune(1)
+    first = tune(1)
+    assert tune(1) == first == tune(2, resume=True)
     with pytest.raises(DataError, match="starting weights"):
         tune(2)
 
 
-def test_a_live_model_goes_on_and_is_never_wound_back(games, tmp_path):
+def test_a_cell_can_be_run_again_but_unsaved_work_is_never_wound_back(games, tmp_path):
     def cell(model, evaluate=None):
         model.learn_offline(2, out=tmp_path / "first", **QUIET)
         return model.learn_by_self_play(4, out=tmp_path / "second", evaluate=evaluate, **QUIET)
@@ -176,11 +271,14 @@ def test_a_live_model_goes_on_and_is_never_wound_back(games, tmp_path):
     with pytest.raises(KeyboardInterrupt):
         cell(model, stop_in_round_2)
     whole = filled(games).learn_offline(2, **QUIET).learn_by_self_play(4, **QUIET)
-    assert cell(model).history == cell(model).history == whole.history
+    assert state_of(cell(model)) == state_of(cell(model)) == state_of(whole)
     model.train(1, 8)
-    with pytest.raises(DataError, match="first update: 0 there, 7 here"):
+    with pytest.raises(DataError, match="other starting weights"):
         cell(model)
     assert model._n_updates == model.story.updates == 7
+    prefill(model := cell(filled(games)), games[3:4])
+    with pytest.raises(DataError, match="stored games: 1 there, 2 here"):
+        cell(model)
 
 
 def test_another_model_is_neither_taken_over_nor_handed_back(games, tmp_path):
@@ -190,40 +288,25 @@ def test_another_model_is_neither_taken_over_nor_handed_back(games, tmp_path):
         save(tmp_path / name)
         with pytest.raises(DataError, match="another model"):
             filled(games).learn_offline(2, out=tmp_path / name, **QUIET)
-    with pytest.raises(DataError, match="another model"):
-        train_ntuple(tmp_path / "new", games=1)
+    for begin in (lambda out: train_ntuple(out, games=1), DQNRun):
+        with pytest.raises(DataError, match="another model"):
+            begin(tmp_path / "new")
     assert make_agent("dqn", path=tmp_path / "new").story == other.story
 
 
-def test_a_dqn_that_was_stopped_before_there_were_stories_goes_on(tmp_path, capsys):
-    def train(first=None, second=None, seed=0):
-        model = OthelloDQN(
-            size=4, learning_starts=7, exploration_initial_eps=0.5, **SMALL | {"seed": seed}
-        )
-        model.q_net.patterns.requires_grad_(False)  # which leaves the network that was stopped
-        prefill(model, collect([("random", "random")], games=3, size=4, progress=False))
-        model.learn_offline(2, rounds=1, out=first, progress=False)
-        return model.learn_by_self_play(4, out=second, **QUIET)
-
-    shutil.unpack_archive(DATA / "dqn-stopped-v1.zip", tmp_path)
-    folders = tmp_path / "stored", tmp_path / "self-play"
-    resumed = train(*folders)
-    assert "2 updates came from" in capsys.readouterr().err
-    assert resumed.history == [pytest.approx(point, rel=1e-3) for point in train().history]
-    assert [(s.updates, s.cpu_seconds) for s in resumed.story.stages] == [(2, None), (4, None)]
-    assert resumed.story.holds and train(*folders).story == resumed.story
-    with pytest.raises(DataError, match="seed: 0 there, 1 here"):
-        train(*folders, seed=1)
+def test_a_part_that_has_not_changed_is_written_once(games, tmp_path, monkeypatch):
+    written, write = [], storage.write_bytes
+    monkeypatch.setattr(
+        storage, "write_bytes", lambda *file: (written.append(file[0]), write(*file))
+    )
+    filled(games).learn_offline(3, out=tmp_path, progress=False)
+    buffer = json.loads((tmp_path / "checkpoint.json").read_text())["files"]["replay_buffer"]
+    assert written.count(tmp_path / buffer) == 1
 
 
-def test_so_does_an_ntuple(tmp_path, monkeypatch):
-    monkeypatch.setattr(training, "_GAMES_PER_ROUND", 10)
-    learner, folder = training._NTupleLearner(20, 0), tmp_path / "stopped"
-    learner._update(0, 20)
-    storage.write_arrays(folder / "checkpoint.npz", learner._state().arrays | {"played": 10})
-    job = {"format": "othello-gym/ntuple-run", "version": 1, "games": 20, "seed": 0}
-    (folder / "run.json").write_text(json.dumps(job))
-    for out in (folder, tmp_path / "whole"):
-        train_ntuple(out, games=20, progress=False)
-    assert np.array_equal(load_weights(folder), load_weights(tmp_path / "whole"))
-    assert [point["updates"] for point in files.load_story(folder).history] == [10, 20]
+def test_the_main_experiment_runs_the_stages_that_it_lists(tmp_path):
+    run = DQNRun(tmp_path, stages={"plain": {"steps": 7}, "mine": {"steps": 3, "tau": 0.5}})
+    assert (run.steps, run.self_play_steps) == ({"plain": 7, "mine": 3}, 0)
+    assert run.hyperparameters["mine"] == {"tau": 0.5}
+    with pytest.raises(OthelloError, match="the steps of plain"):
+        DQNRun(tmp_path, stages={"plain": {"width": 4}})

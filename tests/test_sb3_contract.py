@@ -14,7 +14,7 @@ from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env import VecNormalize
 
 from othello_agents import OthelloDQN, prefill
-from othello_agents.dqn.sampling import sample_rows
+from othello_agents.dqn.sampling import draw
 from othello_agents.sb3 import BoardCNN, SB3Agent, SB3VecEnv
 from othello_gym import OthelloError, Reward, make_agent, pettingzoo, transitions
 from othello_gym.engine import arrays
@@ -36,7 +36,7 @@ def weights(model):
 
 
 def sample(model, count):
-    return sample_rows(model.replay_buffer, count, np.random.default_rng(0))
+    return draw(model.replay_buffer, count, np.random.default_rng(0)).rows
 
 
 def alone(**options):
@@ -112,7 +112,7 @@ def test_a_custom_buffer_sees_every_row_and_chooses_the_samples(games, tmp_path)
     assert model.replay_buffer.added == model.replay_buffer.pos == 4 * games[:5].move_count
     assert set(sample(model, 9).actions) == {games[0].moves[0]}
     model.learn_offline(1, **QUIET).save(tmp_path)
-    with pytest.raises(OthelloError, match="FirstRows; pass replay_buffer_class= again"):
+    with pytest.raises(OthelloError, match="FirstRows; pass it as replay_buffer_class="):
         OthelloDQN.load(tmp_path)
     assert OthelloDQN.load(tmp_path, replay_buffer_class=FirstRows).replay_buffer.added == 0
 
@@ -136,7 +136,7 @@ def test_a_game_that_is_cut_short_has_not_ended(vector):
     options = {"opponent": None, "max_episode_steps": 3, "dtype": "float32"}
     env = gym.make_vec(ID, 2, **options) if vector else gym.make(ID, **options)
     model = OthelloDQN(env=env, **SMALL).learn(12).learn_by_self_play(6, **QUIET)
-    assert model.replay_buffer.dones.sum() >= 6
+    assert np.count_nonzero(model.replay_buffer.observations, axis=(2, 3)).max() == 4 + 2
     assert not sample(model, 200).dones.any()
     model.save_replay_buffer(file := io.BytesIO())
     model.load_replay_buffer(file)
@@ -148,7 +148,7 @@ def test_schedules_custom_objects_and_the_buffer_through_an_open_file(games):
     model.learn_offline(2, **QUIET).save(file, exclude=["batch_size"], include=["replay_buffer"])
     loaded = OthelloDQN.load(file)
     assert loaded.lr_schedule(0.555) == pytest.approx(model.lr_schedule(0.555), rel=1e-3)
-    assert (loaded.batch_size, loaded.story.holds) == (512, model.story.holds)
+    assert (loaded.batch_size, loaded.story.buffer_sources) == (512, model.story.buffer_sources)
     assert np.array_equal(loaded.replay_buffer.observations, model.replay_buffer.observations)
     objects = {"learning_rate": 0.5, "clip_range": None, "num_timesteps": 7}
     loaded = OthelloDQN.load(file, custom_objects=objects)
@@ -190,7 +190,7 @@ def test_callbacks_store_what_loads_and_score_what_plays(games, tmp_path):
 
 def test_the_potential_follows_a_gamma_that_is_changed_on_loading(tmp_path):
     OthelloDQN(reward="potential", **SMALL).save(tmp_path)
-    assert OthelloDQN.load(tmp_path, gamma=0.9).design.reward.gamma == 0.9
+    assert OthelloDQN.load(tmp_path, gamma=0.9).network_config.reward.gamma == 0.9
 
 
 class Bonus(gym.Wrapper):
@@ -227,8 +227,26 @@ def normalised(env, **options):
     ],
 )
 def test_what_cannot_be_right_is_refused(options, message):
-    with pytest.raises(OthelloError, match=message):
-        OthelloDQN(**SMALL | options()).learn(2)
+    for learn in (OthelloDQN.learn, OthelloDQN.learn_by_self_play):
+        with pytest.raises(OthelloError, match=message):
+            learn(OthelloDQN(**SMALL | options()), 2)
+
+
+def test_a_wrapper_is_noticed_under_a_reward_function_too():
+    env = Bonus(alone(reward=lambda turn: 0.0, illegal_reward=-1))
+    with pytest.raises(OthelloError, match="rewards"):
+        OthelloDQN(env=env, **SMALL).learn(2)
+
+
+def test_self_play_begins_where_the_environment_does():
+    model = OthelloDQN(env=alone(starts=["e4 c5 b4"]), **SMALL).learn_by_self_play(70, **QUIET)
+    discs = np.count_nonzero(model.replay_buffer.observations[:70], axis=(2, 3))
+    assert discs.min() == 7 and (discs == 7).sum() >= 3
+
+
+def test_a_policy_refuses_to_write_a_file_that_would_not_load(tmp_path):
+    with pytest.raises(OthelloError, match=r"model\.save"):
+        OthelloDQN(**SMALL).policy.save(tmp_path / "policy.pt")
 
 
 @pytest.mark.parametrize(

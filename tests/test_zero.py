@@ -3,17 +3,19 @@
 import importlib
 import itertools
 import json
-import shutil
 import subprocess
 
 import numpy as np
 import pytest
 
-from helpers import DATA, OTHELLO, ROOT, fields, slow_moves, slow_play, started, stored, wait_until
+from helpers import DATA, OTHELLO, ROOT, slow_moves, slow_play, started, stored, wait_until
 from othello_agents import AlphaZero, MuZero, prefill, train_alphazero, train_muzero
 from othello_agents.puct.real_rules import final_rewards
 from othello_agents.zero import experience
+from othello_agents.zero.alphazero import with_targets
+from othello_agents.zero.self_play import Searches
 from othello_gym import Board, OthelloError, check_agent, make_agent, match, transitions
+from othello_gym.data.plies import plies_of
 from othello_gym.engine import arrays
 
 PASS = 36
@@ -22,13 +24,20 @@ TINY |= {"interval": 5, "rounds": 4, "size": 4}
 BOARD = Board(size=4).play("b1")
 
 
-def rows_of(moves, margin_weight=0.0, **options):
-    return experience.rows_of(moves, 6, final_rewards(6, margin_weight), passes=True, **options)
+def rows_of(moves, margin_weight=0.0, searches=None, td_lambda=1):
+    plies = plies_of(moves, 6)
+    rows = experience.rows_of(plies, 6, final_rewards(6, margin_weight))
+    rows = with_targets(rows, Searches(plies, *searches), td_lambda) if searches else rows
+    return experience.with_passes(rows, plies, 6)
+
+
+def sample(rows, count, unroll):
+    rng = np.random.default_rng(0)
+    return experience.follow(rows, rng.integers(len(rows.values), size=count), 6, unroll, rng)
 
 
 def test_each_sampled_row_follows_from_the_one_before(games):
-    rows = rows_of(games.moves)
-    steps = experience.sample(rows, 6, 1500, 2, np.random.default_rng(0))
+    steps = list(map(experience.Rows, *sample(rows_of(games.moves), 1500, 2)))
     for now, following in itertools.pairwise(steps):
         for i, action in enumerate(now.actions):
             board = now.boards[i].reshape(6, 6)
@@ -39,7 +48,7 @@ def test_each_sampled_row_follows_from_the_one_before(games):
             assert following.ended[i] == over
             assert now.rewards[i] == (over and action != PASS) * np.sign(after.sum())
         assert np.array_equal(now.policies.argmax(axis=1), now.actions)
-        assert np.array_equal(now.last_boards, -following.last_boards)
+        assert np.array_equal(now.final_boards, -following.final_boards)
         assert np.array_equal(now.values, now.rewards - following.values)
     assert ((steps[0].actions == PASS) & ~steps[0].ended).any()
 
@@ -50,7 +59,7 @@ def test_a_value_target_leaves_out_the_cost_of_an_exploring_move(games):
     moving = exact.actions != PASS
     best, played = exact.values[moving].astype(float), exact.values[moving].astype(float)
     best[0] = -played[0]  # the first move changed the result
-    searches = experience.Searches(exact.policies[moving], best, played)
+    searches = exact.policies[moving], best, played
     rows = rows_of(moves, searches=searches, td_lambda=0.85)
     assert rows.values[0] == -exact.values[0] != 0
     assert np.array_equal(rows.values[1:], exact.values[1:])
@@ -58,10 +67,10 @@ def test_a_value_target_leaves_out_the_cost_of_an_exploring_move(games):
 
 def test_td_lambda_moves_the_target_from_the_searchs_value_to_the_result(games):
     exact = rows_of(games.moves[:5], margin_weight=0.5)
-    moving, leads = exact.actions != PASS, exact.last_boards.sum(axis=1)
+    moving, leads = exact.actions != PASS, exact.final_boards.sum(axis=1)
     results = 0.5 * np.sign(leads) + 0.5 * np.tanh(3 * leads / 36)
     guesses = np.random.default_rng(0).uniform(-1, 1, moving.sum())
-    searches = experience.Searches(exact.policies[moving], guesses, guesses)
+    searches = exact.policies[moving], guesses, guesses
     for td_lambda, expected in ((0, guesses), (1, results[moving])):
         rows = rows_of(games.moves[:5], 0.5, searches=searches, td_lambda=td_lambda)
         assert rows.values[moving] == pytest.approx(expected, abs=1e-5)
@@ -81,9 +90,8 @@ def test_muzero_searches_without_the_rules(games, monkeypatch):
 
 def test_the_shipped_muzero_has_learned_passes_and_results(games):
     network, rows = make_agent("muzero").network_for(6).frozen(), rows_of(games.moves)
-    leaves = network.expand(
-        network.represent(rows.boards[:-1]).numpy(), rows.actions[:-1].astype(int)
-    )
+    states = network.module.represent(network.tensor(rows.boards[:-1].reshape(-1, 6, 6)).float())
+    leaves = network.expand(states.numpy(), rows.actions[:-1].astype(int))
     moved = rows.actions[:-1] != PASS
     passes = rows.actions[1:] == PASS
     assert (leaves.priors.argmax(axis=1) == PASS)[moved & passes].mean() > 0.9
@@ -96,8 +104,8 @@ def test_the_shipped_muzero_has_learned_passes_and_results(games):
 def test_the_networks_follow_their_device(games, learner, network):
     rows = rows_of(games.moves[:2])
     model = learner(network, device="cpu")
-    steps = experience.sample(rows, 6, 8, model.config.unroll, np.random.default_rng(0))
-    losses = model.network.to("meta").losses(steps)
+    batch = model.network.to("meta").batch(sample(rows, 8, model.config.unroll))
+    losses = model.compute_loss(model._outputs(batch), batch)
     assert {loss.device.type for loss in losses.values()} == {"meta"}
 
 
@@ -108,18 +116,18 @@ def test_a_killed_run_ends_as_an_unbroken_one(name, train, tmp_path, othello, re
     flags = [f"--{key.replace('_', '-')}={value}" for key, value in TINY.items()]
     command = ["train", name, "--quick", "--out", tmp_path / "killed", *flags]
     with started([*OTHELLO, *command], stderr=subprocess.DEVNULL):
-        wait_until((tmp_path / "killed/checkpoint/model.json").exists)
+        wait_until((tmp_path / "killed/checkpoint.json").exists)
     assert not (tmp_path / "killed/results.json").exists()
     printed = othello(*command)
     matches = train(tmp_path / "whole", quick=True, progress=False, **TINY)
 
     assert all(str(result) in printed for result in matches)
     killed, whole = (
-        json.loads((tmp_path / run / "checkpoint/model.json").read_text())
-        for run in ("killed", "whole")
+        json.loads((tmp_path / run / "checkpoint.json").read_text()) for run in ("killed", "whole")
     )
     for about in (killed, whole):
-        about["story"]["stages"][0] |= {"cpu_seconds": None, "command": None}
+        for stage in about["story"]["stages"]:
+            stage |= {"cpu_seconds": None, "command": None}
     assert killed == whole  # which names the checksum of the weights, the optimiser and the rows
     assert "learning.png" in (tmp_path / "killed/report.md").read_text()
     assert check_agent(f"{name}:4,path={tmp_path / 'killed'}", size=4)
@@ -130,13 +138,12 @@ def test_a_killed_run_ends_as_an_unbroken_one(name, train, tmp_path, othello, re
 
 
 def test_stored_games_warm_alphazero_up(games, tmp_path):
-    plan = TINY | {"size": None, "steps": 1, "stored_steps": 60, "rounds": 3, "network": "plain"}
+    plan = TINY | {"size": None, "steps": 1, "stored_steps": 60, "network": "plain"}
     train_alphazero(tmp_path, data=games, quick=True, progress=False, **plan)
-    results = json.loads((tmp_path / "results.json").read_text())
-    assert fields(stored("results-v1/zero.json")) <= fields(results)
-    history = results["history"]
-    assert [entry["games"] for entry in history] == [0, 0, 8]
-    assert history[-1]["loss"] < history[0]["loss"]
+    (entry,) = json.loads((tmp_path / "results.json").read_text())["arms"]["alphazero:0"]
+    stages = [(s["kind"], s["updates"], s["own_games"]) for s in entry["story"]["stages"]]
+    assert stages == [("stored games", 60, 0), ("self-play", 1, 8)]
+    assert entry["story"]["stages"][0]["sources"][0]["augment"] == "symmetries"
 
 
 @pytest.mark.parametrize(
@@ -154,7 +161,7 @@ def test_refusals_come_before_any_work(tmp_path, options, message):
 
 
 def test_one_agent_refuses_the_others_folder():
-    with pytest.raises(OthelloError, match="not an othello-gym muzero file"):
+    with pytest.raises(OthelloError, match="model of alphazero, not of muzero"):
         make_agent("muzero", path=DATA / "alphazero-v1")
 
 
@@ -166,21 +173,6 @@ def test_stored_networks_search_as_they_did(folder):
     expected = stored(f"{folder}/search.json")
     assert found.priors[0, BOARD.mask()] == pytest.approx(expected["priors"], abs=1e-4)
     assert found.values[0, BOARD.mask()] == pytest.approx(expected["values"], abs=1e-4)
-
-
-def test_a_stopped_run_of_format_1_resumes_with_its_own_network(tmp_path, capsys):
-    folder = shutil.copytree(DATA / "alphazero-v1", tmp_path / "run")
-    with pytest.raises(OthelloError, match=r"td_lambda: .* there, 0\.5 here"):
-        train_alphazero(folder, td_lambda=0.5)
-    assert AlphaZero.load(folder).learn_offline(1, progress=False).story.updates == 3
-    train_alphazero(folder, quick=True, evaluate=lambda _: {"new": 1}, progress=False)
-    model = AlphaZero.load(folder)
-    assert [(entry["updates"], "new" in entry) for entry in model.history] == [
-        (2, False),
-        (4, True),
-    ]
-    assert model.story.network == "plain"
-    assert capsys.readouterr().err == ""
 
 
 def test_a_finished_run_is_trained_further(tmp_path, othello, games):
@@ -200,25 +192,6 @@ def test_the_resnet_script_compares_the_two_searches(tmp_path, monkeypatch):
     arms = json.loads((tmp_path / "results.json").read_text())["arms"]
     searches = [arm[0]["story"]["settings"].get("search") for arm in arms.values()]
     assert searches == [None, {"method": "gumbel"}]
-
-
-def test_a_muzero_run_of_format_1_resumes_though_it_has_no_checksum_of_its_games(tmp_path):
-    job = stored("alphazero-v1/run.json") | {"agent": "muzero", "stored_steps": 2}
-    job |= {"channels": job.pop("width"), "along": 2}
-    (tmp_path / "run.json").write_text(json.dumps(job))
-    train_muzero(tmp_path, quick=True, evaluate=lambda _: {}, progress=False)
-    assert MuZero.load(tmp_path).story.updates == 6
-
-
-def test_a_stopped_run_of_format_2_resumes(tmp_path):
-    shutil.unpack_archive(DATA / "alphazero-stopped-v2.zip", tmp_path)
-    model = AlphaZero(size=4, width=1, hidden=1, games=2, interval=2, batch_size=8, seed=0)
-    options = {"rounds": 2, "evaluate": lambda _: {"new": 1}, "progress": False}
-    model.learn_by_self_play(4, out=tmp_path, **options)
-    assert [(point["updates"], "new" in point) for point in model.history] == [
-        (2, False),
-        (4, True),
-    ]
 
 
 def test_the_shipped_alphazero_plays_two_sizes():

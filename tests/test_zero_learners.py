@@ -1,10 +1,12 @@
 """The classes AlphaZero and MuZero, with our networks and with a user's."""
 
 import contextlib
+import copy
 import functools
 import random
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -15,9 +17,10 @@ from torch import nn
 from helpers import python, started
 from othello_agents import AlphaZero, MuZero, compare, prefill, score_against
 from othello_agents.base import digest
+from othello_agents.networks import weights
 from othello_agents.networks.patterns import policy_head
 from othello_agents.puct import RealRules, SearchOptions
-from othello_gym import OthelloError, collect, make_agent, match, transitions
+from othello_gym import Board, OthelloError, collect, make_agent, match, transitions
 from othello_gym.engine import arrays, symmetry
 
 SMALL = {"size": 4, "seed": 0, "simulations": 2, "games": 6, "games_per_job": 2}
@@ -54,6 +57,15 @@ class Model(nn.Module):
         return outputs[:, 1:], outputs[:, 0].tanh()
 
 
+def changed(policy=lambda x: x, value=lambda x: x):
+    class Changed(Net):
+        def forward(self, boards):
+            logits, values = super().forward(boards)
+            return policy(logits), value(values)
+
+    return Changed
+
+
 LEARNERS = [
     (AlphaZero, None),
     (AlphaZero, "plain"),
@@ -69,9 +81,14 @@ def small_games():
     return collect([("random", "random")], games=30, size=4, progress=False)
 
 
+def priors(agent):
+    board = Board(size=4).play("b1")
+    return agent.search([board.to_array()], [board.mask()]).priors.tolist()
+
+
 def state_of(model):
-    about, tensors = model._state()
-    return digest(tensors), about["generator"], model.history
+    state = digest(weights.flatten(model.state_dict()))
+    return state, model._generator.bit_generator.state, model.history
 
 
 @every_learner
@@ -84,7 +101,9 @@ def test_a_saved_model_trains_on_as_the_one_in_memory(learner, network, small_ga
     loaded = [learner.load(tmp_path / name, network=network) for name in ("run", "whole.zip")]
     bare = learner.load(tmp_path / "bare", network=network)
     spec = make_agent(f"{model.story.learner}:4", path=tmp_path / "bare", network=network)
-    assert spec.fingerprint() == bare.as_agent(4).fingerprint() == model.as_agent(4).fingerprint()
+    assert priors(spec) == priors(bare.as_agent(4)) == priors(model.as_agent(4))
+    assert spec.fingerprint() == model.as_agent(4).fingerprint()
+    assert (spec.fingerprint() is None) == callable(network)
     with pytest.raises(OthelloError, match="buffer is empty"):
         bare.learn_offline(1)
 
@@ -92,7 +111,7 @@ def test_a_saved_model_trains_on_as_the_one_in_memory(learner, network, small_ga
         each.learn_by_self_play(4, **QUIET)
     assert [state_of(each) for each in loaded] == [state_of(model)] * 2
     assert [point["updates"] for point in model.history] == [1, 2, 5, 8, 10, 12]
-    assert model.as_agent(4).fingerprint() != spec.fingerprint()
+    assert priors(model.as_agent(4)) != priors(spec)
 
 
 @every_learner
@@ -102,7 +121,7 @@ def test_a_seed_gives_one_model_whatever_the_workers_and_the_global_state(learne
 
     def trained(workers):
         model = learner(network, **SMALL).learn_by_self_play(9, workers=workers, **QUIET)
-        return state_of(model), model.as_agent(4).fingerprint()
+        return state_of(model), priors(model.as_agent(4))
 
     before, usual = global_state(), trained(1)
     assert trained(3) == usual
@@ -155,14 +174,13 @@ def test_an_interrupted_call_resumes_and_another_job_is_refused(tmp_path):
     with pytest.raises(KeyboardInterrupt):
         AlphaZero(Net, **SMALL).learn_by_self_play(8, out=tmp_path, evaluate=interrupt, **QUIET)
     for model, cause in [
-        (AlphaZero(Edited, **SMALL), "outputs"),
-        (AlphaZero(Net, search=SearchOptions(method="gumbel"), **SMALL), "search"),
-        (AlphaZero(Net, **SMALL).learn_by_self_play(1, **QUIET), "weights"),
+        (AlphaZero(Edited, **SMALL), "your network has changed"),
+        (AlphaZero(Net, search=SearchOptions(noise=0.1), **SMALL), "search"),
     ]:
         with pytest.raises(OthelloError, match=cause):
             model.learn_by_self_play(8, out=tmp_path, **QUIET)
-    resumed = AlphaZero(Net, **SMALL).learn_by_self_play(8, out=tmp_path, **QUIET)
-    resumed.learn_by_self_play(8, out=tmp_path, **QUIET)  # as a notebook's cell that is run again
+    resumed = AlphaZero(Net, **SMALL).learn_by_self_play(8, out=tmp_path, resume=True, **QUIET)
+    resumed.learn_by_self_play(8, out=tmp_path, resume=True, **QUIET)  # a cell that is run again
     assert state_of(resumed) == state_of(AlphaZero(Net, **SMALL).learn_by_self_play(8, **QUIET))
 
     with pytest.raises(OthelloError, match="network=MODULE:NAME"):
@@ -174,13 +192,17 @@ def test_an_interrupted_call_resumes_and_another_job_is_refused(tmp_path):
 @pytest.mark.parametrize(
     ("learner", "network", "message"),
     [
-        (AlphaZero, lambda: Net(17), r"returns \(3, 17\) .* logits \(n, 16\) and values \(n,\)"),
-        (AlphaZero, lambda: Net(keep_axis=True), r"\(3, 1\) for n = 3; .* values \(n,\)"),
-        (AlphaZero, lambda: nn.Linear(4, 4), r"returns \(3, 4, 4\) for"),
+        (AlphaZero, lambda: Net(17), r"returns \(7, 17\) .* logits \(n, 16\) and values \(n,\)"),
+        (AlphaZero, lambda: Net(keep_axis=True), r"\(7, 1\) for n = 7; .* values \(n,\)"),
+        (AlphaZero, lambda: nn.Linear(4, 4), r"returns \(7, 4, 4\) for"),
         (AlphaZero, lambda: nn.Linear(5, 4), r"forward fails .* from \(n, 4, 4\) it must"),
         (AlphaZero, nn.Flatten, "no weights"),
         (AlphaZero, nn.Linear, "without arguments"),
-        (AlphaZero, Net(), "pass the network's class"),
+        (AlphaZero, changed(policy=lambda x: x.softmax(1)), "remove the final softmax"),
+        (AlphaZero, changed(policy=nn.functional.dropout), "random in evaluation mode"),
+        (AlphaZero, changed(policy=lambda x: x.log_softmax(0)), "other boards in the batch"),
+        (AlphaZero, changed(value=lambda x: 36 * x), "between -1 and 1"),
+        (AlphaZero, changed(value=torch.squeeze), "bare squeeze"),
         (AlphaZero, "resnet", "valid: afterstate, plain"),
         (MuZero, Net, r"represent fails .* states \(n, \.\.\.\)"),
         (MuZero, lambda: Model(16), r"predict returns .* logits \(n, 17\)"),
@@ -199,6 +221,127 @@ def test_a_network_that_does_not_fit_is_told_the_expected_shapes(learner, networ
 def test_bad_hyperparameters_are_refused_by_name(options):
     with pytest.raises(OthelloError, match=next(iter(options))):
         AlphaZero(size=4, **options)
+
+
+@pytest.mark.parametrize(("learner", "network"), [(AlphaZero, Net), (MuZero, Model)])
+def test_a_built_module_and_one_that_cannot_be_deep_copied(learner, network):
+    def uncopyable():
+        module = network()
+        nn.utils.spectral_norm(module.heads)
+        return module
+
+    built = network()
+    before = built.heads.weight.clone()
+    for given in (built, uncopyable):
+        model = learner(given, **SMALL).learn_by_self_play(4, **QUIET)
+        assert match(model.as_agent(2), "random", games=2, size=4, progress=False).games == 2
+    assert torch.equal(built.heads.weight, before)
+
+
+def test_a_copy_is_of_the_trained_network_even_if_its_builder_has_changed():
+    scale = [1]
+    model = AlphaZero(lambda: changed(policy=functools.partial(torch.mul, scale[0]))(), **SMALL)
+    before, scale[0] = priors(model.as_agent()), 2
+    assert priors(model.as_agent()) == before
+
+
+def test_weights_are_refused_by_a_network_that_computes_something_else(tmp_path):
+    AlphaZero(Net, **SMALL).save(tmp_path)
+    for load in (
+        AlphaZero.load,
+        lambda path, network: make_agent("alphazero", path=path, network=network),
+    ):
+        with pytest.raises(OthelloError, match="computes something else"):
+            load(tmp_path, changed(value=torch.neg))
+
+
+def test_a_loss_of_ones_own_gets_the_extra_outputs_and_the_final_boards(small_games):
+    class Owners(Net):
+        def forward(self, boards):
+            return *super().forward(boards), boards
+
+    class WithOwnership(AlphaZero):
+        def compute_loss(self, outputs, batch):
+            assert batch.final_boards.shape == batch.observations.shape == (8, 4, 4)
+            assert (batch.final_boards != 0)[batch.observations != 0].all()
+            assert torch.equal(batch.values, batch.final_boards.sum(dim=(1, 2)).sign())
+            assert batch.masks[batch.policies > 0].all()
+            return super().compute_loss(outputs, batch) | {"owners": 0 * outputs[2].sum() + 5}
+
+    model = WithOwnership(Owners, margin_weight=0, **SMALL)
+    prefill(model, small_games)
+    point = model.learn_offline(2, **QUIET).history[-1]
+    assert point["loss"] == pytest.approx(point["policy"] + point["value"] + 5)
+    with pytest.raises(OthelloError, match="cannot use your compute_loss"):
+        WithOwnership(**SMALL)
+
+
+def test_muzero_shows_a_loss_its_unrolled_states_and_the_real_boards():
+    class Consistent(MuZero):
+        def compute_loss(self, outputs, batch):
+            real = self.network.module.represent(batch.observations.flatten(0, 1))
+            errors = (outputs.states - real.view_as(outputs.states)).square().mean(dim=(1, 2))
+            assert errors[0] < 1e-10 < errors[1:].min()
+            return super().compute_loss(outputs, batch) | {"consistency": errors.mean()}
+
+    assert Consistent(Model, **SMALL).learn_by_self_play(2, **QUIET).history[-1]["consistency"] > 0
+
+
+@pytest.mark.parametrize(("learner", "network"), [(AlphaZero, Net), (MuZero, Model)])
+def test_the_optimiser_the_schedule_and_the_clipping_decide_the_step(learner, network, tmp_path):
+    def flat(model):
+        return nn.utils.parameters_to_vector(model.network.parameters()).detach()
+
+    options = {"optimizer_class": torch.optim.SGD, "optimizer_kwargs": {"momentum": 0.9}}
+    options |= {"learning_rate": lambda remaining: 0.5 * remaining, "max_grad_norm": 0.01}
+    model = learner(network, **options, **SMALL)
+    before = flat(model)
+    model.learn_by_self_play(1, out=tmp_path, **QUIET)
+    assert (flat(model) - before).norm() == pytest.approx(0.5 * 0.01, rel=1e-3)
+    loaded = learner.load(tmp_path, network)
+    assert torch.allclose(*(flat(each.learn_by_self_play(2, **QUIET)) for each in (model, loaded)))
+
+
+@pytest.mark.parametrize(("augment", "count"), [("none", 1), ("rotations", 4), ("symmetries", 8)])
+def test_stored_games_are_sampled_in_the_orientations_of_augment(games, augment, count):
+    class Watched(AlphaZero):
+        def compute_loss(self, outputs, batch):
+            seen.update(x.numpy().tobytes() for x in batch.observations if x.abs().sum() == 20)
+            return super().compute_loss(outputs, batch)
+
+    seen, model = set(), Watched("plain", batch_size=2000, width=2, hidden=2, seed=0)
+    prefill(model, games[:1], augment=augment)
+    model.learn_offline(1, **QUIET)
+    assert len(seen) == count
+
+
+def test_search_options_that_are_left_out_keep_the_learners_defaults():
+    usual = AlphaZero(size=4).config.search
+    assert AlphaZero(size=4, search=SearchOptions(considered=2)).config.search == replace(
+        usual, considered=2
+    )
+    for options in (SearchOptions(c_puct=2.0), SearchOptions(method="puct", c_puct=2.0)):
+        config = AlphaZero(size=4, search=copy.deepcopy(options)).config
+        assert config.search == SearchOptions(c_puct=2.0, noise=0.25, temperature=0.5)
+    assert AlphaZero(size=4).as_agent(search=SearchOptions(fpu=0.1))._options.c_puct == 0.5
+
+
+@pytest.mark.parametrize("simulations", [1, 2, 4])
+def test_few_simulations_of_puct_give_finite_targets(simulations):
+    options = {"search": SearchOptions(method="puct"), "simulations": simulations, "games": 256}
+    model = AlphaZero("plain", width=2, hidden=2, seed=0, **options).learn_by_self_play(1, **QUIET)
+    assert np.isfinite(model.state_dict()["replay_buffer"]["rows"]["values"]).all()
+
+
+def test_muzero_keeps_the_ratios_of_small_legal_priors():
+    class Sure(Model):
+        def predict(self, states):
+            logits, values = super().predict(states)
+            return 0 * logits + torch.eye(17)[16] * 40 + torch.arange(17), values
+
+    found = np.array(priors(MuZero(Sure, size=4).as_agent(0)))[0]
+    legal = Board(size=4).play("b1").legal_moves
+    assert found[list(legal)] == pytest.approx(np.exp(legal) / np.exp(legal).sum(), rel=1e-3)
 
 
 def test_the_default_network_learns_from_nothing():
@@ -237,7 +380,7 @@ def test_the_afterstate_network_plays_by_the_real_rules(afterstate, boards):
     masks = arrays.legal_masks(boards)
     real = RealRules(
         lambda *position: afterstate.roots(*position)[1:3],
-        margin_weight=afterstate.config.margin_weight,
+        margin_weight=afterstate.margin_weight,
     )
     expected = real.expand(boards, masks.argmax(axis=1))
     leaves = afterstate.expand(afterstate.roots(boards, masks).states, masks.argmax(axis=1))

@@ -1,8 +1,5 @@
-from .alphazero.model import AlphaZero as AlphaZero
-from .alphazero.training import train_alphazero as train_alphazero
 from .dqn.model import OthelloDQN as OthelloDQN
 from .dqn.prefilling import buffer_size_for as buffer_size_for
-from .dqn.run import DQNRun as DQNRun
 from .measuring.comparing import compare as compare
 from .measuring.curves import score_against as score_against
 from .measuring.grades import Grade as Grade
@@ -11,12 +8,16 @@ from .measuring.rating import RatingCurve as RatingCurve
 from .measuring.rating import rating_curve as rating_curve
 from .measuring.report import Report as Report
 from .measuring.review import review as review
-from .muzero.model import MuZero as MuZero
-from .muzero.training import train_muzero as train_muzero
 from .ntuple.training import train_ntuple as train_ntuple
 from .onnx.export import export_onnx as export_onnx
 from .prefilling import prefill as prefill
+from .runs.dqn import DQNRun as DQNRun
+from .runs.zero import train_alphazero as train_alphazero
+from .runs.zero import train_muzero as train_muzero
 from .search.solver.batch import solve_batch as solve_batch
 from .search.solver.solver import Solution as Solution
 from .search.solver.solver import solve as solve
+from .training.learner import Learner as Learner
 from .training.parallel import side_by_side as side_by_side
+from .zero.alphazero import AlphaZero as AlphaZero
+from .zero.muzero import MuZero as MuZero

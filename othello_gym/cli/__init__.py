@@ -1,7 +1,9 @@
 """The `othello` command."""
 
+import shlex
 import sys
 from collections.abc import Callable
+from pathlib import Path
 
 from cyclopts import App
 
@@ -11,6 +13,7 @@ from othello_gym.cli import agents, arena, data, terminal
 from othello_gym.cli.running import DEFAULTS, launch, one_line_errors
 from othello_gym.errors import OthelloError, check_choice, describe
 from othello_gym.system import startup
+from othello_gym.system.command import commanded_by
 
 __all__ = ["run_script"]
 
@@ -29,7 +32,7 @@ _BUILT_IN: dict[str, Callable[..., None]] = {
 def main(arguments: list[str] | None = None) -> None:
     """Run the command line."""
     arguments = sys.argv[1:] if arguments is None else arguments
-    with one_line_errors():
+    with one_line_errors(), commanded_by(shlex.join(["othello", *arguments])):
         app = _application(arguments[0] if arguments else "--help")
         startup.over()
         launch(app, arguments)
@@ -40,13 +43,14 @@ def run_script(function: Callable[..., object]) -> None:
 
     Args:
         function: Its typed parameters become flags, and its docstring becomes `--help`. Bad input
-            ends the script with a one-line error message.
+            ends the script with a one-line error message. Models and reports that the script
+            writes record its command line, so pass no secret as a flag.
     """
-    with one_line_errors():
-        launch(
-            App(default_command=function, default_parameter=DEFAULTS, version_flags=[]),
-            sys.argv[1:],
-        )
+    script, *arguments = sys.argv
+    script = Path(script).name if Path(script).is_absolute() else script
+    with one_line_errors(), commanded_by(shlex.join(["python", script, *arguments])):
+        app = App(default_command=function, default_parameter=DEFAULTS, version_flags=[])
+        launch(app, arguments)
 
 
 def _application(asked: str) -> App:

@@ -86,9 +86,9 @@ class Format:
                 self.write(path, settings)
             stored, asked = self.read(path), json.loads(json.dumps(plain(settings)))
         asked = {key: value for key, value in asked.items() if key in stored or key not in newer}
-        if difference := _difference(stored, asked, ""):
+        if different := difference(stored, asked):
             raise DataError(
-                f"{path.parent} holds a run with other settings ({difference});"
+                f"{path.parent} holds a run with other settings ({different});"
                 " use the same settings to resume it, or another folder"
             )
         return stored
@@ -146,12 +146,13 @@ def _remove_abandoned_files(folder: Path) -> None:
     _remove_temporary_files(folder, older_than=_ABANDONED_AFTER)
 
 
-def _difference(stored: Any, asked: Any, name: str) -> str | None:
+def difference(stored: Any, asked: Any, name: str = "") -> str | None:
+    """How two JSON values differ, in words; None if they are equal."""
     if stored == asked:
         return None
     if isinstance(stored, dict) and isinstance(asked, dict):
         parts = [(stored.get(k), asked.get(k), f"{name} {k}".strip()) for k in stored | asked]
-        return "; ".join(filter(None, (_difference(*part) for part in parts)))
+        return "; ".join(filter(None, (difference(*part) for part in parts)))
     if isinstance(stored, list) and isinstance(asked, list):
         if len(stored) != len(asked):
             return f"{name}: {len(stored)} there, {len(asked)} here"

@@ -8,9 +8,9 @@ from torch import nn
 
 from othello_agents.dqn.config import NetworkConfig
 from othello_agents.dqn.network import QNetwork
-from othello_agents.dqn.probes import random_actions
+from othello_agents.dqn.values import random_actions
 from othello_agents.networks.layers import check_boards, is_being_traced
-from othello_agents.networks.patterns import files, stored
+from othello_agents.networks.patterns import stored
 from othello_agents.networks.patterns.network import PatternNetwork
 from othello_agents.networks.patterns.optimizer import PatternOptimizer
 from othello_gym.data.views import Transitions
@@ -51,9 +51,10 @@ class AfterstateNetwork(QNetwork):
         """Whether it has got weights that its optimiser has not seen."""
 
     @classmethod
-    def new(cls, design: NetworkConfig) -> Self:
+    def new(cls, config: NetworkConfig) -> Self:
         """A new network, with weights from torch's global generator."""
-        compiled = files.new_network(design.to_dict())
+        layers: Any = config.width, config.hidden, config.pattern_version
+        compiled = PatternNetwork(config.size, config.reward, config.gamma, *layers)
         compiled.randomise(np.random.default_rng(int(torch.randint(2**31, ()))))
         return cls(compiled)
 
@@ -68,7 +69,7 @@ class AfterstateNetwork(QNetwork):
     def rate(self, own: np.ndarray, other: np.ndarray) -> np.ndarray:
         return self.compiled.rate(own, other)
 
-    def frozen(self) -> PatternNetwork:
+    def frozen(self, *, cpu: bool = True) -> PatternNetwork:
         self.compiled.require_finite()
         return self.compiled.copy()
 
@@ -127,7 +128,7 @@ class AfterstateNetwork(QNetwork):
         return type(self), (self.compiled, self.trainer), {"loaded": True}
 
     def _save_to_state_dict(self, destination: Any, prefix: str, keep_vars: bool) -> None:
-        for name, array in stored.to_arrays(self.compiled).items():
+        for name, array in self.compiled.to_arrays().items():
             destination[prefix + name] = torch.from_numpy(array)
 
     def _load_from_state_dict(self, state: Any, prefix: str, *more: Any) -> None:

@@ -6,20 +6,16 @@ from typing import Any, Self
 import numpy as np
 
 from othello_agents.base import CompiledAgent, ValueAgent, digest
-from othello_agents.dqn import probes
-from othello_agents.dqn.config import BUILT_IN, NetworkConfig
-from othello_agents.dqn.values import QFunction, playing_values
+from othello_agents.dqn.values import playing_values
 from othello_agents.networks import weights
-from othello_agents.networks.patterns import files, stored
-from othello_agents.networks.patterns.files import FORMAT, PLAYING_PREFIX
+from othello_agents.networks.patterns import files
 from othello_agents.networks.patterns.network import PatternNetwork
+from othello_agents.training import labels
 from othello_agents.training.story import Story
 from othello_gym.engine.policy import Policy
 from othello_gym.errors import OthelloError
 from othello_gym.system import storage
 from othello_gym.system.storage import PathLike
-
-Tensors = Mapping[str, np.ndarray]
 
 
 class DQNAgent(ValueAgent, CompiledAgent):
@@ -47,93 +43,60 @@ class DQNAgent(ValueAgent, CompiledAgent):
         seed: int | None = None,
     ) -> None:
         super().__init__(seed)
-        folder = files.shipped_folder(6) if path is None else storage.as_path(path)
-        about, tensors = weights.load(FORMAT, folder)
-        with storage.reading(folder / weights.MANIFEST):
-            design, q_function = NetworkConfig.from_dict(about["design"]), None
-            if design.network != "afterstate":
-                q_function = _torch_q_function(design, tensors, network, policy_kwargs)
-            elif network not in (None, design.network) or policy_kwargs:
-                raise OthelloError("the model has the afterstate network; leave out network=")
-            elif path is not None:
-                q_function = files.playing_network(design.to_dict(), tensors)
-            self._adopt(design, q_function, tensors, Story.from_dict(about["story"]), symmetric)
+        model = weights.load(folder := files.shipped_folder(6) if path is None else path, "dqn")
+        with storage.reading(folder):
+            config, story = model.metadata["config"], Story.from_dict(model.metadata["story"])
+            is_compiled = config["network"] == "afterstate"
+            q_function = files.playing_network(model) if is_compiled and path is not None else None
+        if not is_compiled:
+            from othello_agents.dqn import policy
+
+            q_function = policy.stored_network(model, network, policy_kwargs)
+        elif network not in (None, "afterstate") or policy_kwargs:
+            raise OthelloError("the model has the afterstate network; leave out network=")
+        self._adopt(q_function, config, story, symmetric)
 
     @classmethod
-    def of(
-        cls,
-        design: NetworkConfig,
-        q_function: QFunction,
-        tensors: Tensors,
-        story: Story,
-        symmetric: bool,
-    ) -> Self:
+    def of(cls, q_function: Any, config: Any, story: Story, symmetric: bool) -> Self:
         """The agent of a model in memory."""
         agent = cls.__new__(cls)
         CompiledAgent.__init__(agent, None)
-        agent._adopt(design, q_function, tensors, story, symmetric)
+        agent._adopt(q_function, labels.encode(config), story, symmetric)
         return agent
 
-    def _adopt(
-        self,
-        design: NetworkConfig,
-        q_function: QFunction | None,
-        tensors: Tensors,
-        story: Story,
-        symmetric: bool,
-    ) -> None:
+    def _adopt(self, q_function: Any, config: Any, story: Story, symmetric: bool) -> None:
         """Without a `q_function` it plays both shipped networks; its story is that of 6x6."""
-        self.size, self.name = None if q_function is None else design.size, f"dqn ({story.network})"
-        self.story, self._design = story, design.to_dict()
-        self._q_function, self.symmetric = q_function, symmetric
-        kept = {} if design.network == "afterstate" else tensors  # compiled ones keep theirs
-        self._tensors = {k: v.copy() for k, v in kept.items() if k.startswith(PLAYING_PREFIX)}
+        self.size, self.name = None if q_function is None else story.size, f"dqn ({story.network})"
+        self.story, self.symmetric = story, symmetric
+        self._q_function, self._config = q_function, config
 
-    def save(self, folder: PathLike, *, command: str | None = None) -> None:
+    def save(self, folder: PathLike) -> None:
         """Store only the story and what playing needs; for our networks, in lower precision."""
-        q_function, tensors = self.q_function(self.story.size), self._tensors
-        if isinstance(q_function, PatternNetwork):
-            shrunk = stored.shrunk(stored.to_arrays(q_function))
-            tensors = {PLAYING_PREFIX + name: array for name, array in shrunk.items()}
-        elif self._design["network"] in BUILT_IN:
-            tensors = weights.halved(tensors)
-        about = {"command": command, "design": self._design, "story": self.story.to_dict()}
-        weights.save(FORMAT, folder, about, tensors)
+        arrays = self.q_function(self.story.size).to_arrays(compact=True)
+        metadata = {"story": self.story.to_dict(), "config": self._config}
+        weights.save(
+            folder, weights.Stored(metadata, {"network": arrays, "online_network": arrays})
+        )
 
-    def q_function(self, size: int) -> QFunction:
+    def q_function(self, size: int) -> Any:
         """The network that plays boards of this size: a torch module, or a compiled one."""
         self._check_size(size)
         return files.shipped_network(size) if self._q_function is None else self._q_function
 
-    def fingerprint(self) -> str:
+    def fingerprint(self) -> str | None:
         if self._q_function is None:
             return digest(files.shipped_names())
-        if isinstance(self._q_function, PatternNetwork):
-            return digest(self._design, stored.to_arrays(self._q_function))
-        ours = self._design["network"] in BUILT_IN
-        code = None if ours else probes.typical_value(self._q_function.rate, self.story.size)
-        return digest(self._design, self._tensors, self.symmetric, code)
+        parts = [self._config.get(name) for name in ("network", "policy_kwargs", "reward", "gamma")]
+        if labels.holds_users_code(parts[:2]):
+            return None
+        return digest(parts, self._q_function.to_arrays(), self.symmetric)
 
     def _values(self, boards: np.ndarray, masks: np.ndarray) -> np.ndarray:
         return playing_values(self.q_function(boards.shape[1]), boards, symmetric=self.symmetric)
 
     def _compile(self, size: int) -> Policy:
-        network = self.q_function(size)
-        assert isinstance(network, PatternNetwork)
-        return network.policy()
+        return self.q_function(size).policy()
 
     def compiled_policy(self, size: int) -> Policy | None:
-        is_compiled = self._design["network"] == "afterstate"
+        is_compiled = isinstance(self._q_function, PatternNetwork | None)
         return super().compiled_policy(size) if is_compiled else None
-
-
-def _torch_q_function(
-    design: NetworkConfig, tensors: Tensors, network: Any, policy_kwargs: Any
-) -> QFunction:
-    from othello_agents.dqn import arguments, policy
-    from othello_agents.training import isolation
-
-    with isolation.building(0):
-        built = policy.build(arguments.completed(design, network, policy_kwargs))
-    policy.load_weights(built, tensors, PLAYING_PREFIX)
-    return built.requires_grad_(False).eval()

@@ -4,45 +4,46 @@ The algorithm is `train` and the three methods after it.
 """
 
 import contextlib
+import functools
+import math
 import time
 import warnings
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import replace
-from pathlib import Path
+from dataclasses import asdict, replace
 from typing import Any, Self
 
+import gymnasium as gym
 import numpy as np
 import torch
 from stable_baselines3 import DQN
 from stable_baselines3.common.buffers import ReplayBuffer
 from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.utils import get_system_info
+from stable_baselines3.common.vec_env import VecEnv
 
-from othello_agents import upgrades
-from othello_agents.base import digest
-from othello_agents.dqn import arguments, buffers, environment, prefilling, probes, saving
+from othello_agents import isolation
+from othello_agents.dqn import arguments, buffers, environment, prefilling, sampling, self_play
 from othello_agents.dqn.afterstate import AfterstateNetwork, TargetBatch
 from othello_agents.dqn.agent import DQNAgent
-from othello_agents.dqn.config import BUILT_IN, DEFAULTS
+from othello_agents.dqn.config import BUILT_IN, defaults_for
 from othello_agents.dqn.policy import MaskedPolicy
 from othello_agents.dqn.priorities import PrioritizedBuffer
-from othello_agents.dqn.sampling import Batch, sample_batch, sample_rows
-from othello_agents.dqn.self_play import CompiledSelfPlay, EnvironmentSelfPlay
-from othello_agents.networks import weights
-from othello_agents.networks.patterns.files import FORMAT
-from othello_agents.training import isolation, states
-from othello_agents.training.folder import GENERATOR, STAGE_JOB, RunFolder
-from othello_agents.training.identity import subclass_name, warn_of_other_subclass
-from othello_agents.training.learner import Learner, StageConfig
-from othello_agents.training.loop import State, Update, diverged, tensorboard_logger
-from othello_agents.training.schedules import rate_share
-from othello_agents.training.story import SELF_PLAY, UNRECORDED, Source, Stage, Story
+from othello_agents.dqn.sampling import Batch
+from othello_agents.dqn.values import random_actions
+from othello_agents.networks import states, weights
+from othello_agents.training import labels, rounds, saving
+from othello_agents.training.learner import Learner
+from othello_agents.training.step import Step
+from othello_agents.training.story import SELF_PLAY, UNRECORDED, Source, Stage
 from othello_gym.data.games import Games
 from othello_gym.data.views import RECORDED
-from othello_gym.engine import arrays, rules
-from othello_gym.errors import OthelloError
+from othello_gym.engine import arrays
+from othello_gym.errors import DataError, OthelloError
 from othello_gym.rewards import DEFAULT_GAMMA, RewardLike
 from othello_gym.system import storage
+
+_COUNTERS = ("_n_updates", "num_timesteps", "_episode_num", "exploration_rate")
+_COUNTERS += ("_current_progress_remaining", "_warmed_up")  # type: ignore[assignment]
 
 
 class OthelloDQN(Learner, DQN):
@@ -55,8 +56,8 @@ class OthelloDQN(Learner, DQN):
     Args:
         network: "plain", the default, sees the board and learns from the stored transitions alone.
             "afterstate" applies the rules for one move, and so also learns about moves that were
-            not played. Or pass anything that builds a torch module when called, from float32 boards
-            `(n, size, size)` to Q-values `(n, size * size)`. "MlpPolicy" and "CnnPolicy" are
+            not played. Or pass a torch module, its class or a function that builds it: from float32
+            boards `(n, size, size)` to Q-values `(n, size * size)`. "MlpPolicy" and "CnnPolicy" are
             Stable-Baselines3's networks; `policy_kwargs` alone means the first.
         env: an environment with `opponent=None`; by default 512 boards of this `size`.
         reward: as in the environment, or "recorded" for the rewards of imported history files. By
@@ -83,11 +84,11 @@ class OthelloDQN(Learner, DQN):
     q_net_target: Any
     replay_buffer: ReplayBuffer
     policy: MaskedPolicy
-    _option_names = (*DEFAULTS["plain"], "device")
+    AGENT = "dqn"
 
     def __init__(
         self,
-        network: arguments.NetworkLike | None = None,
+        network: Any = None,
         env: Any = None,
         *,
         reward: RewardLike | None = None,
@@ -109,25 +110,44 @@ class OthelloDQN(Learner, DQN):
         options |= {"gamma": gamma, "buffer_size": buffer_size, "width": width, "hidden": hidden}
         options |= {"weight_decay": weight_decay, "other_moves": other_moves, "n_steps": n_steps}
         options |= {"double": double, "dueling": dueling, "prioritized": prioritized}
-        self.design, options = arguments.resolve(network, policy_kwargs, env, size, reward, options)
-        arguments.check_hooks(self.design, type(self), OthelloDQN)
+        config, options = arguments.resolve(
+            network, policy_kwargs or {}, env, size, reward, options
+        )
+        for hook in ("compute_loss", "compute_targets") if config.network == "afterstate" else ():
+            if getattr(type(self), hook) is not getattr(OthelloDQN, hook):
+                raise OthelloError(
+                    f"the afterstate network trains in compiled code, which cannot call your"
+                    f" {hook}; use the plain network or your own"
+                )
+        seed, device = options.pop("seed", None), options.pop("device", "auto")
+        Learner.__init__(self, size=config.size, seed=seed, device=device)
+        self.network_config = config
         self.width, self.hidden = options.pop("width"), options.pop("hidden")
         self.weight_decay = options.pop("weight_decay")
         self.other_moves = options.pop("other_moves")
         self.double, self.dueling = options.pop("double"), options.pop("dueling")
         self.prioritized = options.pop("prioritized")
 
-        self._rng = np.random.default_rng()
-        self._stage: StageConfig | None = None  # while learn_offline or learn_by_self_play runs
-        self._stage_rate = 0.0  # the learning rate of that stage's current step
-        self._boards: CompiledSelfPlay | EnvironmentSelfPlay | None = None  # its games in progress
+        self._warmed_up = False  # from then on, it explores at the final rate
+        self._learning_rate: float | None = None  # within `update`
+        self._newest: TargetBatch | None = None  # within `update`, for the afterstate network
+        self._sampled: set[int] | None = None  # the origins of the rows that `train` has drawn
         self._clock: float | None = None  # in learn() or train(), the CPU time already recorded
         self._counted_updates = 0
         self._default_env = env is None
-        env = env or environment.default(self.design, options["buffer_size"])
+        env = env or environment.default(config, options["buffer_size"])
         env = self._wrap_env(env, options["verbose"])
-        environment.check(env, self.design)
-        super().__init__(MaskedPolicy, env, **options)
+        environment.check(env, config)
+        DQN.__init__(self, MaskedPolicy, env, seed=self.seed, device=self.device, **options)
+        name = config.name
+        if config.network not in BUILT_IN:
+            name = f"{sum(part.numel() for part in self.q_net.parameters()):,}-weight {name}"
+        self.story = replace(self.story, learner="dqn", network=name, reward=config.reward_name)
+        self.defaults = (
+            defaults_for(config.network, config.policy_kwargs)
+            | {key: vars(config)[key] for key in ("network", "reward", "pattern_version")}
+            | {"policy_kwargs": {}}
+        )
 
     # The algorithm
 
@@ -139,22 +159,23 @@ class OthelloDQN(Learner, DQN):
         step, losses = self._compiled_step if is_compiled else self._gradient_step, []
         with self._recording("its buffer in train()", batch_size=batch_size):
             for _ in range(gradient_steps):
-                with self._own_randomness():
-                    losses.append(step(batch_size))
+                losses.append(step(batch_size))
                 self._n_updates += 1
                 self._after_updates()  # moves the target network, every `target_update_interval`
         self.logger.record("train/n_updates", self._n_updates, exclude="tensorboard")
         self.logger.record("train/loss", np.mean(losses))
 
     def _gradient_step(self, batch_size: int) -> float:
-        batch = sample_batch(self.replay_buffer, batch_size, self.gamma, self.n_steps, self._rng)
+        batch = sampling.to_batch(
+            self.replay_buffer, self._draw(batch_size), self.gamma, self.n_steps
+        )
         with torch.no_grad():
             targets = self.compute_targets(batch)
         with self.q_net.training_mode():
             q_values = self.q_net.of_actions(batch.observations, batch.actions)
             loss = self.compute_loss(q_values, targets, batch)
         if not loss.isfinite():
-            raise diverged("the loss is", self._n_updates + 1)
+            raise rounds.diverged("the loss is", self._n_updates + 1)
         self.policy.optimizer.zero_grad()
         loss.backward()
         if self.max_grad_norm is not None:
@@ -195,14 +216,23 @@ class OthelloDQN(Learner, DQN):
 
     def _compiled_step(self, batch_size: int) -> float:
         """`_gradient_step` for the afterstate network, whose kernels do all of it in one pass."""
-        batch = TargetBatch.first(self._newest_positions(), batch_size)
+        batch = TargetBatch.first(self._newest, batch_size)
+        self._sampled = self._sampled or set()
         if missing := batch_size - len(batch.targets):
-            rows = sample_rows(self.replay_buffer, missing, self._rng)
-            batch = batch.join(self.q_net_target.targets_after(rows, self.other_moves, self._rng))
+            rows, rng = self._draw(missing).rows, self._generator
+            batch = batch.join(self.q_net_target.targets_after(rows, self.other_moves, rng))
         loss = self.q_net.fit(batch, self.policy.optimizer, self.max_grad_norm)
         if not np.isfinite(loss):
-            raise diverged("the loss is", self._n_updates + 1)
+            raise rounds.diverged("the loss is", self._n_updates + 1)
         return loss
+
+    def _draw(self, count: int) -> sampling.Drawn:
+        buffer = self.replay_buffer
+        drawn = sampling.draw(buffer, count, self._generator)
+        if len(drawn.indices):
+            origins = np.bincount(buffers.origins(buffer)[drawn.indices // buffer.n_envs])
+            self._sampled = {*(self._sampled or ()), *np.flatnonzero(origins).tolist()}
+        return drawn
 
     def _after_updates(self) -> None:
         """Catch up with `_n_updates`, which a subclass's own `train` may also have advanced."""
@@ -212,7 +242,73 @@ class OthelloDQN(Learner, DQN):
         self._counted_updates = now
         self._record_work(updates=now - before)
 
-    # Playing
+    # The six members of a Learner
+
+    @property
+    def config(self) -> dict[str, Any]:
+        """The hyperparameters as they are now."""
+        now = vars(self) | vars(self.network_config) | {"gamma": self.gamma}
+        now |= {"stats_window_size": self._stats_window_size}
+        now |= {"tensorboard_log": self.tensorboard_log and str(self.tensorboard_log)}
+        if isinstance(self.train_freq, tuple):
+            count, unit = self.train_freq[0], getattr(self.train_freq[1], "value", "step")
+            now["train_freq"] = count if unit == "step" else (count, unit)
+        if self.replay_buffer_class in (ReplayBuffer, PrioritizedBuffer):
+            now["replay_buffer_class"] = None
+        return {name: now[name] for name in self.defaults}
+
+    def add_games(self, games: Games, augment: str) -> int:
+        """Write the games' after-step transitions into the replay buffer; see `prefill`."""
+        origin, reward = len(self.story.buffer_sources) + 1, self.network_config.reward
+        return prefilling.fill(self, games, augment, "after-step", reward, origin=origin)
+
+    def update(self, step: Step) -> dict[str, float]:
+        """Call `train` once; in self-play, after a move on every board.
+
+        Returns:
+            The numbers that `train` has recorded in the logger under "train/".
+        """
+        if step.executor is not None or step.workers not in (None, 1):
+            raise OthelloError(
+                "a DQN plays between its updates, so it takes no workers or executor"
+            )
+        updates = self._n_updates + 1
+        try:
+            if step.self_play:
+                self._play(step)
+            self._learning_rate = rounds.learning_rate_at(
+                self.learning_rate, step.index, step.steps
+            )
+            self._update_learning_rate(self.policy.optimizer)
+            self.train(1, self.batch_size)
+        finally:
+            self._learning_rate = self._newest = None
+        self._n_updates = max(self._n_updates, updates)  # a subclass's `train` may not count them
+        self._after_updates()
+        self._warmed_up |= not step.self_play or step.index + 1 == step.steps
+        step.record(sources=self._take_sampled())
+        recorded = self.logger.name_to_value
+        names = [name for name in recorded if name.startswith("train/")]
+        metrics = {name.removeprefix("train/"): recorded.pop(name) for name in names}
+        return {k: v for k, v in metrics.items() if k not in ("n_updates", "learning_rate")}
+
+    def state_dict(self) -> dict[str, Any]:
+        """The "network" is the target network, which is the one that plays."""
+        return {
+            "network": self.q_net_target.to_arrays(),
+            "online_network": self.q_net.to_arrays(),
+            "optimizer": states.of_optimizer(self.policy.optimizer),
+            "counters": {name: vars(self)[name] for name in _COUNTERS},
+            "games": self._games.state_dict(),
+            "replay_buffer": buffers.state_of(self.replay_buffer),
+        }
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        self._load_weights(state)
+        vars(self).update({k: v for k, v in state["counters"].items() if k in _COUNTERS})
+        self._counted_updates, self._sampled = self._n_updates, None
+        self._games.load_state_dict(state["games"])
+        buffers.load_state(self.replay_buffer, state["replay_buffer"])
 
     def as_agent(self, *, symmetric: bool = True) -> DQNAgent:
         """A frozen copy of the target network that plays on the CPU.
@@ -220,8 +316,9 @@ class OthelloDQN(Learner, DQN):
         Args:
             symmetric: whether to average Q over the board's 8 orientations.
         """
-        q_function, tensors = self.q_net_target.frozen(), states.of_module(self.policy)
-        return DQNAgent.of(self.design, q_function, tensors, self.story, symmetric)
+        return DQNAgent.of(self.q_net_target.frozen(), self.config, self.story, symmetric)
+
+    # Playing
 
     def predict(
         self,
@@ -233,14 +330,49 @@ class OthelloDQN(Learner, DQN):
         """Legal actions: those of `as_agent()` if `deterministic`, and else epsilon-greedy ones."""
         actions, state = self.policy.predict(observation, state, episode_start, deterministic)
         if not deterministic:
-            boards = np.reshape(observation, (-1, *self.replay_buffer.obs_shape))
-            random = self._random_actions(boards)
-            explores = self._rng.random(actions.shape) < self.exploration_rate
+            random = self._random_actions(np.reshape(observation, (-1, self.size, self.size)))
+            explores = self._generator.random(actions.shape) < self.exploration_rate
             actions = np.where(explores, random.reshape(actions.shape), actions)
         return actions, state
 
     def _random_actions(self, boards: np.ndarray) -> np.ndarray:
-        return probes.random_actions(arrays.legal_masks(boards), self._rng)
+        return random_actions(arrays.legal_masks(boards), self._generator)
+
+    def _play(self, step: Step) -> None:
+        """Make a move on every board. A user's environment gives the starts and the time limit."""
+        self._check_self_play()
+        games, starts = self._games, None
+        if not self._default_env:
+            assert self.env is not None
+            self._last_obs = None  # so that `learn` resets the environment
+            self._max_moves = self._max_moves or environment.try_out(self.env, self.network_config)
+            starts = functools.partial(environment.starts, self.env, step.rng)
+        games.begin_games(starts)
+        self._set_exploration_rate(1 - step.progress)
+        if isinstance(self.q_net_target, AfterstateNetwork):
+            target = self.q_net_target.compiled
+            actions, newest = games.compiled_moves(target, self.exploration_rate, step.rng)
+            self._newest = None if buffers.is_custom(self.replay_buffer) else newest
+        else:
+            actions = self.predict(games.boards())[0]
+        rows = games.play(actions, self.network_config.reward, self._max_moves or math.inf)
+        rows = rows if self.q_net.SYMMETRIC else self_play.turned(rows, step.rng)
+        buffers.add(self.replay_buffer, rows)
+        self._episode_num += int(rows.dones.sum())
+        self.num_timesteps += len(actions)
+        step.record(games=rows.dones.sum(), moves=len(actions))
+
+    def _set_exploration_rate(self, remaining: float) -> None:
+        scheduled = self.exploration_schedule(remaining)
+        self.exploration_rate = self.exploration_final_eps if self._warmed_up else scheduled
+
+    def _check_buffer(self) -> None:
+        if not self.replay_buffer.size():
+            raise OthelloError("the replay buffer is empty; call prefill(model, games) first")
+
+    def _check_self_play(self) -> None:
+        if self.network_config.reward == RECORDED:
+            raise OthelloError("new games have no recorded rewards; self-play needs another reward")
 
     # Stable-Baselines3's own loop
 
@@ -256,81 +388,57 @@ class OthelloDQN(Learner, DQN):
         """Play against itself in Stable-Baselines3's loop, with its arguments and callbacks."""
         if self._default_env:
             self._check_self_play()
-        with self._recording(f"{SELF_PLAY} in learn()"):
-            return super().learn(
-                total_timesteps,
-                callback,
-                log_interval,
-                tb_log_name,
-                reset_num_timesteps,
-                progress_bar,
-            )
+        given = total_timesteps, callback, log_interval, tb_log_name, reset_num_timesteps
+        learning_starts = self.learning_starts
+        if self._warmed_up:
+            self.learning_starts, self.exploration_rate = 0, self.exploration_final_eps
+        try:
+            with self._recording(f"{SELF_PLAY} in learn()"):
+                return super().learn(*given, progress_bar)
+        finally:
+            self.learning_starts = learning_starts
 
     def set_env(self, env: Any, force_reset: bool = True) -> None:
         """Play in another environment, which must have `opponent=None` and the model's reward."""
         env = self._wrap_env(environment.adapted(env), self.verbose)
-        environment.check(env, self.design)
+        environment.check(env, self.network_config)
+        self.observation_space = env.observation_space  # its dtype may differ
         super().set_env(env, force_reset)
-        self._default_env = False
+        self._default_env, self._max_moves = False, 0
 
     def set_random_seed(self, seed: int | None = None) -> None:
         """Seed the model, its environment and, as in Stable-Baselines3, the global generators."""
         if seed is not None:
-            super().set_random_seed(int(seed))
-            self._reseed(int(seed))
+            super().set_random_seed(seed := int(seed))
+            self._generator.bit_generator.state = np.random.default_rng(seed).bit_generator.state
+            self.seed, self.story = seed, replace(self.story, seed=seed)
 
     @property
     def logger(self) -> Logger:
         """Stable-Baselines3's logger, which here also exists before the first `learn`."""
-        return self._logger if hasattr(self, "_logger") else self._logger_for(None)
+        self._logger = self._logger or Logger(None, [])
+        return self._logger
 
     def _setup_model(self) -> None:
-        self.policy_kwargs = {"design": self.design, "weight_decay": self.weight_decay}
+        self.policy_kwargs = {"config": self.network_config, "weight_decay": self.weight_decay}
         # Naming the class keeps Stable-Baselines3 from choosing its n-step buffer for one player.
         self.replay_buffer_class = (
             PrioritizedBuffer if self.prioritized else self.replay_buffer_class or ReplayBuffer
         )
-        seed, self.seed = self.seed, None  # or Stable-Baselines3 would seed the global generators
-        with isolation.building(seed), warnings.catch_warnings():
+        space = self.observation_space  # the buffer holds int8, whatever the environment shows
+        self.observation_space = gym.spaces.Box(-1, 1, space.shape, np.int8)
+        with isolation.building(self.seed), warnings.catch_warnings():
             # Our target's interval counts no environment steps, and our sampling does the n steps.
             warnings.filterwarnings("ignore", "The number of environments used is|`n_steps=")
             super()._setup_model()
-        self.policy_kwargs = dict(self.design.policy_kwargs)
-        name = self.design.name or self.design.network
-        if self.design.network not in BUILT_IN:
-            name = f"{sum(part.numel() for part in self.q_net.parameters()):,}-weight {name}"
-        holds = self.story.holds if hasattr(self, "story") else ()
-        self.story = Story(
-            learner="dqn",
-            network=name,
-            size=self.design.size,
-            reward=self.design.reward_name,
-            holds=holds,
-        )
-        self._reseed(seed)
-        self._initial_weights = self._weights_digest()
-        self._record_settings()
-
-    def _reseed(self, seed: int | None) -> None:
-        self.seed, self.story = seed, replace(self.story, seed=seed)
-        self._rng.bit_generator.state = np.random.default_rng(seed).bit_generator.state
-        if seed is not None and self.env is not None:
-            self.action_space.seed(seed)
-            self.env.seed(seed)
-
-    def _own_randomness(self) -> contextlib.AbstractContextManager[None]:
-        """Users' code, such as dropout, draws from the model's seed, so that runs repeat."""
-        ours = self.design.network in BUILT_IN and type(self) is OthelloDQN
-        if ours and not buffers.is_custom(self.replay_buffer):
-            return contextlib.nullcontext()
-        seed = self._rng.bit_generator.state["state"]["state"] + self._n_updates
-        return isolation.seeded(seed % 2**32, self.device)
+        self.observation_space, self.policy_kwargs = space, dict(self.network_config.policy_kwargs)
+        self._games, self._max_moves = self_play.SelfPlay(self.size, self.n_envs), 0.0
 
     def _update_learning_rate(self, optimizers: Any) -> None:
-        if self._stage is None:
+        if self._learning_rate is None:
             return super()._update_learning_rate(optimizers)
         for group in self.policy.optimizer.param_groups:
-            group["lr"] = self._stage_rate
+            group["lr"] = self._learning_rate
 
     def _sample_action(
         self, learning_starts: int, action_noise: Any = None, n_envs: int = 1
@@ -345,210 +453,53 @@ class OthelloDQN(Learner, DQN):
     ) -> None:
         rows = environment.after_step(np.asarray(self._last_obs), actions, rewards, dones)
         if not self._default_env:
-            environment.check_step(self.design, rows, new_obs, infos)
+            environment.check_step(self.network_config, rows, new_obs, infos)
         self._last_obs = new_obs
         buffers.add(replay_buffer, rows, infos)
         self._record_work(games=int(dones.sum()), moves=len(dones))
 
     def _on_step(self) -> None:
         self._after_updates()
-        self.exploration_rate = self.exploration_schedule(self._current_progress_remaining)
+        self._set_exploration_rate(self._current_progress_remaining)
         self.logger.record("rollout/exploration_rate", self.exploration_rate)
 
-    def _check_buffer(self) -> None:
-        if not self.replay_buffer.size():
-            raise OthelloError("the replay buffer is empty; call prefill(model, games) first")
-
-    def _check_self_play(self) -> None:
-        if self.design.reward == RECORDED:
-            raise OthelloError("new games have no recorded rewards; self-play needs another reward")
-
-    # The story of what happens in learn() and train(). The loop records its own stages.
+    # The story of what happens in learn() and train(). The Learner's loop records its own stages.
 
     @contextlib.contextmanager
     def _recording(self, kind: str, **settings: Any) -> Iterator[None]:
-        if self._stage is not None or self._clock is not None:
+        if self._learning_rate is not None or self._clock is not None:
             yield
             return
-        self._record_settings(**settings)
-        self.story, self._clock = self.story.begin_or_continue(kind), time.process_time()
+        self._describe()
+        self.story, self._clock = (
+            self.story.begin_or_continue(kind, **settings),
+            time.process_time(),
+        )
         try:
-            yield
+            with self._own_randomness():
+                yield
         finally:
             self._after_updates()
             self._clock = None
+        if not all(part.sum().isfinite() for part in self.q_net.parameters()):
+            raise rounds.diverged("the weights are", self._n_updates)
 
     def _record_work(self, updates: int = 0, games: int = 0, moves: int = 0) -> None:
         if self._clock is not None:
             since, self._clock = self._clock, time.process_time()
-            self.story = self.story.after(updates, games, moves, self._clock - since)
+            sources = self._take_sampled() if updates else ()
+            self.story = self.story.after(updates, games, moves, self._clock - since, sources)
 
-    def _record_settings(self, **changes: Any) -> None:
-        options = saving.options_of(self) | changes
-        if not self._default_env:
-            options["environment"] = f"the caller's, of {self.n_envs} boards"
-        settings = saving.changed_settings(self.design, options, trained=bool(self.history))
-        self.story = replace(self.story, settings=settings, subclass=subclass_name(self))
+    def _take_sampled(self) -> set[int]:
+        """If the user's code has drawn the rows, any in the buffer may have been among them."""
+        sampled, self._sampled = self._sampled, None
+        if sampled is None or buffers.is_custom(self.replay_buffer):
+            return set(buffers.origins(self.replay_buffer)[: self.replay_buffer.size()].tolist())
+        return sampled
 
-    # What learn_offline and learn_by_self_play ask of a learner
+    # Stable-Baselines3's ways to save and load, without a pickle
 
-    def _prefill(self, games: Games, augment: str) -> int:
-        count = prefilling.fill(self, games, augment, "after-step", self.design.reward)
-        self.story = replace(self.story, holds=(*self.story.holds, Source.of(games, augment)))
-        return count
-
-    @contextlib.contextmanager
-    def _training(self, stage: StageConfig) -> Iterator[None]:
-        if stage.executor is not None or stage.workers not in (None, 1):
-            raise OthelloError(
-                "a DQN plays between its updates, so it takes no workers or executor"
-            )
-        if stage.self_play:
-            self._check_self_play()
-        else:
-            self._check_buffer()
-        if stage.out is not None and self.design.edition and not self.story.stages:
-            self._adopt(upgrades.earlier_dqn_defaults(saving.job_in(stage.out)))
-        self._stage = stage
-        try:
-            yield
-            self._end_warm_up()
-        finally:
-            self._stage = self._boards = None
-
-    def _adopt(self, earlier_defaults: Mapping[str, Any]) -> None:
-        """A new model resumes a run with the defaults that the run began with."""
-        defaults = self.design.defaults()
-        unset = {name for name, default in defaults.items() if getattr(self, name, None) == default}
-        if "edition" in earlier_defaults:
-            vars(self).update({k: v for k, v in earlier_defaults.items() if k in unset})
-            self.design = replace(self.design, edition=earlier_defaults["edition"])
-            self._setup_model()
-
-    def _begin_stage(self) -> None:
-        self._record_settings()
-        if self._stage and not self._stage.self_play:
-            self._end_warm_up()
-
-    def _update(self, step: int, steps: int) -> Update:
-        assert self._stage is not None
-        remaining, games, moves = 1 - step / steps, 0, 0
-        if self._stage.self_play:
-            games, moves = self._play(self.exploration_schedule(remaining))
-        self._stage_rate = rate_share(step, steps) * self.lr_schedule(remaining)
-        self._update_learning_rate(self.policy.optimizer)
-        updates = self._n_updates + 1
-        with self._own_randomness():
-            self.train(1, self.batch_size)
-        self._n_updates = max(self._n_updates, updates)  # a subclass's `train` may not count them
-        self._after_updates()
-        loss = self.logger.name_to_value.pop("train/loss", None)
-        return Update({} if loss is None else {"loss": float(loss)}, games, moves)
-
-    def _play(self, exploration_rate: float) -> tuple[int, int]:
-        """Move on every board; returns how many games ended, and how many moves were made."""
-        if self._boards is None:
-            as_built = self._default_env and not buffers.is_custom(self.replay_buffer)
-            if as_built and isinstance(self.q_net_target, AfterstateNetwork):
-                self._boards = CompiledSelfPlay(self.q_net_target.compiled, self.n_envs, self._rng)
-            else:
-                checked = None if self._default_env else self.design
-                self._boards = EnvironmentSelfPlay(self.env, self.predict, checked, self._rng)
-                self._last_obs = None  # so that `learn` resets the environment
-        self.exploration_rate = exploration_rate
-        rows, infos = self._boards.step(exploration_rate)
-        buffers.add(self.replay_buffer, rows, infos)
-        games, moves = int(rows.dones.sum()), len(rows.dones)
-        self._episode_num += games
-        self.num_timesteps += moves
-        return games, moves
-
-    def _newest_positions(self) -> TargetBatch | None:
-        """In rounds shorter than a game these are all openings, so the buffer is used instead."""
-        if isinstance(self._boards, CompiledSelfPlay) and self._stage is not None:
-            whole_games = self._stage.ends[0] >= rules.longest_game(self.design.size)
-            return self._boards.newest if whole_games else None
-        return None
-
-    def _end_round(self) -> None:
-        self._boards = None  # no game outlasts a round, since a checkpoint holds none
-        if self._stage and self.story.stages[-1].updates == self._stage.ends[-1]:
-            self._end_warm_up()  # in time for the last checkpoint
-
-    def _end_warm_up(self) -> None:
-        """From now on `learn` starts without random moves, at the final exploration rate."""
-        self.learning_starts = 0
-        self.exploration_initial_eps = self.exploration_rate = self.exploration_final_eps
-        self.exploration_schedule = lambda _: self.exploration_final_eps
-
-    def _logger_for(self, name: str | None) -> Logger:
-        is_new_run = not hasattr(self, "_logger") or name not in (None, self._run_name)
-        if is_new_run and not self._custom_logger:
-            self._run_name = name or "DQN"
-            self._logger = tensorboard_logger(self.tensorboard_log, self._run_name, self.verbose)
-        return self._logger
-
-    def _weights(self) -> dict[str, np.ndarray]:
-        return states.of_module(self.policy) | states.of_optimizer(self.policy.optimizer)
-
-    def _weights_digest(self) -> str:
-        return digest(states.of_module(self.policy), states.of_optimizer(self.policy.optimizer))
-
-    def _starting_point(self) -> dict[str, Any]:
-        current = self._weights_digest()
-        return {
-            "rows": self.replay_buffer.size() * self.n_envs,
-            "checksum of the rows": buffers.checksum(self.replay_buffer),
-            "first update": self._n_updates,
-            "starting weights": "new" if current == self._initial_weights else current,
-            "exploration": digest(arguments.SampledSchedule.of(self.exploration_schedule).values),
-            GENERATOR: None if self.seed is None else digest(self._rng.bit_generator.state),
-        }
-
-    def _open_folder(self, stage: StageConfig, job: dict[str, Any]) -> RunFolder:
-        env = self.env if stage.self_play and not self._default_env else None
-        if env is not None:
-            self._last_obs = None  # taking its fingerprint plays in the environment
-        settings = saving.job_settings(self.design, saving.options_of(self), stage.self_play, env)
-        assert stage.out is not None
-        return RunFolder(stage.out, saving.JOB, settings | job, name=STAGE_JOB)
-
-    def _state(self) -> State:
-        about = {
-            "design": self.design.to_dict(),
-            "options": saving.options_of(self),
-            "counters": {name: getattr(self, name) for name in saving.COUNTERS},
-            "generator": self._rng.bit_generator.state,
-            "history": self.history,
-            "story": self.story.to_dict(),
-        }
-        return State(about, self._weights())
-
-    def _restore(self, state: State, *, optimizer: bool = True) -> None:
-        if "buffer file" in state.about:
-            self.load_replay_buffer(state.about["buffer file"])
-        self.policy.load_arrays(state.arrays, optimizer=optimizer)
-        if counters := state.about.get("counters"):
-            vars(self).update({k: counters[k] for k in saving.COUNTERS if k in counters})
-        self._counted_updates = self._n_updates
-        self._rng.bit_generator.state = state.about.get("generator", self._rng.bit_generator.state)
-
-    def _save_agent(self, folder: Path) -> None:
-        self.as_agent().save(folder)
-
-    def _write_checkpoint(self, folder: Path) -> None:
-        save_buffer = self.save_replay_buffer if self._buffer_changes() else None
-        saving.write_checkpoint(folder, self._state(), save_buffer)
-
-    def _read_checkpoint(self, folder: Path) -> State | None:
-        return saving.read_checkpoint(folder, with_buffer=self._buffer_changes())
-
-    def _buffer_changes(self) -> bool:
-        return self.prioritized or (self._stage is not None and self._stage.self_play)
-
-    # Saving and loading, without a pickle
-
-    def save(
+    def save(  # type: ignore[override]
         self, path: Any, exclude: Iterable[str] | None = None, include: Iterable[str] | None = None
     ) -> None:
         """Store the networks, the optimiser, the hyperparameters, the counters and the story.
@@ -558,45 +509,50 @@ class OthelloDQN(Learner, DQN):
             exclude: hyperparameters and counters to leave out.
             include: may name "replay_buffer".
         """
-        saving.save(self, self._state(), path, set(exclude or ()), set(include or ()))
+        exclude, include = set(exclude or ()), set(include or ())
+        for name in include - {"replay_buffer", *self.defaults, *_COUNTERS}:
+            raise OthelloError(f"{name} cannot be stored without a pickle; pass it to load()")
+        model = saving.stored(self, include & {"replay_buffer"})
+        for name in exclude - include - vars(self.network_config).keys():
+            model.metadata["config"].pop(name, None), model.state["counters"].pop(name, None)
+        weights.save(path, model)
 
     @classmethod
-    def load(
+    def load(  # type: ignore[override]
         cls,
         path: Any,
-        env: Any = None,
+        network: Any = None,
         device: Any = "auto",
         custom_objects: Mapping[str, Any] | None = None,
         print_system_info: bool = False,
         force_reset: bool = True,
+        *,
+        env: Any = None,
         **changes: Any,
     ) -> Self:
-        """The model that `save` stored. Its games begin anew, whatever `force_reset` says.
+        """As `Learner.load`, with Stable-Baselines3's arguments. `env` may also come second.
 
         `changes` and `custom_objects` replace stored arguments and counters, and supply the classes
-        and functions that a file cannot hold. With a `seed`, the model's randomness starts afresh.
+        and functions that a file cannot hold. The environment is always reset.
         """
         if print_system_info:
             get_system_info()
-        env = environment.adapted(env)
-        stored = saving.StoredModel(path, env, custom_objects or {}, changes)
-        model = cls(env=env, device=device, **stored.arguments)
-        if (design := replace(model.design, **stored.fixed)) != model.design:
-            model.design = design
-            if model._default_env:
-                model.env = environment.default(design, model.buffer_size)
-            model._setup_model()
-        with storage.reading(stored.manifest):
-            model._restore(stored.state, optimizer=stored.has_same_optimizer)
-            holds = stored.fill_buffer(model)
-        vars(model).update(stored.counters)
+        if isinstance(network, gym.Env | gym.vector.VectorEnv | VecEnv) or network in gym.registry:
+            network, env = None, network
+        source, env = weights.load_for_training(path), environment.adapted(env)
+        config, valid = source.metadata["config"], [*source.metadata["config"], *_COUNTERS, "seed"]
+        changes = {k: v for k, v in (custom_objects or {}).items() if k in valid} | changes
+        counters = {name: changes.pop(name) for name in _COUNTERS if name in changes}
+        given = changes.pop("network", network), changes.pop("policy_kwargs", None)
+        changes |= arguments.network_changes(config, *given)
+        changes |= arguments.reward_changes(source.metadata, env, changes)
+        if "policy_kwargs" in changes:
+            old, new = config.get("policy_kwargs", {}), labels.encode(changes["policy_kwargs"])
+            if old.get("optimizer_class") != new.get("optimizer_class"):
+                source.state.pop("optimizer", None)
+        model = saving.build(cls, source, changes | {"env": env, "device": device})
+        vars(model).update(counters)
         model._counted_updates = model._n_updates
-        model.story = replace(model.story, stages=stored.story.stages, holds=holds)
-        if stored.reseeds:
-            model._reseed(model.seed)
-        model._record_settings()
-        model.story = replace(model.story, subclass=stored.story.subclass)
-        warn_of_other_subclass(model, stored.story.subclass)
         return model
 
     def set_parameters(
@@ -606,17 +562,37 @@ class OthelloDQN(Learner, DQN):
         if isinstance(load_path_or_dict, dict):
             super().set_parameters(load_path_or_dict, exact_match, device)
         else:
-            tensors = weights.load(FORMAT, load_path_or_dict)[1]
+            state = {"optimizer": {}} | weights.load_for_training(load_path_or_dict).state
             if not exact_match:
-                tensors = {k: tensors.get(k, v) for k, v in states.of_module(self.policy).items()}
-            self.policy.load_arrays(tensors, optimizer=exact_match)
+                state["optimizer"] = states.of_optimizer(self.policy.optimizer)
+                for part, network in (
+                    ("network", self.q_net_target),
+                    ("online_network", self.q_net),
+                ):
+                    state[part] = {
+                        k: state[part].get(k, v) for k, v in states.of_module(network).items()
+                    }
+            self._load_weights(state)
         if not self.story.stages or self.story.stages[-1].kind != UNRECORDED:
             self.story = replace(self.story, stages=(*self.story.stages, Stage.unrecorded()))
 
+    def _load_weights(self, state: Mapping[str, Any]) -> None:
+        self.q_net_target.load_arrays(state["network"])
+        self.q_net.load_arrays(state["online_network"])
+        states.into_optimizer(self.policy.optimizer, state["optimizer"])
+
     def save_replay_buffer(self, path: Any) -> None:
         """Store the replay buffer as arrays, in one file of this name or in an open file."""
-        saving.write_buffer(self, path)
+        labelled = {"reward": labels.encode(self.network_config.reward)}
+        labelled["sources"] = list(map(asdict, self.story.buffer_sources))
+        buffers.write(path, buffers.state_of(self.replay_buffer) | labelled)
 
     def load_replay_buffer(self, path: Any, truncate_last_traj: bool = True) -> None:
         """Replace the replay buffer's transitions by stored ones."""
-        self.story = replace(self.story, holds=saving.read_buffer(self, path))
+        state = buffers.read(path)
+        with storage.reading(weights.place(path)):
+            if state["reward"] != labels.encode(self.network_config.reward):
+                raise DataError(f"{weights.place(path)} holds another reward than the model learns")
+            buffers.load_state(self.replay_buffer, state)
+            sources = tuple(Source(**source) for source in state["sources"])
+        self.story = replace(self.story, buffer_sources=sources)

@@ -4,7 +4,6 @@ Boards are `(n, size, size)` with +1 for the player to act. Values are in the re
 """
 
 import contextlib
-import copy
 from collections.abc import Iterator
 from typing import Any
 
@@ -13,7 +12,8 @@ import torch
 from stable_baselines3.common.utils import polyak_update
 from torch import nn
 
-from othello_agents.networks.layers import BoardNetwork, LegalMoves, check_boards, is_being_traced
+from othello_agents.networks.layers import LegalMoves, check_boards, is_being_traced
+from othello_agents.networks.module import BoardNetwork
 from othello_gym.engine import arrays
 from othello_gym.errors import OthelloError
 
@@ -52,9 +52,8 @@ class QNetwork(BoardNetwork):
         masks = arrays.to_masks(arrays.legal_moves(own, other, self.size), self.size)
         return self._legal_values(boards, self.tensor(masks)).cpu().numpy()
 
-    def frozen(self) -> Any:
-        """A copy that plays on the CPU."""
-        return copy.deepcopy(self).cpu().requires_grad_(False).eval()
+    def outputs(self, boards: torch.Tensor) -> list[torch.Tensor]:
+        return [self._legal_values(boards, torch.ones_like(boards.flatten(1), dtype=torch.bool))]
 
     def make_optimizer(
         self, optimizer_class: type[torch.optim.Optimizer] | None, **options: Any

@@ -1,8 +1,7 @@
 """From a configuration to its Q-network, and that network as a Stable-Baselines3 policy."""
 
-import copy
-import re
-from collections.abc import Mapping
+import functools
+from dataclasses import fields
 from typing import Any
 
 import gymnasium as gym
@@ -11,21 +10,22 @@ import torch
 from stable_baselines3.dqn.policies import DQNPolicy
 from torch import nn
 
-from othello_agents.base import digest
-from othello_agents.dqn import arguments, probes
+from othello_agents import isolation
+from othello_agents.dqn import arguments
 from othello_agents.dqn.afterstate import AfterstateNetwork
-from othello_agents.dqn.config import BUILT_IN, NetworkConfig
+from othello_agents.dqn.config import STOCK, NetworkConfig
 from othello_agents.dqn.network import DuelingNetwork, ModuleNetwork, QNetwork
 from othello_agents.dqn.plain import PlainNetwork, PlainValue
 from othello_agents.dqn.values import playing_values
+from othello_agents.networks import own
 from othello_agents.networks.layers import check_boards
-from othello_agents.networks.own import TRIAL_BOARDS, build_module
-from othello_agents.networks.patterns.files import PLAYING_PREFIX
+from othello_agents.networks.module import trial_boards
+from othello_agents.networks.weights import Stored
 from othello_agents.sb3.learning import BoardCNN
-from othello_agents.training import isolation, states
+from othello_agents.training import saving
 from othello_gym import rewards
 from othello_gym.engine import arrays
-from othello_gym.errors import DataError, OthelloError, describe
+from othello_gym.errors import OthelloError
 from othello_gym.rewards import Reward
 
 
@@ -38,22 +38,19 @@ class MaskedPolicy(DQNPolicy):
     q_net: Any
     q_net_target: Any
 
-    def __init__(self, *spaces_and_schedule: Any, design: NetworkConfig, weight_decay: float):
-        self.design, self.weight_decay = design, weight_decay
+    def __init__(self, *spaces_and_schedule: Any, config: NetworkConfig, weight_decay: float):
+        self.config, self.weight_decay = config, weight_decay
         super().__init__(*spaces_and_schedule)
 
-    def load_arrays(self, tensors: Mapping[str, np.ndarray], *, optimizer: bool) -> None:
-        """Take stored weights. An agent's folder has one network, which both of ours then get."""
-        has_both = any(name.startswith("q_net.") for name in tensors)
-        load_weights(self.q_net_target, tensors, PLAYING_PREFIX)
-        load_weights(self.q_net, tensors, "q_net." if has_both else PLAYING_PREFIX)
-        if optimizer:
-            states.into_optimizer(self.optimizer, tensors)
+    def save(self, path: str) -> None:
+        raise OthelloError(
+            "a policy cannot be saved alone; use model.save or model.as_agent().save"
+        )
 
     def _build(self, lr_schedule: Any) -> None:
-        self.q_net = build(self.design)
-        self.q_net_target = copy.deepcopy(self.q_net)
-        given = self.design.policy_kwargs
+        self.q_net = build(self.config)
+        self.q_net_target = self.q_net.copy()
+        given = self.config.policy_kwargs
         options = {"weight_decay": self.weight_decay} if self.weight_decay else {}
         options |= given.get("optimizer_kwargs") or {}
         self.optimizer = self.q_net.make_optimizer(
@@ -61,7 +58,7 @@ class MaskedPolicy(DQNPolicy):
         )
 
     def _predict(self, obs: Any, deterministic: bool = True) -> torch.Tensor:
-        boards = check_boards(obs, self.design.size).cpu().numpy()
+        boards = check_boards(obs, self.config.size).cpu().numpy()
         if deterministic:
             values = playing_values(self.q_net_target, boards, symmetric=True)
         else:
@@ -69,74 +66,56 @@ class MaskedPolicy(DQNPolicy):
         return torch.from_numpy(values.argmax(axis=1))
 
 
-def build(design: NetworkConfig) -> QNetwork:
+def build(config: NetworkConfig) -> QNetwork:
     """A new network in evaluation mode, with weights from torch's global generator."""
-    if design.network == "afterstate":
-        return AfterstateNetwork.new(design)
+    if config.network == "afterstate":
+        return AfterstateNetwork.new(config)
     network: QNetwork
-    if design.network == "plain":
-        assert design.width is not None and design.hidden is not None
-        reward = design.reward if isinstance(design.reward, Reward) else rewards.BUILT_IN["shaped"]
+    if config.network == "plain":
+        assert config.width is not None and config.hidden is not None
+        reward = config.reward if isinstance(config.reward, Reward) else rewards.BUILT_IN["shaped"]
         scale = max(1.0, abs(reward.win) + abs(reward.margin))
-        network = PlainNetwork(design.size, scale, design.width, design.hidden)
-        if design.dueling:
-            network = DuelingNetwork(network, PlainValue(design.size, design.hidden))
+        network = PlainNetwork(config.size, scale, config.width, config.hidden)
+        if config.dueling:
+            network = DuelingNetwork(network, PlainValue(config.size, config.hidden))
     else:
-        network = ModuleNetwork(design.size, _users_module(design))
-        if design.dueling:
-            network = DuelingNetwork(network, _users_module(design))
+        network = ModuleNetwork(config.size, _users_module(config))
+        if config.dueling:
+            network = DuelingNetwork(network, _users_module(config))
+        network.rebuild = functools.partial(build, config)
     return network.eval()
 
 
-def load_weights(network: QNetwork, tensors: Mapping[str, np.ndarray], prefix: str) -> None:
-    try:
-        states.into_module(network, tensors, prefix)
-    except RuntimeError as error:
-        cause = describe(error).partition(": ")[2].partition(": ")[2][:160]
-        raise DataError(
-            f"the stored weights do not fit this network ({cause}); pass the one that was trained"
-        ) from error
-
-
-def fingerprint(design: NetworkConfig) -> str | None:
-    """Identifies a user's network by its layers, and by its outputs when it is new."""
-    if design.network in BUILT_IN:
-        return None
+def stored_network(model: Stored, network: Any, policy_kwargs: Any) -> QNetwork:
+    """The torch network that plays, of a stored model. It needs no reward function or optimiser."""
+    config = {"dueling": False, "pattern_version": None} | model.metadata["config"]
+    layers = config.get("policy_kwargs", {}).items()
+    config["policy_kwargs"] = {k: v for k, v in layers if not k.startswith("optimizer_")}
+    reward, size = config["reward"], model.metadata["story"]["size"]
+    changes = arguments.network_changes(config, network, policy_kwargs)
+    changes |= {"size": size, "reward": Reward(**reward) if "win" in reward else None}
+    needed = {field.name: config.get(field.name) for field in fields(NetworkConfig)}
     with isolation.building(0):
-        network = build(design)
-        layers = re.sub("0x[0-9a-fA-F]+", "", repr(network))
-        return digest(layers, probes.typical_value(network.rate, design.size))
+        built = build(NetworkConfig(**saving.decoded(needed, changes)))
+    built.load_arrays(model.state["network"])
+    return built.requires_grad_(False)
 
 
-def _users_module(design: NetworkConfig) -> nn.Module:
-    name = design.name or design.network
-    if design.module is None or arguments.is_policy(design.module):
-        module = _stock_module(design).eval()
-    else:
-        module = build_module(design.module, name)
-    _check_module(module, name, design.size)
+def _users_module(config: NetworkConfig) -> nn.Module:
+    is_stock = config.network in STOCK or arguments.is_policy(config.network)
+    module = _stock_module(config) if is_stock else own.build_module(config.network, config.name)
+    boards = torch.from_numpy(trial_boards(config.size))
+    own.check_method(
+        module.eval(), config.name, "forward", [boards], {"Q-values": (config.size**2,)}
+    )
     return module
 
 
-@torch.no_grad()
-def _check_module(module: nn.Module, name: str, size: int) -> None:
-    wanted = f"pass a module from float32 boards (n, {size}, {size}) to Q-values (n, {size * size})"
-    steps = probes.steps(size)
-    boards = arrays.to_boards(steps.own[:TRIAL_BOARDS], steps.other[:TRIAL_BOARDS], size)
-    try:
-        output = module(torch.from_numpy(boards).float())
-    except Exception as error:
-        raise OthelloError(f"{name} fails ({describe(error)}); {wanted}") from error
-    shape = tuple(output.shape) if torch.is_tensor(output) else f"a {type(output).__name__}"
-    if shape != (TRIAL_BOARDS, size * size):
-        raise OthelloError(f"{name} returns {shape} for {TRIAL_BOARDS} boards; {wanted}")
-
-
-def _stock_module(design: NetworkConfig) -> nn.Module:
+def _stock_module(config: NetworkConfig) -> nn.Module:
     """CnnPolicy's own features extractor cannot take a board this small, so it gets ours."""
-    size, policy_class = design.size, design.module or DQNPolicy
-    layers = {k: v for k, v in design.policy_kwargs.items() if not k.startswith("optimizer_")}
-    if design.network == "CnnPolicy":
+    size, policy_class = config.size, DQNPolicy if config.network in STOCK else config.network
+    layers = {k: v for k, v in config.policy_kwargs.items() if not k.startswith("optimizer_")}
+    if config.network == "CnnPolicy":
         layers = {"features_extractor_class": BoardCNN, "net_arch": []} | layers
     spaces = gym.spaces.Box(-1, 1, (size, size), np.int8), gym.spaces.Discrete(size * size)
-    return policy_class(*spaces, lambda _: 0.0, **arguments.restored("policy_kwargs", layers)).q_net
+    return policy_class(*spaces, lambda _: 0.0, **layers).q_net

@@ -37,14 +37,19 @@ def fill(
     view: str,
     reward: RewardLike,
     illegal_rows: int | None = 0,
+    origin: int = 0,
 ) -> int:
     """Write the games' transitions and `illegal_rows` forfeits; returns how many rows that made.
 
-    With None, there is one forfeit for each real transition, or as many as fit.
+    With None, there is one forfeit for each real transition, or as many as fit. Rows with an
+    `origin` are marked with it, and replace the oldest of the model's own in a full buffer.
     """
     buffer, terms, size = model.replay_buffer, terms_of(model.env), games.size
     real = games.move_count * len(symmetries_of(augment))
-    capacity = (buffer.buffer_size - buffer.size()) * buffer.n_envs
+    slots = np.roll(np.arange(buffer.buffer_size), -buffer.pos)
+    is_own = buffers.origins(buffer)[slots] == 0 if origin else False
+    slots = slots[(slots >= buffer.size()) | is_own]
+    capacity = len(slots) * buffer.n_envs
     if illegal_rows is None:
         illegal_rows = max(0, min(real, capacity - real))
     if check_int("illegal_rows", illegal_rows, 0) and terms.illegal != "forfeit":
@@ -54,7 +59,7 @@ def fill(
         raise OthelloError(
             f"the buffer has room for {capacity:,} more rows, and these games need"
             f" {real + illegal_rows:,};"
-            f" give buffer_size={(buffer.size() + length) * buffer.n_envs} or more"
+            f" give buffer_size={buffer.dones.size - capacity + length * buffer.n_envs} or more"
         )
     machine.require_memory(
         f"{real + illegal_rows:,} rows", (real + illegal_rows) * (2 * size**2 + 20)
@@ -70,7 +75,8 @@ def fill(
             if count := seen * illegal_rows // real - before * illegal_rows // real:
                 yield _forfeits(rows.states, count, terms.illegal_reward, rng)
 
-    _write(buffer, chunks(), length)
+    _write(buffer, chunks(), slots[:length])
+    buffers.origins(buffer)[slots[:length]] = origin
     return real + illegal_rows
 
 
@@ -83,9 +89,9 @@ def _forfeits(
     return Transitions(boards, actions, boards, np.full(count, penalty), np.ones(count, np.bool_))
 
 
-def _write(buffer: ReplayBuffer, chunks: Iterator[Transitions], length: int) -> None:
-    """Fill `length` rows of each environment's column in turn, so that episodes stay in order."""
-    written, total = 0, length * buffer.n_envs
+def _write(buffer: ReplayBuffer, chunks: Iterator[Transitions], slots: np.ndarray) -> None:
+    """Fill these slots of each environment's column in turn, so that episodes stay in order."""
+    written, length, total = 0, len(slots), len(slots) * buffer.n_envs
 
     def put(rows: Transitions) -> None:
         nonlocal written
@@ -93,7 +99,7 @@ def _write(buffer: ReplayBuffer, chunks: Iterator[Transitions], length: int) -> 
         while done < len(rows.dones) and written < total:
             column, offset = divmod(written, length)
             count = min(length - offset, len(rows.dones) - done)
-            where = slice(buffer.pos + offset, buffer.pos + offset + count), column
+            where = slots[offset : offset + count], column
             _assign(buffer, where, Transitions(*(field[done : done + count] for field in rows)))
             done, written = done + count, written + count
 
@@ -101,14 +107,14 @@ def _write(buffer: ReplayBuffer, chunks: Iterator[Transitions], length: int) -> 
         put(rows)
     while written < total:
         put(rows)
-    end = buffer.pos + length
-    buffer.timeouts[buffer.pos : end] = 0
-    buffer.timeouts[end - 1] = 1 - buffer.dones[end - 1]  # an n-step return stops at a cut episode
-    buffer.full, buffer.pos = end == buffer.buffer_size, end % buffer.buffer_size
-    buffers.announce(buffer, range(end - length, end))
+    buffer.timeouts[slots], last = 0, int(slots[-1])
+    buffer.timeouts[last] = 1 - buffer.dones[last]  # an n-step return stops at a cut episode
+    buffer.full |= int(slots.max()) == buffer.buffer_size - 1
+    buffer.pos = (last + 1) % buffer.buffer_size
+    buffers.announce(buffer, slots.tolist())
 
 
-def _assign(buffer: Any, where: tuple[slice, int], rows: Transitions) -> None:
+def _assign(buffer: Any, where: tuple[np.ndarray, int], rows: Transitions) -> None:
     for store, boards in (
         (buffer.observations, rows.states),
         (buffer.next_observations, rows.next_states),

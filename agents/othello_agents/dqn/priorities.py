@@ -6,6 +6,8 @@ import numpy as np
 import torch
 from stable_baselines3.common.buffers import ReplayBuffer
 
+from othello_gym.errors import check_float
+
 _MIN_ERROR = 1e-3  # in typical returns; it keeps every transition in use
 
 
@@ -19,7 +21,8 @@ class PrioritizedBuffer(ReplayBuffer):
 
     def __init__(self, *args: Any, alpha: float = 0.6, beta: float = 0.5, **options: Any) -> None:
         super().__init__(*args, **options)
-        self.alpha, self.beta = alpha, beta
+        self.alpha, self.beta = check_float("alpha", alpha, 0, 1), check_float("beta", beta, 0, 1)
+        self.highest = 1.0  # the highest priority so far
         # A sum tree: node i has the children 2i and 2i + 1, and the leaves are the priorities.
         self._depth = (self.dones.size - 1).bit_length()
         self._sums = np.zeros(2 << self._depth)
@@ -30,8 +33,8 @@ class PrioritizedBuffer(ReplayBuffer):
         return self._sums[1 << self._depth :][: self.dones.size].reshape(self.dones.shape)
 
     def add(self, *row: Any, **named: Any) -> None:
-        """A new transition counts as an error of a whole typical return, so it is soon drawn."""
-        self.set_priorities(self.pos * self.n_envs + np.arange(self.n_envs), 1.0)
+        """A new transition gets the highest priority so far, so it is soon drawn."""
+        self.set_priorities(self.pos * self.n_envs + np.arange(self.n_envs), self.highest)
         super().add(*row, **named)
 
     def reset(self) -> None:
@@ -51,9 +54,9 @@ class PrioritizedBuffer(ReplayBuffer):
 
     def update(self, indices: np.ndarray, errors: torch.Tensor) -> None:
         """Take the errors of drawn transitions, in typical returns."""
-        self.set_priorities(
-            indices, (errors.detach().abs().cpu().numpy() + _MIN_ERROR) ** self.alpha
-        )
+        priorities = (errors.detach().abs().cpu().numpy() + _MIN_ERROR) ** self.alpha
+        self.highest = max(self.highest, float(priorities.max()))
+        self.set_priorities(indices, priorities)
 
     def set_priorities(self, indices: np.ndarray, priorities: Any) -> None:
         nodes = indices + (1 << self._depth)

@@ -37,26 +37,41 @@ class Batch(NamedTuple):
     """Where the transitions lie in the buffer; empty with a custom buffer."""
 
 
-def sample_batch(
-    buffer: ReplayBuffer, count: int, gamma: float, n_steps: int, rng: np.random.Generator
-) -> Batch:
-    """Draw transitions, and follow each for up to `n_steps` moves."""
+class Drawn(NamedTuple):
+    """Sampled transitions, with the `indices` and `weights` of a `Batch`."""
+
+    rows: Transitions
+    indices: np.ndarray
+    weights: np.ndarray
+
+
+def draw(buffer: ReplayBuffer, count: int, rng: np.random.Generator) -> Drawn:
+    """Uniformly random or prioritized transitions, or those that a custom buffer chooses."""
     indices, weights = np.empty(0, np.int64), np.ones(count)
     if buffers.is_custom(buffer):
-        first = sample_rows(buffer, count, rng)
+        got = buffer.sample(count, env=None)
+        fields: Any = got.observations, got.actions, got.next_observations, got.rewards, got.dones
+        states, actions, next_states, rewards, dones = (field.cpu().numpy() for field in fields)
+        rows = Transitions(
+            states, actions.ravel(), next_states, rewards.ravel(), dones.ravel() != 0
+        )
+        return Drawn(_checked(rows), indices, weights)
+    if isinstance(buffer, PrioritizedBuffer):
+        indices, weights = buffer.draw(count, rng)
     else:
-        if isinstance(buffer, PrioritizedBuffer):
-            indices, weights = buffer.draw(count, rng)
-        else:
-            indices = rng.integers(buffer.size() * buffer.n_envs, size=count)
-        first = _rows_at(buffer, indices)
+        indices = rng.integers(buffer.size() * buffer.n_envs, size=count)
+    return Drawn(_rows_at(buffer, indices), indices, weights)
 
+
+def to_batch(buffer: ReplayBuffer, drawn: Drawn, gamma: float, n_steps: int) -> Batch:
+    """Follow each transition for up to `n_steps` moves."""
+    first, indices, weights = drawn
     returns = first.rewards.astype(np.float64)
     boards, masks, discounts = _next_turns(first, gamma)
-    follows = np.ones(count, np.bool_)
+    follows = np.ones(len(weights), np.bool_)
     for step in range(1, n_steps):
         later = _rows_at(buffer, (indices + step * buffer.n_envs) % buffer.dones.size)
-        # The next row belongs to another game after a cut, an overwrite or the end of a round.
+        # The next row belongs to another game after a cut or an overwrite.
         follows &= (discounts != 0) & _is_same_position(later.states, boards)
         later_boards, later_masks, later_discounts = _next_turns(later, gamma)
         returns[follows] += (discounts * later.rewards)[follows]
@@ -75,18 +90,6 @@ def sample_batch(
         tensor(discounts),
         tensor(weights),
         indices,
-    )
-
-
-def sample_rows(buffer: ReplayBuffer, count: int, rng: np.random.Generator) -> Transitions:
-    """Uniformly random transitions, or those that a custom buffer chooses."""
-    if not buffers.is_custom(buffer):
-        return _rows_at(buffer, rng.integers(buffer.size() * buffer.n_envs, size=count))
-    got = buffer.sample(count, env=None)
-    fields: Any = got.observations, got.actions, got.next_observations, got.rewards, got.dones
-    states, actions, next_states, rewards, dones = (field.cpu().numpy() for field in fields)
-    return _checked(
-        Transitions(states, actions.ravel(), next_states, rewards.ravel(), dones.ravel() != 0)
     )
 
 

@@ -1,102 +1,96 @@
-"""Self-play on many boards, each of which begins a new game as soon as its last has ended."""
+"""Self-play on many boards, each of which begins a new game as soon as its last has ended.
+
+It applies the rules itself, so its games in progress are a few arrays that a checkpoint can hold.
+"""
 
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from othello_agents.dqn import environment
 from othello_agents.dqn.afterstate import TargetBatch
-from othello_agents.dqn.config import NetworkConfig
-from othello_agents.dqn.probes import random_actions
+from othello_agents.dqn.values import random_actions
 from othello_agents.networks.patterns.network import PatternNetwork
 from othello_gym import rewards
 from othello_gym.data.views import Transitions
 from othello_gym.engine import arrays, rules, symmetry
 from othello_gym.rewards import Steps
 
-Step = tuple[Transitions, list[dict[str, Any]] | None]
-"""The after-step transitions of one move on every board, and the environment's infos."""
+_GAME = ("own", "other", "moves")
 
 
-class EnvironmentSelfPlay:
-    """Plays in the model's environment, and turns each transition to a random orientation.
-
-    Args:
-        predict: the model's, which explores at the model's own rate.
-        design: if given, each step is checked against it, since a user's wrapper may change steps.
-    """
-
-    def __init__(
-        self,
-        env: Any,
-        predict: Callable[..., Any],
-        design: NetworkConfig | None,
-        rng: np.random.Generator,
-    ) -> None:
-        self._env, self._predict, self._design, self._rng = env, predict, design, rng
-        env.seed(int(rng.integers(2**31)))
-        self._boards = np.asarray(env.reset())
-
-    def step(self, exploration_rate: float) -> Step:
-        boards, actions = self._boards, self._predict(self._boards)[0]
-        self._boards, step_rewards, dones, infos = self._env.step(actions)
-        rows = environment.after_step(boards, actions, step_rewards, dones)
-        if self._design is not None:
-            environment.check_step(self._design, rows, self._boards, infos)
-        images = self._rng.integers(len(symmetry.ALL), size=len(actions))
-        turned = rows._replace(
-            states=symmetry.transform_each(rows.states, images),
-            actions=symmetry.destinations(boards.shape[1])[images, actions],
-            next_states=symmetry.transform_each(rows.next_states, images),
-        )
-        return turned, infos
-
-
-class CompiledSelfPlay:
-    """The afterstate network's self-play, without an environment.
-
-    The target network chooses the moves. Its best Q in a position is also that position's target,
-    so learning from the newest positions needs no second pass over their moves.
+class SelfPlay:
+    """The games in progress.
 
     Attributes:
-        newest: the positions in which the last `step` moved, with their targets.
+        own: the bitboards of the players to act, and `other` those of their opponents.
+        moves: how many moves each game has had; -1 if the next step begins a new one.
+        steps: how many moves each board has had in all.
     """
 
-    def __init__(self, target: PatternNetwork, boards: int, rng: np.random.Generator) -> None:
-        self._network, self._rng, self._size, self._steps = target, rng, target.size, 0
-        self._start = rules.BLACK_START[self._size], rules.WHITE_START[self._size]
-        self._own, self._other = (np.full(boards, discs) for discs in self._start)
-        self._played = np.zeros(boards)
+    def __init__(self, size: int, boards: int) -> None:
+        self.size, self.steps = size, 0
+        self.own, self.other, self.moves = np.full((3, boards), -1)
 
-    def step(self, exploration_rate: float) -> Step:
-        own, other, size = self._own, self._other, self._size
-        actions, values = self._network.best_moves(own, other)
-        self.newest = TargetBatch(own, other, values)
-        self._explore(actions, exploration_rate)
-        after = arrays.play(own, other, actions, size)
-        self._own, self._other, moves, _ = arrays.next_turns(*after, size)
-        dones = moves == 0
-        step_rewards = rewards.pay(
-            self._network.reward, Steps(own, other, actions, *after, dones), size
+    def begin_games(self, starts: Callable[[], tuple[np.ndarray, np.ndarray]] | None) -> None:
+        """Set up the boards without a game. `starts` gives a first position for every board."""
+        if (new := self.moves < 0).any():
+            own, other = rules.BLACK_START[self.size], rules.WHITE_START[self.size]
+            if starts is not None:
+                own, other = (bitboards[new] for bitboards in starts())
+            self.own[new], self.other[new], self.moves[new] = own, other, 0
+
+    def compiled_moves(
+        self, target: PatternNetwork, exploration_rate: float, rng: np.random.Generator
+    ) -> tuple[np.ndarray, TargetBatch]:
+        """The afterstate network's epsilon-greedy moves, and its targets in these positions.
+
+        The target network chooses. Its best Q in a position is also that position's target, so
+        learning from the newest positions needs no second pass over their moves. A game's first
+        moves are random more often, or few openings would ever be seen.
+        """
+        actions, values = target.best_moves(self.own, self.other)
+        discs = (
+            np.unpackbits((self.own | self.other).view(np.uint8))
+            .reshape(-1, 64)
+            .sum(axis=1, dtype=int)
         )
-        self._restart(dones)
-        boards = arrays.to_boards(own, other, size)
-        return Transitions(
-            boards, actions, arrays.to_boards(*after, size), step_rewards, dones
-        ), None
+        opening = 1 - (discs - 3) / (2 * self.size - 4)
+        explores = np.flatnonzero(rng.random(len(actions)) < np.maximum(exploration_rate, opening))
+        legal = arrays.legal_moves(self.own[explores], self.other[explores], self.size)
+        actions[explores] = random_actions(arrays.to_masks(legal, self.size), rng)
+        return actions, TargetBatch(self.own, self.other, values)
 
-    def _explore(self, actions: np.ndarray, rate: float) -> None:
-        """A game's first moves are random more often, or few openings would ever be seen."""
-        opening = 1 - (self._played + 1) / (2 * self._size - 4)
-        explores = np.flatnonzero(self._rng.random(len(actions)) < np.maximum(rate, opening))
-        moves = arrays.legal_moves(self._own[explores], self._other[explores], self._size)
-        actions[explores] = random_actions(arrays.to_masks(moves, self._size), self._rng)
+    def boards(self) -> np.ndarray:
+        return arrays.to_boards(self.own, self.other, self.size)
 
-    def _restart(self, dones: np.ndarray) -> None:
-        """Each board also drops its first game once, so that a step holds all phases of play."""
-        longest = rules.longest_game(self._size)
-        restarts = dones | (np.arange(len(dones)) % longest == self._steps)
-        self._own[restarts], self._other[restarts] = self._start
-        self._played = np.where(restarts, 0, self._played + 1)
-        self._steps += 1
+    def play(self, actions: np.ndarray, reward: Any, max_moves: float) -> Transitions:
+        """Make a move on every board; returns the after-step transitions."""
+        size, before, boards = self.size, (self.own, self.other), self.boards()
+        after = arrays.play(*before, actions, size)
+        self.own, self.other, legal, _ = arrays.next_turns(*after, size)
+        dones = legal == 0
+        # Each board drops its first game once, so that a step holds all phases of play.
+        dropped = np.arange(len(dones)) % rules.longest_game(size) == self.steps
+        self.moves = np.where(dones | dropped | (self.moves + 1 >= max_moves), -1, self.moves + 1)
+        self.steps += 1
+        paid = rewards.pay(reward, Steps(*before, actions, *after, dones), size)
+        return Transitions(boards, actions, arrays.to_boards(*after, size), paid, dones)
+
+    def state_dict(self) -> dict[str, Any]:
+        return {name: vars(self)[name] for name in (*_GAME, "steps")}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        """Games of another number of boards are dropped."""
+        if len(state["own"]) == len(self.own):
+            vars(self).update({name: np.array(state[name]) for name in _GAME}, steps=state["steps"])
+
+
+def turned(rows: Transitions, rng: np.random.Generator) -> Transitions:
+    """Each transition in a random one of its 8 orientations."""
+    images = rng.integers(len(symmetry.ALL), size=len(rows.actions))
+    return rows._replace(
+        states=symmetry.transform_each(rows.states, images),
+        actions=symmetry.destinations(rows.states.shape[1])[images, rows.actions],
+        next_states=symmetry.transform_each(rows.next_states, images),
+    )

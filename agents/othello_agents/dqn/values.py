@@ -1,4 +1,4 @@
-"""Q-values for playing, from any kind of network. Nothing here needs torch."""
+"""Moves and Q-values for playing, from any kind of network. Nothing here needs torch."""
 
 from typing import Protocol
 
@@ -15,6 +15,10 @@ class QFunction(Protocol):
 
     def rate(self, own: np.ndarray, other: np.ndarray) -> np.ndarray:
         """Q `(n, size * size)` of bitboards `(n,)`, in the reward's units; -inf if illegal."""
+
+
+def random_actions(masks: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    return np.where(masks, rng.random(masks.shape, np.float32), -1).argmax(axis=1)
 
 
 def playing_values(q_function: QFunction, boards: np.ndarray, *, symmetric: bool) -> np.ndarray:

@@ -12,6 +12,7 @@ from othello_agents.measuring import grades
 from othello_agents.measuring.positions import GRADED_SIZES
 from othello_agents.measuring.report import Report, claim_report
 from othello_agents.measuring.results import Entry
+from othello_agents.training.learner import Learner
 from othello_agents.training.story import Story
 from othello_gym.agent_api.player import Player
 from othello_gym.engine.rules import SIZES
@@ -83,7 +84,7 @@ class Bench(contextlib.ExitStack):
     """Measures players on one board size. It locks the folder and closes the agents it built.
 
     Args:
-        kind: The format of the results.json that the folder will get.
+        experiment: Names the report that the folder will get.
         options: Passed on to `match`.
     """
 
@@ -92,14 +93,15 @@ class Bench(contextlib.ExitStack):
         out: PathLike | None,
         size: int | None,
         seed: int,
-        kind: storage.Format = Report.FORMAT,
+        experiment: str = "comparison",
         **options: Any,
     ) -> None:
         super().__init__()
         self._out = None if out is None else storage.as_path(out)
-        self._kind, self._options = kind, options
+        self._experiment, self._options = experiment, options
         self._size = None if size is None else check_choice("board size", size, SIZES)
         self._seed, self._locked = check_int("seed", seed, 0), False
+        self._stories: dict[Player, Story | None] = {}
 
     def measure_all(
         self, arms: Mapping[str, Any], opponents: Any, games: int | Mapping[str, int], grade: bool
@@ -131,7 +133,9 @@ class Bench(contextlib.ExitStack):
 
             given = SB3Agent(given)
         player = self.enter_context(Player(given))
-        if size := player.size:
+        story = getattr(given, "story", None) or getattr(player.agent, "story", None)
+        self._stories[player] = story if isinstance(story, Story) else None
+        if size := given.size if isinstance(given, Learner) else player.size:
             if self._size not in (None, size):
                 raise OthelloError(
                     f"{player.label} plays {size}x{size}, and this comparison is on"
@@ -150,7 +154,7 @@ class Bench(contextlib.ExitStack):
     ) -> Entry:
         """Measure member `index` of an arm. `opponents` maps names to a player and its games."""
         if self._out is not None and not self._locked:
-            claim_report(self.enter_context(storage.locked(self._out)), self._kind)
+            claim_report(self.enter_context(storage.locked(self._out)), self._experiment)
             self._locked = True
         size, seed, matches = self._size or 6, self._seed + index, {}
         for label, (opponent, games) in opponents.items():
@@ -160,9 +164,8 @@ class Bench(contextlib.ExitStack):
         graded, progress = None, self._options.get("progress", True)
         if grade and size in GRADED_SIZES:
             graded = grades.grade(player, size=size, seed=seed, progress=progress)
-        story = getattr(player.agent, "story", None)
-        known = isinstance(story, Story) and story.size == size
-        return Entry(player.label, story if known else None, matches, graded)
+        story = self._stories.get(player)
+        return Entry(player.label, story if story and story.size == size else None, matches, graded)
 
     def _members(self, name: str, arm: Any) -> list[Player]:
         given = list(arm) if isinstance(arm, list | tuple) else [arm]

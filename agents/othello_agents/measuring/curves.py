@@ -28,12 +28,11 @@ def score_against(
     games, seed = check_int("games", games), check_int("seed", seed, 0)
 
     def evaluate(model: Any) -> dict[str, float]:
-        agent = model.as_agent()
         result = match(
-            agent,
+            model.as_agent(),
             opponent,
             games=games,
-            size=agent.size,
+            size=model.size,
             seed=derive_seed(seed, len(model.history)),
             openings=openings,
             progress=False,

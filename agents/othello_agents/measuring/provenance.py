@@ -4,12 +4,17 @@ from collections.abc import Iterator, Sequence
 from statistics import mean
 
 from othello_agents.measuring.results import Entry
-from othello_agents.training.story import SELF_PLAY, STORED_GAMES, UNRECORDED, Source, Stage, Story
+from othello_agents.training.story import (
+    AGENTS,
+    SELF_PLAY,
+    STORED_GAMES,
+    UNRECORDED,
+    Source,
+    Stage,
+    Story,
+)
 from othello_gym.data.games import UNKNOWN
 from othello_gym.display.markdown import code, escape
-
-LEARNERS = {"dqn": "DQN", "alphazero": "AlphaZero", "muzero": "MuZero", "ntuple": "n-tuple"}
-"""The names in prose of the agents that can be trained."""
 
 _MAX_PLAYERS = 10
 
@@ -48,7 +53,9 @@ def paragraphs(name: str, arm: Sequence[Entry], report_command: str | None) -> I
 
 
 def _model_name(story: Story) -> str:
-    learner = escape(LEARNERS.get(story.learner, story.learner))
+    if story.learner not in AGENTS:
+        return f"learner {code(story.learner)}"
+    learner = AGENTS[story.learner]
     subclass = f" (subclass {code(story.subclass)})" if story.subclass else ""
     rules = " (applies the rules for one move)" * story.network.startswith("afterstate")
     noun = "" if story.learner == "dqn" else " network"
@@ -66,6 +73,8 @@ def _setup(stage: Stage, previous: Stage | None) -> str:
         return "Unrecorded training" + (f", {stage.updates:,} updates." if stage.updates else ".")
     kinds = {STORED_GAMES: "on stored games", SELF_PLAY: "by self-play"}
     text = f"{stage.updates:,} updates {kinds.get(stage.kind, f'({escape(stage.kind)})')}."
+    if stage.subclass != (previous.subclass if previous else None):
+        text += f" Trained as {code(stage.subclass)}." if stage.subclass else " No subclass."
     if stage.sources and previous and stage.sources == previous.sources:
         text += " Stored games: the same as in the previous stage."
     elif stage.sources:
@@ -76,7 +85,7 @@ def _setup(stage: Stage, previous: Stage | None) -> str:
 def _settings(record: Stage | Story) -> str:
     changed = ", ".join(code(f"{name}={value}") for name, value in record.settings.items())
     reward = f" Reward: {escape(record.reward)}." if record.reward else ""
-    return reward + (f" Non-default settings: {changed}." if changed else "")
+    return reward + (f" Settings: {changed}." if changed else "")
 
 
 def _source(source: Source) -> str:

@@ -1,6 +1,6 @@
 """Rating curves: the Elo rating of a training run's snapshots."""
 
-import json
+import itertools
 import os
 from collections.abc import Sequence
 from concurrent.futures import Executor
@@ -10,14 +10,15 @@ from typing import Any, NamedTuple
 
 from othello_agents.measuring import display, plots
 from othello_agents.measuring.comparing import Bench
-from othello_agents.measuring.provenance import LEARNERS
 from othello_agents.measuring.report import RESULTS
+from othello_agents.networks import weights
 from othello_agents.networks.weights import MANIFEST
+from othello_agents.training.story import AGENTS, Story
 from othello_gym.agent_api.player import Player
 from othello_gym.agent_api.specs import make_agent
 from othello_gym.display.markdown import table
 from othello_gym.display.progress import track
-from othello_gym.errors import DataError, check_choice, check_int
+from othello_gym.errors import DataError, check_int
 from othello_gym.play.arena import MAX_GAMES
 from othello_gym.play.round_robin import ANCHOR, Rating, TournamentResult
 from othello_gym.system import storage
@@ -86,6 +87,7 @@ class RatingCurve:
 def rating_curve(
     run: PathLike | Sequence[PathLike],
     *,
+    learner: Any = None,
     games: int = DEFAULT_GAMES,
     seed: int = 0,
     grade: bool = True,
@@ -103,6 +105,7 @@ def rating_curve(
     Args:
         run: The `out` folder of a training call with `snapshots=True`, or a list of the folders of
             calls that continued one another.
+        learner: The class of your own `Learner`, if the run used one.
         games: The number of games in each match.
         seed: The same seed gives the same games.
         grade: Whether to measure each snapshot's blunder rate too, on 6x6 and 8x8.
@@ -120,13 +123,14 @@ def rating_curve(
     runs = [storage.as_path(one) for one in ([run] if isinstance(run, str | os.PathLike) else run)]
     games, found = check_int("games", games, 1, MAX_GAMES), list(map(_find_snapshots, runs))
     snapshots = dict(sorted(item for some in found for item in some.items()))
-    if not snapshots or len(snapshots) < sum(map(len, found)):
+    if not snapshots or len(snapshots) < sum(map(len, found)) or not _continue_each_other(found):
         raise DataError("give the folder of one run, or those of runs that continued one another")
     out = runs[-1] / "rating" if out is None else storage.as_path(out)
     options = {"openings": "random", "workers": workers, "executor": executor, "progress": False}
-    with Bench(out, None, seed, FORMAT, **options) as bench:
+    size = weights.story_in(snapshots[min(snapshots)])["size"]
+    with Bench(out, size, seed, FORMAT.name, **options) as bench:
         players = [
-            bench.player(Player(_load(folder, agent_options), label=f"{updates} updates"))
+            bench.player(Player(_load(folder, learner, agent_options), label=f"{updates} updates"))
             for updates, folder in snapshots.items()
         ]
         anchor, entries = bench.player(ANCHOR), []
@@ -159,8 +163,19 @@ def _find_snapshots(run: Path) -> dict[int, Path]:
     raise DataError(f"{run} has no snapshots; train with snapshots=True to keep them")
 
 
-def _load(folder: Path, options: dict[str, Any]) -> Any:
-    with storage.reading(folder / MANIFEST):
-        stored = json.loads((folder / MANIFEST).read_bytes())["story"]["learner"]
-        learner = check_choice("learner", stored, LEARNERS)  # a file must not name code to run
-    return make_agent(learner, path=folder, **options)
+def _continue_each_other(runs: list[dict[int, Path]]) -> bool:
+    """Whether the history of each run's last snapshot begins with that of the run before."""
+    lasts = sorted((max(run), run[max(run)]) for run in runs)
+    histories = (Story.from_dict(weights.story_in(folder)).history for _, folder in lasts)
+    return all(later[: len(first)] == first for first, later in itertools.pairwise(histories))
+
+
+def _load(folder: Path, learner: Any, options: dict[str, Any]) -> Any:
+    if learner is not None:
+        network = {"network": options["network"]} if "network" in options else {}
+        return learner.load(folder, **network).as_agent(
+            **{k: options[k] for k in options.keys() - network}
+        )
+    if (name := weights.story_in(folder)["learner"]) not in AGENTS:  # a file must not name code
+        raise DataError(f"{folder} is of the unknown learner {name!r}; pass its class as learner=")
+    return make_agent(name, path=folder, **options)

@@ -2,9 +2,8 @@
 
 import json
 import re
-from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import ClassVar
 
 from othello_agents.measuring import display, page, plots
 from othello_agents.measuring.results import Results
@@ -24,26 +23,18 @@ class Report(Results):
         arms: For each arm's name, a list with each seed's `label`, `story`, `matches` and `grade`.
     """
 
-    FORMAT: ClassVar = storage.Format("comparison", 1)
+    FORMAT: ClassVar = storage.Format("comparison", 2)
 
     def verdict(self) -> str:
         """Return one sentence on the strength of each arm."""
         return page.verdict(self)
 
-    def save(
-        self, out: PathLike, kind: storage.Format = FORMAT, more: Mapping[str, Any] | None = None
-    ) -> None:
-        """Write report.md, its plots and results.json.
-
-        Args:
-            out: The folder. It may hold an earlier report of the same format, but no other.
-            kind: The format name and version of results.json.
-            more: Extra fields for results.json.
-        """
+    def save(self, out: PathLike) -> None:
+        """Write report.md, its plots and results.json. They replace only an earlier such report."""
         with storage.locked(out) as folder:
-            claim_report(folder, kind)
+            claim_report(folder, self.experiment)
             earlier = (folder / PAGE).read_bytes() if (folder / PAGE).exists() else b""
-            kind.write(folder / RESULTS, {**self.to_dict(), **(more or {})})
+            self.FORMAT.write(folder / RESULTS, self.to_dict())
             parts = []
             for part in page.parts(self):
                 if isinstance(part, page.Picture):
@@ -68,13 +59,13 @@ class Report(Results):
         )
 
 
-def claim_report(folder: Path, kind: storage.Format) -> None:
-    """Make sure that writing a report replaces nothing but an earlier one of its kind."""
+def claim_report(folder: Path, experiment: str) -> None:
+    """Make sure that writing a report replaces nothing but an earlier one of its experiment."""
     if (folder / RESULTS).exists():
         with storage.reading(folder / RESULTS):
             stored = json.loads((folder / RESULTS).read_bytes())
-        if isinstance(stored, dict) and stored.get("format") == kind.stamp({})["format"]:
-            kind.check(stored, folder / RESULTS)
+        kind = str(stored.get("format")) if isinstance(stored, dict) else ""
+        if kind and stored.get("experiment", kind.removeprefix("othello-gym/")) == experiment:
             return
     for name in (RESULTS, PAGE):
         if (folder / name).exists():

@@ -7,9 +7,10 @@ from typing import Any, NamedTuple
 from othello_agents.measuring import estimates
 from othello_agents.measuring.estimates import Estimate
 from othello_agents.measuring.grades import Grade
-from othello_agents.training.story import Story, running_command
+from othello_agents.training.story import Story
 from othello_gym.errors import check_choice
 from othello_gym.play.results import MatchResult
+from othello_gym.system.command import running_command
 
 MAIN_OPPONENT = "mcts:1000"
 
@@ -49,6 +50,8 @@ class Results:
     """Grades of other players, shown for reference."""
     command: str | None = field(default_factory=running_command)
     """The command line of the process that took the measurements."""
+    experiment: str = "comparison"
+    """What wrote the report. A folder's report is replaced only by one of the same experiment."""
 
     @property
     def size(self) -> int:
@@ -120,6 +123,7 @@ class Results:
             for question, (first, *others) in self.contrasts().items()
         }
         return {
+            "experiment": self.experiment,
             "title": self.title,
             "command": self.command,
             "size": self.size,
@@ -127,4 +131,5 @@ class Results:
             "intervals": self.intervals,
             "differences": differences,
             "arms": {name: [entry.to_dict() for entry in arm] for name, arm in self.arms.items()},
+            "references": {name: grade.to_dict() for name, grade in self.references.items()},
         }

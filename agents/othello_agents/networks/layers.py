@@ -1,4 +1,4 @@
-"""What our networks are built from: inputs as planes, and sparse first layers."""
+"""What our torch networks are built from: the legal moves, and sparse first layers."""
 
 import itertools
 from typing import Any
@@ -11,24 +11,6 @@ from othello_agents.networks import geometry
 from othello_gym.engine import arrays
 from othello_gym.engine.compiler import kernel
 from othello_gym.errors import OthelloError
-
-
-class BoardNetwork(nn.Module):
-    """A network for one board size, whose inputs come from numpy."""
-
-    def __init__(self, size: int) -> None:
-        super().__init__()
-        self.size = size
-
-    def tensor(self, array: np.ndarray) -> torch.Tensor:
-        """An array on the network's device, with floats in single precision."""
-        array = np.ascontiguousarray(array, np.float32 if array.dtype.kind == "f" else None)
-        return torch.from_numpy(array).to(next(self.parameters()).device)
-
-    def planes(self, *bitboards: np.ndarray) -> torch.Tensor:
-        """Some bitboards `(n,)`, side by side as rows of 0 and 1."""
-        cells = arrays.to_masks(np.stack(bitboards, axis=1).ravel(), self.size)
-        return self.tensor(cells.view(np.uint8).reshape(-1, len(bitboards) * self.size**2)).float()
 
 
 def is_being_traced() -> bool:
@@ -60,11 +42,20 @@ class LegalMoves:
         cells = boards.flatten(1)
         along = nn.functional.pad(cells, (0, 1))[:, self._rays.to(boards.device)].unbind(dim=3)
         run, flanked = along[0] < 0, torch.zeros_like(along[0], dtype=torch.bool)
-        for cell in along[
-            1:
-        ]:  # `run` marks the rays on which only the opponent's discs came so far
+        # `run` marks the rays on which only the opponent's discs came so far.
+        for cell in along[1:]:
             run, flanked = run & (cell < 0), flanked | (run & (cell > 0))
         return flanked.any(dim=2) & (cells == 0)
+
+    def planes(self, boards: torch.Tensor) -> torch.Tensor:
+        """Both sides' discs and then both sides' legal moves: 0 and 1, `(n, 4 * size * size)`."""
+        if is_being_traced() or not boards.is_cpu:
+            cells = boards.flatten(1)
+            return torch.cat([cells > 0, cells < 0, self(boards), self(-boards)], dim=1).float()
+        size, (own, other) = boards.shape[1], arrays.to_bitboards(boards.detach().numpy())
+        moves, replies = arrays.legal_moves(own, other, size), arrays.legal_moves(other, own, size)
+        cells = arrays.to_masks(np.stack([own, other, moves, replies], axis=1).ravel(), size)
+        return torch.from_numpy(cells.reshape(-1, 4 * size * size).astype(np.float32))
 
 
 class RowSum(nn.Module):

@@ -18,9 +18,8 @@ from othello_gym.engine.compiler import inline
 from othello_gym.engine.playouts import blank_lanes
 from othello_gym.engine.simd import Vector, add_at, load, sum_at
 from othello_gym.errors import DataError
-from othello_gym.system.storage import Format, PathLike
+from othello_gym.system.storage import PathLike
 
-FORMAT = Format("ntuple", 1)
 SIZE = 6
 UNIT = 256
 """Stored weights are integers, in this many steps to a disc."""
@@ -53,11 +52,16 @@ WEIGHTS = (int(_PHASE_BY_EMPTIES.max()) + 1) * _PER_PHASE
 
 
 def load_weights(folder: PathLike) -> np.ndarray:
-    """Load the int16 tables from a folder."""
-    tables = weight_files.load(FORMAT, folder)[1].get("tables")
-    if tables is None or tables.shape != (WEIGHTS,) or tables.dtype != np.int16:
-        raise DataError(f"{folder} does not hold {WEIGHTS:,} int16 weights")
-    return tables
+    """Load the tables from a folder."""
+    tables = weight_files.load(folder, "ntuple").state["network"]["tables"]
+    if np.shape(tables) != (WEIGHTS,):
+        raise DataError(f"{folder} does not hold {WEIGHTS:,} weights")
+    return rounded(tables)
+
+
+def rounded(tables: np.ndarray) -> np.ndarray:
+    """The int16 tables that the search reads."""
+    return tables.round().clip(-(2**15), 2**15 - 1).astype(np.int16)
 
 
 @functools.cache

@@ -1,10 +1,11 @@
 """The `ntuple` agent."""
 
 from othello_agents.base import digest
+from othello_agents.networks import weights
 from othello_agents.networks.ntuple import SIZE, load_weights, shipped_weights
-from othello_agents.ntuple import files
 from othello_agents.search.alphabeta.base import SearchingAgent
 from othello_agents.search.evaluation import Evaluation
+from othello_agents.training.story import Story
 from othello_gym.errors import check_int
 from othello_gym.system.storage import PathLike
 
@@ -32,7 +33,8 @@ class NTupleAgent(SearchingAgent):
         super().__init__(check_int("depth", depth, 1, MAX_DEPTH), seed)
         self.name = f"ntuple:{depth}"
         self._weights = shipped_weights() if path is None else load_weights(path)
-        self.story = files.load_story(path)
+        stored = weights.load(path or weights.SHIPPED / "ntuple")
+        self.story = Story.from_dict(stored.metadata["story"])
 
     def ending(self, depth: int, size: int) -> int:
         return depth + min(2 * (depth - 2), _MAX_EXTENSION)

@@ -1,30 +1,26 @@
 """Temporal-difference learning of the pattern weights, by self-play."""
 
-import functools
-from pathlib import Path
+import math
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from othello_agents import upgrades
-from othello_agents.networks import ntuple, weights
+from othello_agents.networks import ntuple
 from othello_agents.networks.ntuple import SIZE, UNIT, WEIGHTS
 from othello_agents.ntuple.agent import NTupleAgent
-from othello_agents.training.folder import RunFolder
-from othello_agents.training.loop import LoopOptions, State, Trainable, Update, tensorboard_logger
-from othello_agents.training.story import SELF_PLAY, Story
+from othello_agents.training.learner import Learner
+from othello_agents.training.step import Step
 from othello_gym.agent_api.player import derive_seed
 from othello_gym.engine import rules
 from othello_gym.engine.bits import below, next_random, random_bit
 from othello_gym.engine.compiler import inline, kernel
 from othello_gym.errors import check_int
-from othello_gym.system import storage
 from othello_gym.system.storage import PathLike
 
 DEFAULT_GAMES = 2_000_000
 
-_RUN = storage.Format("ntuple-run", 1)
-_GAMES_PER_ROUND = 50_000
+_GAMES_PER_UPDATE = 50_000
 _FIRST_STEP = 0.003  # for each weight, falling to zero in a straight line
 _LAMBDA = 0.7
 _CLOSE = 8 * UNIT  # errors count less beyond this lead, where they no longer decide the game
@@ -64,59 +60,50 @@ def train_ntuple(
     Returns:
         The trained agent.
     """
-    learner = _NTupleLearner(check_int("games", games), check_int("seed", seed, 0))
-    log = None if tensorboard_log is None else tensorboard_logger(tensorboard_log, tb_log_name)
-    learner.train(
-        out, LoopOptions(label="Self-play games", progress=progress, snapshots=snapshots, log=log)
-    )
-    return NTupleAgent(path=out)
+    model = NTuple(games, seed=check_int("seed", seed, 0), tensorboard_log=tensorboard_log)
+    steps = math.ceil(games / _GAMES_PER_UPDATE)
+    return model.learn_by_self_play(
+        steps,
+        rounds=steps,
+        out=out,
+        progress=progress,
+        snapshots=snapshots,
+        tb_log_name=tb_log_name,
+    ).as_agent()
 
 
-class _NTupleLearner(Trainable):
-    """Each game is one update."""
+class NTuple(Learner):
+    """Learns from `games` games in all. One update is many of them, in one compiled call."""
 
-    def __init__(self, games: int, seed: int) -> None:
-        settings = {} if games == DEFAULT_GAMES else {"games": games}
-        self.story = Story(
-            learner="ntuple",
-            network="n-tuple",
-            size=SIZE,
-            reward="margin",
-            seed=seed,
-            settings=settings,
+    AGENT, defaults = "ntuple", {"games": DEFAULT_GAMES}
+
+    def __init__(self, games: int = DEFAULT_GAMES, **common: Any) -> None:
+        super().__init__(**common)
+        self.config = {"games": check_int("games", games)}
+        self.story = replace(self.story, learner=self.AGENT, network="n-tuple", reward="margin")
+        self.tables = np.zeros(WEIGHTS, np.float32)
+
+    def update(self, step: Step) -> dict[str, float]:
+        total, played = self.config["games"], step.index * _GAMES_PER_UPDATE
+        games, turns = min(_GAMES_PER_UPDATE, total - played), np.zeros(SIZE * SIZE, _TURN)
+        learning_rate, seed = (
+            _FIRST_STEP * (1 - played / total),
+            derive_seed(self.seed or 0, played),
         )
-        self._games, self._seed, self._tables = games, seed, np.zeros(WEIGHTS, np.float32)
+        moves, squared_errors = _self_play(self.tables, games, learning_rate, seed, turns)
+        step.record(games, moves)
+        return {"loss": squared_errors / moves / UNIT**2}
 
-    def train(self, out: PathLike, options: LoopOptions) -> None:
-        folder = RunFolder(out, _RUN, {"games": self._games, "seed": self._seed})
-        ends = [*range(_GAMES_PER_ROUND, self._games, _GAMES_PER_ROUND), self._games]
-        self._run_stage(SELF_PLAY, ends, folder, options)
+    def state_dict(self) -> dict[str, Any]:
+        return {"network": {"tables": self.tables}}
 
-    def _update(self, step: int, steps: int) -> Update:
-        games, turns = min(_GAMES_PER_ROUND, steps - step), np.zeros(SIZE * SIZE, _TURN)
-        rate, seed = _FIRST_STEP * (1 - step / steps), derive_seed(self._seed, step)
-        moves, squared_errors = _self_play(self._tables, games, rate, seed, turns)
-        return Update({"loss": squared_errors / moves / UNIT**2}, games, moves, steps=games)
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        self.tables[:] = state["network"]["tables"]
 
-    def _weights(self) -> dict[str, np.ndarray]:
-        return {"weights": self._tables}
-
-    def _state(self) -> State:
-        return State({}, self._weights())
-
-    def _restore(self, state: State) -> None:
-        self._tables[:] = state.arrays["weights"]
-
-    def _save_agent(self, folder: Path) -> None:
-        tables = self._tables.round().clip(-(2**15), 2**15 - 1).astype(np.int16)
-        weights.save(ntuple.FORMAT, folder, {"story": self.story.to_dict()}, {"tables": tables})
-
-    def _read_checkpoint(self, folder: Path) -> State | None:
-        if state := super()._read_checkpoint(folder):
-            return state
-        agent = functools.partial(weights.load, ntuple.FORMAT, folder)
-        earlier = upgrades.ntuple_checkpoint(folder, agent, self._games)
-        return earlier and State(*earlier)
+    def as_agent(self) -> NTupleAgent:
+        agent = NTupleAgent()
+        agent._weights, agent.story = ntuple.rounded(self.tables), self.story
+        return agent
 
 
 @inline

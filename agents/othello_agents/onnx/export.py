@@ -12,14 +12,14 @@ import numpy as np
 import torch
 from torch import nn
 
-from othello_agents.alphazero.afterstate import AfterstateNetwork
-from othello_agents.alphazero.network import OwnPolicyValueNetwork, PlainNetwork
 from othello_agents.dqn.agent import DQNAgent
 from othello_agents.networks.layers import LegalMoves
 from othello_agents.networks.patterns.network import PatternNetwork
 from othello_agents.onnx.patterns import AfterstatePolicyValue, AfterstateQ
 from othello_agents.onnx.runtime import BOARDS, LOGITS, Q_VALUES, VALUES, ONNXModel, require
+from othello_agents.zero.afterstate import AfterstateNetwork
 from othello_agents.zero.agent import ZeroAgent
+from othello_agents.zero.policy_value import PolicyValueNetwork
 from othello_gym import collect, positions
 from othello_gym.agent_api.player import Player
 from othello_gym.engine import arrays, symmetry
@@ -94,23 +94,8 @@ class _MaskedPolicy(nn.Module):
         self.network, self._legal_moves = network, LegalMoves(size)
 
     def forward(self, boards: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
-        logits, values = self.network(boards)
+        logits, values = self.network(boards)[:2]
         return logits.masked_fill(~self._legal_moves(boards), -torch.inf), values.flatten()
-
-
-class _PlainPolicyValue(nn.Module):
-    """AlphaZero's plain network, with its input planes computed in torch."""
-
-    def __init__(self, network: PlainNetwork) -> None:
-        super().__init__()
-        self.network, self._legal_moves = network, LegalMoves(network.size)
-
-    def forward(self, boards: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
-        cells, squares = boards.flatten(1), self.network.size**2
-        moves, replies = self._legal_moves(boards), self._legal_moves(-boards)
-        planes = torch.cat([cells > 0, cells < 0, moves, replies], dim=1).float()
-        outputs = self.network.layers(torch.cat([self.network.patterns(planes), planes], dim=1))
-        return outputs[:, :squares], outputs[:, 2 * squares].tanh()
 
 
 def _graph(agent: Any, size: int) -> nn.Module | None:
@@ -124,9 +109,7 @@ def _graph(agent: Any, size: int) -> nn.Module | None:
     network = agent.network_for(size) if isinstance(agent, ZeroAgent) else None
     if isinstance(network, AfterstateNetwork):
         return AfterstatePolicyValue(network)
-    if isinstance(network, PlainNetwork):
-        return _MaskedPolicy(_PlainPolicyValue(network), size)
-    if isinstance(network, OwnPolicyValueNetwork):
+    if isinstance(network, PolicyValueNetwork):
         return _MaskedPolicy(network.module, size)
     return None
 

@@ -10,11 +10,11 @@ import numpy as np
 import torch
 from torch import nn
 
-from othello_agents.alphazero.afterstate import AfterstateNetwork
 from othello_agents.networks import geometry
 from othello_agents.networks.layers import LegalMoves
 from othello_agents.networks.patterns.features import features
 from othello_agents.networks.patterns.network import PatternNetwork
+from othello_agents.zero.afterstate import AfterstateNetwork
 
 
 class Afterstates(NamedTuple):
@@ -37,7 +37,7 @@ class PatternGraph(nn.Module):
 
     def __init__(self, network: PatternNetwork) -> None:
         super().__init__()
-        size, tables = network.size, features(network.size, network.edition)
+        size, tables = network.size, features(network.size, network.pattern_version)
         self.size, self._legal_moves = size, LegalMoves(size)
         self.rays = _buffer(geometry.rays(size) % (size * size + 1))  # off the board is one square
         # What each square of the four bitboards adds to each pattern's code.

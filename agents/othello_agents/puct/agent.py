@@ -1,5 +1,7 @@
 """An agent that plays by the search."""
 
+import contextlib
+import threading
 from typing import Any, Protocol
 
 import numpy as np
@@ -16,6 +18,7 @@ from othello_gym.engine import symmetry
 from othello_gym.errors import OthelloError, check_int
 
 _MAX_NODES = 2**18  # in the trees that grow side by side
+_ONE_AT_A_TIME = threading.RLock()
 
 
 class Model(Protocol):
@@ -28,8 +31,8 @@ class Model(Protocol):
 class SearchAgent(RatingAgent):
     """Searches a model, in a new tree for each move.
 
-    **A match calls the model from several threads at once**, since the agent's forks share it. If
-    yours is not thread-safe, as with a reused buffer or a cache, give the match `workers=1`.
+    The agent's forks share the model. They search one at a time, unless the model has an attribute
+    `thread_safe` that is true.
 
     Args:
         model: `RealRules(your_function)`, or another object with its two methods.
@@ -82,8 +85,6 @@ class SearchAgent(RatingAgent):
     def fingerprint(self) -> str | None:
         """Of the model and the options; None if the model has none, or with a rule of your own."""
         options = dict(vars(self._options or SearchOptions()))
-        if options["method"] == "puct":
-            del options["method"], options["considered"], options["gumbel_scale"]
         if self._model_fingerprint is None or options.pop("rule") is not SearchOptions.rule:
             return None
         return digest(self._model_fingerprint, self._simulations, options, self._turn_board)
@@ -110,8 +111,9 @@ class SearchAgent(RatingAgent):
         count, size = boards.shape[:2]
         images = self._rng.integers(0, len(symmetry.ALL) if self._turn_board else 1, size=(count,))
         model = self._model_for(size)
-        roots = model.roots(*(symmetry.transform_each(x, images) for x in (boards, masks)))
-        result = search(roots, model.expand, self._simulations, self._options, seed=self._rng)
+        with contextlib.nullcontext() if getattr(model, "thread_safe", False) else _ONE_AT_A_TIME:
+            roots = model.roots(*(symmetry.transform_each(x, images) for x in (boards, masks)))
+            result = search(roots, model.expand, self._simulations, self._options, seed=self._rng)
         back = symmetry.destinations(size)[images]
         tables = (np.take_along_axis(table, back, axis=1) for table in result[1:])
         return SearchResult(symmetry.sources(size)[images, result.actions], *tables)

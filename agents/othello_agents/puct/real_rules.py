@@ -34,14 +34,16 @@ class RealRules:
     Args:
         evaluate: from observations `(n, size, size)` and masks `(n, size * size)` of unfinished
             games to priors `(n, size * size)` and values `(n,)` from -1 to 1, for the player to
-            act. The priors are masked and normalised here. In a match, several threads call it
-            at once; see `SearchAgent`.
+            act. The priors are masked and normalised here.
         margin_weight: with 0, the end of a game pays +1, 0 or -1. Otherwise this share of the
             reward is `tanh(3 * lead in discs / squares)` instead.
+        thread_safe: lets a match call `evaluate` from several threads at once, which is faster.
     """
 
-    def __init__(self, evaluate: PolicyValue, *, margin_weight: float = 0.0) -> None:
-        self._evaluate = evaluate
+    def __init__(
+        self, evaluate: PolicyValue, *, margin_weight: float = 0.0, thread_safe: bool = False
+    ) -> None:
+        self._evaluate, self.thread_safe = evaluate, thread_safe
         self._margin_weight = check_float("margin_weight", margin_weight, 0, 1)
 
     def roots(self, observations: np.ndarray, masks: np.ndarray) -> Nodes:

@@ -1,8 +1,9 @@
 """Many searches side by side, with their leaves expanded in one batch."""
 
+import functools
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -69,6 +70,22 @@ class SearchOptions:
     proven stops, a proven win is always played, and a proven loss only if all actions are."""
     rule: selection.Rule = selection.puct
     """The selection rule: a function that scores an `Edge`. It is compiled with numba."""
+
+    __slots__ = ("__dict__", "_given")  # so that `vars` shows only the options
+
+    def __new__(cls, **given: Any) -> Self:
+        options = super().__new__(cls)
+        object.__setattr__(options, "_given", given)
+        return options
+
+    def __reduce__(self) -> Any:
+        return functools.partial(type(self), **self._given), ()  # type: ignore[attr-defined]
+
+    def over(self, defaults: "SearchOptions") -> "SearchOptions":
+        """`defaults`, with the options that these were given. One of PUCT's own selects PUCT."""
+        given = self._given  # type: ignore[attr-defined]
+        implied = {"method": "puct"} if given.keys() & {"c_puct", "fpu", "rule"} else {}
+        return replace(defaults, **implied | given)
 
     def __post_init__(self) -> None:
         check_choice("search method", self.method, METHODS)

@@ -12,10 +12,10 @@ from stable_baselines3.common.policies import BasePolicy
 from stable_baselines3.common.save_util import load_from_zip_file
 from stable_baselines3.dqn.policies import DQNPolicy
 
+from othello_agents import isolation
 from othello_agents.base import ValueAgent, digest
 from othello_agents.networks import weights
 from othello_agents.sb3 import forms
-from othello_agents.training import isolation
 from othello_gym.envs.observations import encode
 from othello_gym.errors import AgentError, DataError, describe
 from othello_gym.system import storage

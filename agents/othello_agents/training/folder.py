@@ -1,79 +1,86 @@
-"""A run's folder, which only the job that began it can resume."""
+"""A run's folder, and the rule for when training may resume from it.
 
+It holds two manifests. `checkpoint.json` has the run's settings and all of the model's state, and
+`model.json` has the parts that playing needs.
+"""
+
+import contextlib
+import json
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from othello_agents import upgrades
-from othello_agents.base import digest
-from othello_agents.networks.weights import MANIFEST
+from othello_agents.networks import weights
+from othello_agents.networks.weights import CHECKPOINT, MANIFEST, Stored
 from othello_gym.errors import DataError
 from othello_gym.system import storage
-from othello_gym.system.storage import PathLike
 
-JOB, STAGE_JOB = "run.json", "training.json"
-CHECKPOINT, SNAPSHOTS = "checkpoint", "snapshots"
-GENERATOR = "state of the generator"
-
-_SIGNS_OF_A_MODEL = (MANIFEST, f"{CHECKPOINT}/{MANIFEST}", f"{CHECKPOINT}.npz", JOB, STAGE_JOB)
+SNAPSHOTS = "snapshots"
+OPTIMIZER, REPLAY_BUFFER = "optimizer", "replay_buffer"
+"""The parts of a state that only training needs."""
 
 
-class RunFolder:
-    """Claims a folder for a job, or makes sure that the job found there is the same one.
+def read_checkpoint(folder: Path) -> Stored | None:
+    """None if the folder holds no work. It is refused if it holds any that is not a run's own."""
+    if any((folder / name).exists() for name in upgrades.SIGNS_OF_A_RUN):
+        raise DataError(
+            f"{folder} holds a run of an earlier release, which cannot be resumed; load the model"
+            " from it, and train that in another folder"
+        )
+    own = weights.run_of(folder, CHECKPOINT) if (folder / CHECKPOINT).exists() else None
+    if own is None:
+        is_taken = (folder / MANIFEST).exists() or any(folder.glob(f"{SNAPSHOTS}/*/{MANIFEST}"))
+    else:
+        is_taken = (folder / MANIFEST).exists() and weights.run_of(folder) != own
+    if is_taken:
+        raise DataError(f"{folder} already holds another model; choose another folder")
+    weights.remove_unused_files(folder)
+    return None if own is None else weights.load(folder, name=CHECKPOINT)
+
+
+def check_resumable(
+    folder: Path, stored: Mapping[str, Any], asked: Mapping[str, Any], code: list[str], resume: bool
+) -> None:
+    """Refuse a folder whose run may not be the one that is asked for.
 
     Args:
-        out: the folder.
-        kind: the format of the job's file.
-        settings: the job's description, which is compared with the stored one.
-        name: the name of the job's file.
-
-    Attributes:
-        path: the folder.
-        job: a hash of the job's file.
-        unchecked: the settings that an earlier release did not record, and so were not compared.
+        stored: the settings of the folder's run.
+        asked: those of the call. One that is left out is not compared.
+        code: the parts of the call that are the user's code, which we cannot identify.
+        resume: whether the user has said that the code and the starting weights are unchanged.
     """
-
-    def __init__(
-        self, out: PathLike, kind: storage.Format, settings: Mapping[str, Any], *, name: str = JOB
-    ) -> None:
-        self.path = storage.as_path(out)
-        with storage.locked(self.path):
-            begun = kind.read(self.path / name) if (self.path / name).exists() else {}
-            if not begun and any((self.path / sign).exists() for sign in _SIGNS_OF_A_MODEL):
-                raise self.taken()
-            implied = upgrades.implied_settings(kind.name, begun)
-            optional = [k for k, value in settings.items() if implied.get(k, value) == value]
-            # A stored setting that is no longer asked about has no bearing on the result.
-            stored = kind.claim(self.path / name, {**begun, **settings}, newer=optional)
-        self.job = digest(kind.name, stored)
-        self.unchecked = [k for k, value in settings.items() if value and k not in stored | implied]
-
-    def taken(self) -> DataError:
-        """The error for a folder with a model that this job did not write."""
-        return DataError(f"{self.path} already holds another model; choose another folder")
+    asked = {**stored, **json.loads(json.dumps(asked))}
+    if different := storage.difference(stored, asked | {"start": stored["start"]}):
+        raise DataError(
+            f"{folder} holds a run with other settings ({different}); use the same settings to"
+            " resume it, or another folder"
+        )
+    if not resume and (code or asked["start"] != stored["start"]):
+        cause = (
+            f"we cannot tell whether your {' or '.join(code)} has changed since"
+            if code
+            else "it began with other starting weights or another replay buffer than this model's"
+        )
+        raise DataError(
+            f"{folder} already holds a run, and {cause}. To continue that run, give resume=True"
+            " (--resume); to start a new one, choose another folder"
+        )
 
 
-class StartingPoints:
-    """Remembers the state in which a model began in each folder.
+def write_checkpoint(folder: Path, model: Stored, settings: Any, snapshot: int | None) -> None:
+    """Store a round. Doing so again completes one that a kill interrupted, and changes no other."""
+    manifest, files = weights.pack(model)
+    playing = manifest | {
+        key: {k: v for k, v in manifest[key].items() if k not in (OPTIMIZER, REPLAY_BUFFER)}
+        for key in ("state", "files")
+    }
+    weights.write(folder, CHECKPOINT, manifest | {"settings": settings}, files)
+    weights.write(folder, MANIFEST, playing, files)
+    if snapshot is not None:
+        with storage.locked(folder / SNAPSHOTS / str(snapshot)) as place:
+            weights.write(place, MANIFEST, playing, files)
 
-    A job includes that state, so a repeated call, as in a rerun notebook cell, would otherwise
-    look like another job. The memory counts only while nothing else has changed the model.
-    """
 
-    def __init__(self) -> None:
-        self._starts: dict[Path, dict[str, Any]] = {}
-        self._left_at: dict[str, Any] | None = None
-
-    def of(self, folder: Path, now: dict[str, Any]) -> dict[str, Any]:
-        """The state in which the model began in this folder, or else the one that it has `now`."""
-        # Merely playing advances the generator, and does not count as a change.
-        if now | {GENERATOR: None} != (self._left_at or {}) | {GENERATOR: None}:
-            self._starts.clear()
-        is_claimed = any((folder / name).exists() for name in (JOB, STAGE_JOB))
-        return self._starts.get(folder.resolve(), now) if is_claimed else now
-
-    def began(self, folder: Path, start: dict[str, Any]) -> None:
-        self._starts[folder.resolve()] = start
-
-    def left_at(self, state: dict[str, Any] | None) -> None:
-        self._left_at = state
+def locked(folder: Path | None) -> contextlib.AbstractContextManager[Any]:
+    return contextlib.nullcontext() if folder is None else storage.locked(folder)

@@ -14,11 +14,11 @@ import cloudpickle
 import loky
 import psutil
 
-from othello_agents.training.story import commanded_by, running_command
 from othello_gym.display.progress import track
 from othello_gym.errors import OthelloError, describe
 from othello_gym.play.cluster import Watch
 from othello_gym.play.scheduling import count_workers
+from othello_gym.system.command import commanded_by, running_command
 from othello_gym.system.log import logger
 from othello_gym.system.machine import LONGEST_WAIT
 

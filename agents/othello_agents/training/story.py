@@ -1,29 +1,28 @@
 """A model's record of its own training, from which reports are written.
 
-A story is immutable: a model replaces its own, and an agent keeps the one that it was made with.
+It is only a record, and never decides what training does. A story is immutable: a model replaces
+its own, and an agent keeps the one that it was made with.
 """
 
 import collections
-import contextlib
-import contextvars
-import shlex
-import sys
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass, field, replace
-from pathlib import Path
 from typing import Any, Self
 
 from othello_agents.upgrades import UNRECORDED
 from othello_gym.data.games import Games
+from othello_gym.system.command import running_command
 
 STORED_GAMES = "stored games"
 SELF_PLAY = "self-play"
+AGENTS = {"dqn": "DQN", "alphazero": "AlphaZero", "muzero": "MuZero", "ntuple": "n-tuple"}
+"""The agents that play the files of our learners, with their names in prose."""
 
 Point = dict[str, float]
 """A point of a learning curve: the "updates" so far, the "loss", and what was evaluated."""
 
-_COMMANDED = contextvars.ContextVar[tuple[str | None, ...]]("commanded", default=())
+_GROWING = ("updates", "own_games", "own_moves", "cpu_seconds", "sources")
 
 
 @dataclass(frozen=True)
@@ -50,9 +49,11 @@ class Stage:
 
     kind: str
     """What it learned from, in words: such as "stored games" or "self-play"."""
+    subclass: str | None = None
     reward: str | None = None
     settings: Mapping[str, Any] = field(default_factory=dict)
     sources: tuple[Source, ...] = ()
+    """The stored games that it sampled."""
     updates: int = 0
     own_games: int = 0
     own_moves: int | None = 0
@@ -60,10 +61,10 @@ class Stage:
     cpu_seconds: float | None = None
     """The CPU time of all threads, without evaluation."""
     command: str | None = None
-    """The process that began it; None in a notebook or at a prompt."""
+    """The command line that began it, if that was `othello` or a script with `run_script`."""
     history: tuple[Point, ...] = ()
-    job: str | None = None
-    """Names the job of its run folder, if it had one."""
+    run: str | None = None
+    """Identifies the run in its folder, if it had one."""
 
     @classmethod
     def unrecorded(cls) -> Self:
@@ -81,22 +82,22 @@ class Story:
     """What a model is now, and how it was trained."""
 
     learner: str
-    """The name of its agent, such as "dqn"."""
-    network: str
+    """The name of its agent, such as "dqn"; for a user's learner, that of its class."""
+    network: str = ""
     subclass: str | None = None
     """The name of the user's subclass of the learner, if one trained it."""
     size: int
-    reward: str
+    reward: str | None = None
     seed: int | None = None
     settings: Mapping[str, Any] = field(default_factory=dict)
     """Those that differ from the learner's defaults."""
-    holds: tuple[Source, ...] = ()
-    """The stored games that its next stage would learn from."""
+    buffer_sources: tuple[Source, ...] = ()
+    """The stored games that were added to its replay buffer, in order."""
     stages: tuple[Stage, ...] = ()
 
     @property
     def sources(self) -> list[Source]:
-        """The stored games that any stage had, each once."""
+        """The stored games that any stage sampled, each once."""
         found = [source for stage in self.stages for source in stage.sources]
         return [source for index, source in enumerate(found) if source not in found[:index]]
 
@@ -108,34 +109,38 @@ class Story:
     def history(self) -> list[Point]:
         return [point for stage in self.stages for point in stage.history]
 
-    def begin(self, kind: str, job: str | None = None) -> Self:
-        """This story with a new stage, which names the command of this process."""
+    def begin(self, kind: str, run: str | None = None, **settings: Any) -> Self:
+        """This story with a new stage, which has the model's settings and these further ones."""
         stage = Stage(
             kind=kind,
+            subclass=self.subclass,
             reward=self.reward,
-            settings=self.settings,
-            sources=self.holds,
+            settings={**self.settings, **settings},
             cpu_seconds=0.0,
             command=running_command(),
-            job=job,
+            run=run,
         )
         return replace(self, stages=(*self.stages, stage))
 
-    def begin_or_continue(self, kind: str) -> Self:
+    def begin_or_continue(self, kind: str, **settings: Any) -> Self:
         """As `begin`, unless the last stage is just like that one."""
-        begun = self.begin(kind)
-        blank: dict[str, Any] = {"updates": 0, "own_games": 0, "own_moves": 0, "cpu_seconds": 0.0}
+        begun = self.begin(kind, **settings)
+        blank = {k: vars(begun.stages[-1])[k] for k in _GROWING}
         same = self.stages and replace(self.stages[-1], **blank) == begun.stages[-1]
         return self if same else begun
 
-    def after(self, updates: int, games: int = 0, moves: int = 0, seconds: float = 0.0) -> Self:
-        """This story with so much more work in its last stage."""
-        last = self.stages[-1]
+    def after(
+        self, updates: int, games: int, moves: int, seconds: float, sources: Iterable[int]
+    ) -> Self:
+        """This story with more work in its last stage. `sources` count from 1; 0 is own games."""
+        last, numbers = self.stages[-1], set(sources)
+        sampled = (source for n, source in enumerate(self.buffer_sources, 1) if n in numbers)
         return self.with_last(
             updates=last.updates + updates,
             own_games=last.own_games + games,
             own_moves=None if last.own_moves is None else last.own_moves + moves,
             cpu_seconds=None if last.cpu_seconds is None else last.cpu_seconds + seconds,
+            sources=(*last.sources, *(source for source in sampled if source not in last.sources)),
         )
 
     def with_last(self, **changes: Any) -> Self:
@@ -143,36 +148,10 @@ class Story:
         return replace(self, stages=(*self.stages[:-1], replace(self.stages[-1], **changes)))
 
     def to_dict(self) -> dict[str, Any]:
-        return {k: v for k, v in asdict(self).items() if k != "subclass" or v}
+        return asdict(self)
 
     @classmethod
     def from_dict(cls, stored: Mapping[str, Any]) -> Self:
-        holds = tuple(Source(**source) for source in stored["holds"])
+        sources = tuple(Source(**source) for source in stored["buffer_sources"])
         stages = tuple(map(Stage.from_dict, stored["stages"]))
-        return cls(**{**stored, "holds": holds, "stages": stages})
-
-
-@contextlib.contextmanager
-def commanded_by(command: str | None) -> Iterator[None]:
-    """In a worker: stages that begin here name the command of the process that it works for."""
-    token = _COMMANDED.set((command,))
-    try:
-        yield
-    finally:
-        _COMMANDED.reset(token)
-
-
-def running_command() -> str | None:
-    """This process's command line, without the folders in which things are installed."""
-    for command in _COMMANDED.get():
-        return command
-    program, *words = sys.argv or [""]
-    spec = getattr(sys.modules["__main__"], "__spec__", None)
-    if program in ("", "-", "-c") or "ipykernel" in sys.modules or hasattr(sys, "ps1"):
-        return None
-    if spec is not None and spec.name != "__main__":
-        return shlex.join(["python", "-m", spec.name.removesuffix(".__main__"), *words])
-    script = Path(program)
-    if script.suffix != ".py":
-        return shlex.join([script.stem, *words])
-    return shlex.join(["python", script.name if script.is_absolute() else program, *words])
+        return cls(**{**stored, "buffer_sources": sources, "stages": stages})

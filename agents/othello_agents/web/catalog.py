@@ -1,7 +1,6 @@
 """The agents and data sets on offer. They are fixed at startup; requests only pick from them."""
 
 import hashlib
-import json
 import re
 from collections.abc import Callable, Iterable
 from pathlib import Path
@@ -10,7 +9,6 @@ from typing import Any
 import numpy as np
 
 from othello_agents.networks import weights
-from othello_agents.training.folder import CHECKPOINT
 from othello_agents.web.agent_entry import PERFECT, SIZES, AgentEntry
 from othello_gym import make_agent
 from othello_gym.agent_api import plugins
@@ -193,7 +191,7 @@ class Catalog:
             self._add_agent(AgentEntry.of(Player(f"onnx:{path}")))
         elif path.name != weights.MANIFEST:
             self._add_games(path)
-        elif path.parent.name != CHECKPOINT or id_of(str(path.parent.parent)) not in self._agents:
+        elif path.parent.name != "checkpoint" or id_of(str(path.parent.parent)) not in self._agents:
             self._add_agent(_trained(path.parent, load_now=path.parent == root))
 
     def _add_games(self, path: Path) -> None:
@@ -236,9 +234,8 @@ def _shipped_learners() -> dict[str, tuple[int, ...]]:
 
 def _read_manifest(path: Path) -> tuple[str, int]:
     """A model's learner and board size, without loading the model."""
-    with storage.reading(path):
-        manifest = json.loads(path.read_bytes())
-        return manifest["format"].rpartition("/")[2], manifest.get("design", {}).get("size", 6)
+    story = weights.story_in(path.parent)
+    return story["learner"], story["size"]
 
 
 def _trained(model: Path, *, load_now: bool) -> AgentEntry:

@@ -1,1 +1,1 @@
-"""What AlphaZero and MuZero share: experience, self-play, the training loop and its report."""
+"""AlphaZero and MuZero. Their targets and losses are in alphazero.py and muzero.py."""

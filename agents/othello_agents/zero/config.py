@@ -1,4 +1,4 @@
-"""The hyperparameters of AlphaZero and MuZero, and the description of their networks."""
+"""The hyperparameters of AlphaZero and MuZero."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields, replace
@@ -6,17 +6,20 @@ from typing import Any, Self
 
 from othello_agents.puct import SearchOptions
 from othello_agents.puct.searching import MAX_SIMULATIONS
-from othello_gym.engine.rules import SIZES
+from othello_agents.puct.selection import puct
+from othello_agents.training import labels
 from othello_gym.errors import OthelloError, check_choice, check_float, check_int
-from othello_gym.system import storage
 
 OWN = "own"
 """The kind of a user's network."""
-SELF_PLAY_SEARCHES = {
-    "puct": SearchOptions(noise=0.25, temperature=0.5),
-    "gumbel": SearchOptions(method="gumbel"),
-}
-"""Each method with its usual noise."""
+LAYERS = ("width", "hidden", "channels", "along")
+PUCT = SearchOptions(noise=0.25, temperature=0.5)
+GUMBEL = SearchOptions(method="gumbel", gumbel_scale=0.3, proofs=False)
+"""The two searches with the options that suit self-play."""
+
+_SIMULATIONS = {"puct": 24, "gumbel": 4}  # for a search that is not the network's usual one
+
+labels.register(puct)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,89 +30,87 @@ class TrainConfig:
     that a seed repeats a run.
     """
 
+    network: Any
+    """The name of one of our networks, or your module, its class or a function that builds it."""
     simulations: int
     """Simulations per move in self-play."""
     search: SearchOptions
-    """The search of self-play, with its method, noise and temperature."""
+    """The search of self-play. An option that you leave out keeps the learner's default."""
     opening_moves: int = 8
     """A game begins with a random number of random moves, from 0 to this."""
     exploration: float = 0.0
     """The probability that a move after the opening is random."""
     td_lambda: float = 0.85
     """The value target is a lambda-return. 0 gives the search's value, and 1 the game's result."""
+    margin_weight: float = 0.0
+    """The share of the final reward that depends on the disc difference; see `RealRules`."""
     games: int
     """How many games are played in each iteration."""
     games_per_job: int
-    """How many games one worker plays side by side. Self-play can use as many cores as there
-    are jobs in an iteration; larger jobs are more efficient."""
+    """How many games one worker plays at once. Self-play can use as many cores as an iteration has
+    such batches; larger batches are more efficient."""
     interval: int
     """How many gradient updates are made in each iteration."""
     window: int
-    """The most positions in the replay buffer during self-play. It keeps the newest."""
-    stored_steps: int = 0
-    """After `prefill`, self-play begins only once the model has made this many updates."""
+    """The most positions in the replay buffer during self-play. It keeps the newest: those of four
+    iterations at first, and of one more for every two iterations played."""
     batch_size: int
     """The number of positions in a gradient update."""
-    learning_rate: float
-    """The learning rate. It warms up briefly, and falls to zero over the second half of a call."""
+    learning_rate: float | Callable[[float], float]
+    """A number warms up briefly, and falls to zero over the second half of a call. A function is
+    given the share of the call that remains, from 1 to 0."""
+    optimizer_class: Any = None
+    """A torch optimiser in place of AdamW."""
+    optimizer_kwargs: Mapping[str, Any] = field(default_factory=dict)
+    """Its arguments, other than the learning rate."""
+    max_grad_norm: float | None = None
+    """The limit for gradient clipping."""
     unroll: int = 0
     """MuZero only: for how many moves training unrolls the model."""
+    width: int | None = None
+    """Our networks only: the size of the patterns' vectors."""
+    hidden: int | None = None
+    """Our networks only: the units in a dense layer."""
+    channels: int | None = None
+    """MuZero's "rays" only: the numbers in a square's state."""
+    along: int | None = None
+    """MuZero's "rays" only: the units of the layer that reads a line of squares."""
 
     def __post_init__(self) -> None:
-        if not isinstance(self.search, SearchOptions):
-            raise OthelloError(f"search must be a SearchOptions, not {self.search!r}")
         check_int("simulations", self.simulations, 1, MAX_SIMULATIONS)
         for name in ("games", "games_per_job", "interval", "window", "batch_size"):
             check_int(name, getattr(self, name))
-        for name in ("opening_moves", "stored_steps", "unroll"):
+        for name in ("opening_moves", "unroll"):
             check_int(name, getattr(self, name), 0)
-        for name in ("exploration", "td_lambda", "learning_rate"):
+        for name in ("exploration", "td_lambda", "margin_weight"):
             check_float(name, getattr(self, name), 0, 1)
+        if not callable(self.learning_rate):
+            check_float("learning_rate", self.learning_rate, 0, 1)
+        check_float("max_grad_norm", self.max_grad_norm or 0, 0)
 
     def changed(self, changes: Mapping[str, Any]) -> Self:
         """With these values in place of its own, except where they are None."""
         names = [option.name for option in fields(self)]
         given = {check_choice("option", k, names): v for k, v in changes.items() if v is not None}
-        return replace(self, **given)
-
-    def to_dict(self) -> dict[str, Any]:
-        """As JSON can hold it. Of the search it has the options that are not the defaults."""
-        search = {k: v for k, v in vars(self.search).items() if v != getattr(SearchOptions, k)}
-        if "rule" in search:
-            search["rule"] = search["rule"].__name__
-        return storage.plain(vars(self) | {"search": search})
-
-
-@dataclass(frozen=True, kw_only=True)
-class NetworkConfig:
-    """All that it takes to build a network again."""
-
-    network: str
-    """The name of one of our networks, or `OWN`."""
-    size: int
-    margin_weight: float
-    """The share of the final reward that depends on the margin; see `RealRules`."""
-    layers: Mapping[str, int] = field(default_factory=dict)
-    """The sizes of our network's layers."""
-    name: str | None = None
-    """The name of a user's network."""
-    build: Callable[[], Any] | None = None
-    """Builds a user's network. A file cannot hold it."""
-
-    def __post_init__(self) -> None:
-        object.__setattr__(self, "size", check_choice("board size", self.size, SIZES))
-        check_float("margin_weight", self.margin_weight, 0, 1)
-        for name, units in self.layers.items():
-            check_int(name, units)
-
-    def to_dict(self) -> dict[str, Any]:
-        return storage.plain({k: v for k, v in vars(self).items() if k != "build"})
+        for name in (*LAYERS, "unroll"):
+            if given.get(name) and not getattr(self, name):
+                raise OthelloError(f"this network has no {name}; leave it out")
+            if name in given and getattr(self, name):
+                check_int(name, given[name])
+        if isinstance(search := given.get("search", self.search), Mapping):  # as in a file
+            search = SearchOptions(**search)
+        if not isinstance(search, SearchOptions):
+            raise OthelloError(f"search must be a SearchOptions, not {search!r}")
+        usual = self.search
+        if (method := search.over(usual).method) != usual.method:
+            usual = PUCT if method == "puct" else GUMBEL
+            given.setdefault("simulations", _SIMULATIONS[method])
+        return replace(self, **given | {"search": search.over(usual)})
 
 
-def search_from_dict(stored: Mapping[str, Any]) -> SearchOptions:
-    """The search options that `TrainConfig.to_dict` stored."""
-    if "rule" in stored:
-        raise OthelloError(
-            f"a file cannot hold the selection rule {stored['rule']}; pass the options as search="
-        )
-    return SearchOptions(**stored)
+def defaults_for(network: Any, defaults: Mapping[str, TrainConfig]) -> TrainConfig:
+    """The default hyperparameters for a network. None stands for the first of ours."""
+    if callable(network):
+        return replace(defaults[OWN], network=network)
+    ours = [kind for kind in defaults if kind != OWN]
+    return defaults[check_choice("network", ours[0] if network is None else network, ours)]

@@ -1,4 +1,4 @@
-"""Games as the rows of a replay buffer, with their training targets.
+"""Games as the rows of a replay buffer, and samples of those rows.
 
 For MuZero the sides strictly alternate. A forced pass is then a row with the action `size * size`,
 and so is the end of a game, which follows itself for ever and is worth nothing.
@@ -9,9 +9,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from othello_gym.data.plies import after_plies, plies_of
+from othello_gym.data.plies import Plies, after_plies
+from othello_gym.data.views import AUGMENTATIONS
 from othello_gym.engine import arrays, symmetry
-from othello_gym.engine.compiler import kernel
+
+ORIENTATIONS = ("symmetries", "rotations", "start-symmetries", "none")
+"""The augmentations, by their number in `Rows.symmetries`."""
+
+_IMAGES = np.array([np.resize(AUGMENTATIONS[name], len(symmetry.ALL)) for name in ORIENTATIONS])
 
 
 class Rows(NamedTuple):
@@ -19,7 +24,7 @@ class Rows(NamedTuple):
 
     boards: np.ndarray
     """int8 `(n, size * size)`."""
-    last_boards: np.ndarray
+    final_boards: np.ndarray
     """The board at the end of the game."""
     policies: np.ndarray
     """The policy target, float16 `(n, size * size + 1)`."""
@@ -29,63 +34,49 @@ class Rows(NamedTuple):
     values: np.ndarray
     """The value target."""
     ended: np.ndarray
+    origins: np.ndarray
+    """Which call of `prefill` added the row, from 1; 0 for the model's own games."""
+    symmetries: np.ndarray
+    """The orientations in which it may be sampled, as an index into `ORIENTATIONS`."""
 
 
-class Searches(NamedTuple):
-    """What the search found before each move of some games, game after game."""
-
-    policies: np.ndarray
-    """float16 `(n, size * size + 1)`."""
-    best_values: np.ndarray
-    """Q of the action that the search prefers."""
-    played_values: np.ndarray
-    """Q of the action that was played; NaN if the search did not visit it."""
-
-
-def rows_of(
-    moves: np.ndarray,
-    size: int,
-    final_rewards: np.ndarray,
-    *,
-    passes: bool,
-    searches: Searches | None = None,
-    td_lambda: float = 1.0,
-) -> Rows:
-    """The rows of finished games. Without searches, the targets are the move and the result.
+def rows_of(plies: Plies, size: int, final_rewards: np.ndarray) -> Rows:
+    """A row for each move of finished games. Its targets are that move and the game's result.
 
     Args:
-        final_rewards: for each lead in discs.
-        passes: whether forced passes and the ends of games get rows too.
+        final_rewards: for each disc difference.
     """
-    squares, plies = size * size, plies_of(moves, size)
-    after = after_plies(plies, size)
-    _, _, legal, changed = arrays.next_turns(*after, size)
-    over, signs = legal == 0, 1 - 2 * plies.colors.astype(np.int8)
+    squares, count, after = size * size, len(plies.actions), after_plies(plies, size)
+    over, signs = arrays.next_turns(*after, size)[2] == 0, 1 - 2 * plies.colors.astype(np.int8)
     ends = arrays.to_boards(after[0][over], after[1][over], size).reshape(-1, squares)
     ends *= signs[over, None]  # now in Black's view
-    last_boards = ends.take(plies.games, axis=0) * signs[:, None]
     results = final_rewards[ends.sum(axis=1)[plies.games] * signs].astype(np.float32)
-    one_hot = np.eye(squares + 1, dtype=np.float16)
-    if searches is None:
-        policies, values = one_hot[plies.actions], results
-    else:
-        policies, values = searches.policies, searches.best_values.astype(np.float32)
-        _lambda_returns(values, searches.played_values, changed, over, results, float(td_lambda))
-    boards = arrays.to_boards(plies.own, plies.other, size).reshape(-1, squares)
-    actions = plies.actions.astype(np.int8)
-    rows = Rows(boards, last_boards, policies, actions, results * over, values, np.zeros_like(over))
-    if not passes:
-        return rows
+    return Rows(
+        arrays.to_boards(plies.own, plies.other, size).reshape(-1, squares),
+        ends.take(plies.games, axis=0) * signs[:, None],
+        np.eye(squares + 1, dtype=np.float16)[plies.actions],
+        plies.actions.astype(np.int8),
+        results * over,
+        results,
+        *(np.zeros(count, dtype) for dtype in (np.bool_, np.int16, np.int8)),
+    )
 
-    before = np.flatnonzero(over | ~changed)  # the moves that a pass or the end follows
+
+def with_passes(rows: Rows, plies: Plies, size: int) -> Rows:
+    """The rows of these moves, with one more for each forced pass and for the end of each game."""
+    squares, after = size * size, after_plies(plies, size)
+    _, _, legal, changed = arrays.next_turns(*after, size)
+    before = np.flatnonzero((legal == 0) | ~changed)  # the moves that a pass or the end follows
     added = Rows(
         arrays.to_boards(after[1][before], after[0][before], size).reshape(-1, squares),
-        -last_boards[before],
-        one_hot[squares],
+        -rows.final_boards[before],
+        np.eye(squares + 1, dtype=np.float16)[squares],
         np.array(squares),
         np.array(0),
-        np.where(over, 0, -np.roll(values, -1))[before],
-        over[before],
+        np.where(legal == 0, 0, -np.roll(rows.values, -1))[before],
+        legal[before] == 0,
+        rows.origins[before],
+        rows.symmetries[before],
     )
     return Rows(*(np.insert(a, before + 1, b, axis=0) for a, b in zip(rows, added, strict=True)))
 
@@ -96,26 +87,24 @@ def joined(parts: list[Rows], limit: int | None = None) -> Rows:
     return Rows(*(np.concatenate(column)[start:] for column in zip(*parts, strict=True)))
 
 
-def sample(rows: Rows, size: int, count: int, unroll: int, rng: np.random.Generator) -> list[Rows]:
-    """Random rows, each in a random one of its 8 orientations, and the `unroll` that follow."""
-    index, images = rng.integers(len(rows.ended), size=count), rng.integers(8, size=count)
+def follow(rows: Rows, index: np.ndarray, size: int, unroll: int, rng: np.random.Generator) -> Rows:
+    """Some rows, each in a random orientation, and the `unroll` that follow: `(unroll + 1, n)`."""
+    images = _IMAGES[rows.symmetries[index], rng.integers(len(symmetry.ALL), size=len(index))]
     sources, destinations = _symmetries(size)
-    squares, view, steps = sources[images], np.ones((count, 1), np.int8), []
-    for _ in range(unroll + 1):
-        cells = index[:, None] * size**2 + squares[:, :-1]
-        steps.append(
-            Rows(
-                view * rows.boards.take(cells),
-                view * rows.last_boards.take(cells),
-                rows.policies.take(index[:, None] * (size**2 + 1) + squares),
-                destinations[images, rows.actions[index]],
-                rows.rewards[index],
-                rows.values[index],
-                ended := rows.ended[index],
-            )
-        )
-        index, view = index + ~ended, np.where(ended[:, None], -view, view)
-    return steps
+    indices, views = [index], [np.ones(len(index), np.int8)]
+    for _ in range(unroll):
+        ended = rows.ended[indices[-1]]
+        indices.append(indices[-1] + ~ended)
+        views.append(np.where(ended, -views[-1], views[-1]))
+    index, view, squares = np.stack(indices), np.stack(views)[..., None], sources[images]
+    cells = index[..., None] * size**2 + squares[:, :-1]
+    return Rows(
+        view * rows.boards.take(cells),
+        view * rows.final_boards.take(cells),
+        rows.policies.take(index[..., None] * (size**2 + 1) + squares),
+        destinations[images, rows.actions[index]],
+        *(column[index] for column in rows[4:]),
+    )
 
 
 @functools.cache
@@ -123,22 +112,3 @@ def _symmetries(size: int) -> list[np.ndarray]:
     """Sources and destinations, with the pass staying where it is."""
     tables = symmetry.sources(size), symmetry.destinations(size)
     return [np.pad(table, [(0, 0), (0, 1)], constant_values=size * size) for table in tables]
-
-
-@kernel
-def _lambda_returns(
-    values: np.ndarray,
-    played: np.ndarray,
-    changed: np.ndarray,
-    over: np.ndarray,
-    results: np.ndarray,
-    td_lambda: float,
-) -> None:
-    """Correct each value by how much better the played move turned out than the search expected.
-
-    For the best move this is the lambda-return. The cost of an exploring move stays out of it.
-    """
-    for i in range(len(values) - 1, -1, -1):
-        later = results[i] if over[i] else -values[i + 1] if changed[i] else values[i + 1]
-        if not np.isnan(played[i]):
-            values[i] = min(1.0, max(-1.0, values[i] + td_lambda * (later - played[i])))

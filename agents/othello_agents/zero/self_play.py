@@ -1,76 +1,86 @@
-"""Games of a search against itself, side by side."""
+"""Games of a search against itself, many at once."""
 
 import threading
 from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from othello_agents.puct import search
-from othello_agents.zero.config import TrainConfig
-from othello_agents.zero.experience import Rows, Searches, rows_of
-from othello_agents.zero.network import ZeroNetwork
-from othello_gym.data.plies import NO_MOVE
+from othello_agents import isolation
+from othello_agents.puct import SearchOptions, search
+from othello_gym.data.plies import NO_MOVE, Plies
 from othello_gym.engine import arrays, rules
 
 
-@dataclass(frozen=True)
-class SelfPlayJob:
-    """Games whose rows depend on nothing but these fields, wherever they are played."""
+class Searches(NamedTuple):
+    """The moves of some games, game after game, and what the search found before each."""
 
-    network: ZeroNetwork
+    plies: Plies
+    policies: np.ndarray
+    """float16 `(n, size * size + 1)`."""
+    best_values: np.ndarray
+    """Q of the visited action that the search prefers."""
+    played_values: np.ndarray
+    """Q of the action that was played; NaN if the search did not visit it."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class SelfPlayBatch:
+    """Games that depend on nothing but these fields, wherever they are played."""
+
+    network: Any
     """A frozen copy."""
-    config: TrainConfig
+    simulations: int
+    search: SearchOptions
+    opening_moves: int
+    exploration: float
     games: int
     seed: int
+    cancelled: threading.Event | None = None
 
     label = "the network"
     runs_in_parallel = True
 
-    def play(self, stop: threading.Event | None = None) -> Rows | None:
-        """The rows of the games, or None if `stop` was set. Random moves are searched too."""
-        with self.network.single_threaded():
-            return self._play(stop or threading.Event())
+    def play(self, stop: threading.Event | None = None) -> Searches | None:
+        """None if the games were cancelled. Random moves are searched too."""
+        with isolation.single_threaded():
+            return self._play([event for event in (stop, self.cancelled) if event])
 
-    def record(self, rows: Rows) -> Rows:
-        return rows
+    def record(self, searches: Searches) -> Searches:
+        return searches
 
-    def _play(self, stop: threading.Event) -> Rows | None:
-        config, size, model = self.config, self.network.config.size, self.network.model()
+    def _play(self, stops: list[threading.Event]) -> Searches | None:
+        size, model = self.network.size, self.network.model()
         rng, games = np.random.default_rng(self.seed), np.arange(self.games)
-        moves = np.full((self.games, rules.longest_game(size)), NO_MOVE, np.int8)
-        policies = np.zeros((*moves.shape, size * size + 1), np.float16)
-        best_values, played_values = np.zeros((2, *moves.shape))
-        opening_moves = rng.integers(config.opening_moves + 1, size=self.games)
-        explores = rng.random(moves.shape) < config.exploration
-        explores |= np.arange(moves.shape[1]) < opening_moves[:, None]
-        own = np.full(self.games, rules.BLACK_START[size])
-        other = np.full(self.games, rules.WHITE_START[size])
-        legal = arrays.legal_moves(own, other, size)
+        shape = self.games, rules.longest_game(size)
+        plies = Plies(*np.full((len(Plies._fields), *shape), NO_MOVE))
+        policies, values = np.zeros((*shape, size * size + 1), np.float16), np.zeros((2, *shape))
+        opening_moves = rng.integers(self.opening_moves + 1, size=self.games)
+        explores = rng.random(shape) < self.exploration
+        explores |= np.arange(shape[1]) < opening_moves[:, None]
+        own, other = (np.full(self.games, x[size]) for x in (rules.BLACK_START, rules.WHITE_START))
+        legal, colors = arrays.legal_moves(own, other, size), np.zeros_like(games)
 
-        for ply in range(moves.shape[1]):
-            if stop.is_set():
+        for ply in range(shape[1]):
+            if any(stop.is_set() for stop in stops):
                 return None
             masks = arrays.to_masks(legal, size)
             roots = model.roots(arrays.to_boards(own, other, size), masks)
-            result = search(roots, model.expand, config.simulations, config.search, seed=rng)
+            result = search(roots, model.expand, self.simulations, self.search, seed=rng)
             actions, random = result.actions, masks[explores[games, ply]]
             actions[explores[games, ply]] = (random + rng.random(random.shape)).argmax(axis=1)
-            best = (result.policy + (result.visits > 0)).argmax(axis=1)  # among the visited
-            moves[games, ply], rows = actions, np.arange(len(games))
+            best = np.where(result.visits > 0, result.policy, -1).argmax(axis=1)
+            for column, now in zip(plies, (own, other, actions, colors, games), strict=True):
+                column[games, ply] = now
             policies[games, ply, : result.policy.shape[1]] = result.policy
-            best_values[games, ply] = result.values[rows, best]
-            played_values[games, ply] = result.values[rows, actions]
-            own, other, legal, _ = arrays.next_turns(*arrays.play(own, other, actions, size), size)
-            games, own, other, legal = (array[legal != 0] for array in (games, own, other, legal))
+            values[:, games, ply] = result.values[np.arange(len(games)), [best, actions]]
+            own, other, legal, changed = arrays.next_turns(
+                *arrays.play(own, other, actions, size), size
+            )
+            now = games, own, other, legal, colors ^ changed
+            games, own, other, legal, colors = (array[legal != 0] for array in now)
             if not len(games):
                 break
 
-        searches = Searches(*(x[moves != NO_MOVE] for x in (policies, best_values, played_values)))
-        return rows_of(
-            moves,
-            size,
-            self.network.rewards,
-            passes=config.unroll > 0,
-            searches=searches,
-            td_lambda=config.td_lambda,
-        )
+        played = plies.actions != NO_MOVE
+        return Searches(Plies(*(x[played] for x in plies)), policies[played], *values[:, played])

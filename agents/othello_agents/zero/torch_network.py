@@ -1,110 +1,94 @@
-"""What the torch networks of AlphaZero and MuZero share, and their optimiser."""
+"""What the torch networks of AlphaZero and MuZero share: their batches and their training."""
 
-import contextlib
-import copy
-from abc import abstractmethod
-from collections.abc import Iterator
-from typing import Any, NamedTuple, Self
+import functools
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
-from torch.nn import functional
 
-from othello_agents.networks import weights
-from othello_agents.networks.layers import BoardNetwork
-from othello_agents.training import isolation, states
+from othello_agents.networks import states
+from othello_agents.networks.module import BoardNetwork
+from othello_agents.training.rounds import diverged
 from othello_agents.zero import experience
-from othello_agents.zero.config import NetworkConfig, TrainConfig
 from othello_agents.zero.experience import Rows
-from othello_agents.zero.network import Arrays, ZeroNetwork
+from othello_gym.engine import arrays
+from othello_gym.errors import OthelloError, describe
 
-_VALUE_WEIGHT = 2
 
+class Batch(NamedTuple):
+    """Sampled positions as tensors, from the view of the player to act; see `compute_loss`."""
 
-class Prediction(NamedTuple):
-    """For the player to act. Only our own networks predict the last two, to learn faster."""
-
-    logits: torch.Tensor
+    observations: torch.Tensor
+    masks: torch.Tensor
+    policies: torch.Tensor
     values: torch.Tensor
-    margins: torch.Tensor | None = None
-    """The final lead in discs, as a share of the board."""
-    owners: torch.Tensor | None = None
-    """The final disc on each square."""
+    final_boards: torch.Tensor
+    actions: torch.Tensor
+    rewards: torch.Tensor
 
 
-class TorchNetwork(BoardNetwork, ZeroNetwork):
-    """A network that is in training mode only while it is updated."""
+class TorchNetwork(BoardNetwork):
+    """Wraps a module, ours or a user's. It is in training mode only while it is updated."""
 
-    def __init__(self, config: NetworkConfig) -> None:
-        super().__init__(config.size)
-        self.config = config
+    def __init__(self, size: int, margin_weight: float, module: torch.nn.Module) -> None:
+        super().__init__(size)
+        self.margin_weight, self.module = margin_weight, module
 
-    @abstractmethod
-    def losses(self, steps: list[Rows]) -> dict[str, torch.Tensor]:
-        """The weighted terms of the loss, for sampled rows and the unrolled ones that follow."""
+    def trainer(self, learner: Any, device: Any) -> "TorchTrainer":
+        return TorchTrainer(learner)
 
-    def prediction_losses(self, prediction: Prediction, rows: Rows) -> dict[str, torch.Tensor]:
-        logits, values, margins, owners = prediction
-        policies = self.tensor(rows.policies)[:, : logits.shape[1]]
-        losses = {
-            "policy": functional.cross_entropy(logits, policies),
-            "value": _VALUE_WEIGHT * functional.mse_loss(values, self.tensor(rows.values)),
-        }
-        if margins is not None and owners is not None:
-            last_boards = self.tensor(rows.last_boards).float()
-            losses["margin"] = _VALUE_WEIGHT * functional.mse_loss(margins, last_boards.mean(dim=1))
-            losses["ownership"] = functional.mse_loss(owners, last_boards)
-        return losses
-
-    def new_optimizer(self, device: Any) -> "TorchOptimizer":
-        return TorchOptimizer(self, isolation.find_device(device))
-
-    def frozen(self, *, cpu: bool = True) -> Self:
-        twin = copy.deepcopy(self).requires_grad_(False)
-        return twin.cpu() if cpu else twin
-
-    def to_arrays(self, *, compact: bool = False) -> dict[str, np.ndarray]:
-        return weights.halved(states.of_module(self)) if compact else states.of_module(self)
-
-    def load_arrays(self, arrays: Arrays) -> None:
-        states.into_module(self, arrays)
-
-    @contextlib.contextmanager
-    def single_threaded(self) -> Iterator[None]:
-        threads = torch.get_num_threads()
-        torch.set_num_threads(1)
-        try:
-            yield
-        finally:
-            torch.set_num_threads(threads)
+    def batch(self, rows: Rows) -> Batch:
+        """For rows `(unroll + 1, n)`. Without an unroll it has neither that axis nor the pass."""
+        shape = (*rows.values.shape, self.size, self.size)
+        masks = arrays.legal_masks(rows.boards.reshape(-1, *shape[2:])).reshape(rows.boards.shape)
+        if len(rows.values) > 1:
+            masks = np.concatenate([masks, ~masks.any(axis=2, keepdims=True)], axis=2)
+        boards, final_boards = (x.reshape(shape).astype(np.float32) for x in rows[:2])
+        policies = rows.policies[..., : masks.shape[2]]
+        columns = boards, masks, policies, rows.values, final_boards, rows.actions, rows.rewards
+        return Batch(*(self.tensor(x if len(x) > 1 else x[0]) for x in columns))
 
 
-class TorchOptimizer:
-    """AdamW on the sum of a network's losses."""
+class TorchTrainer:
+    """Minimises the sum of the terms of a learner's `compute_loss`."""
 
-    def __init__(self, network: TorchNetwork, device: torch.device) -> None:
-        self._network, self._device = network.to(device), device
-        self._adam = torch.optim.AdamW(network.parameters(), fused=True)
+    def __init__(self, learner: Any) -> None:
+        self._learner, config = learner, learner.config
+        kind = config.optimizer_class or functools.partial(torch.optim.AdamW, fused=True)
+        parameters = learner.network.to(learner.device).parameters()
+        try:  # `update` sets the learning rate
+            self._optimizer = kind(parameters, lr=1e-3, **config.optimizer_kwargs)
+        except (TypeError, ValueError) as error:
+            raise OthelloError(
+                f"check optimizer_class and optimizer_kwargs: {describe(error)}"
+            ) from error
 
     @torch.enable_grad()
     def update(
-        self, rows: Rows, config: TrainConfig, rate: float, rng: np.random.Generator
+        self, rows: Rows, index: np.ndarray, learning_rate: float, rng: np.random.Generator
     ) -> dict[str, float]:
-        network = self._network
-        steps = experience.sample(rows, network.size, config.batch_size, config.unroll, rng)
-        try:  # dropout draws from the model's own generator, so that a resumed run ends the same
-            with isolation.seeded(int(rng.integers(2**32)), self._device):
-                losses = network.train().losses(steps)
+        learner, network, config = self._learner, self._learner.network, self._learner.config
+        batch = network.batch(experience.follow(rows, index, network.size, config.unroll, rng))
+        try:
+            network.train()
+            losses = learner.compute_loss(learner._outputs(batch), batch)
         finally:
             network.eval()
-        torch.stack(list(losses.values())).sum().backward()
-        self._adam.param_groups[0]["lr"] = rate
-        self._adam.step()
-        self._adam.zero_grad()
-        return {name: loss.item() for name, loss in losses.items()}
+        if not isinstance(losses, dict) or "loss" in losses:
+            raise OthelloError('compute_loss must return a dict of terms, whose sum is the "loss"')
+        if not (loss := torch.stack(list(losses.values())).sum()).isfinite():
+            raise diverged("the loss is", learner.story.updates + 1)
+        self._optimizer.zero_grad()
+        loss.backward()
+        if config.max_grad_norm is not None:
+            torch.nn.utils.clip_grad_norm_(network.parameters(), config.max_grad_norm)
+        for group in self._optimizer.param_groups:
+            group["lr"] = learning_rate
+        self._optimizer.step()
+        return {name: term.item() for name, term in losses.items()}
 
-    def to_arrays(self) -> dict[str, np.ndarray]:
-        return states.of_optimizer(self._adam)
+    def state_dict(self) -> dict[int, Any]:
+        return states.of_optimizer(self._optimizer)
 
-    def load_arrays(self, arrays: Arrays) -> None:
-        states.into_optimizer(self._adam, arrays)
+    def load_state_dict(self, state: dict[int, Any]) -> None:
+        states.into_optimizer(self._optimizer, state)

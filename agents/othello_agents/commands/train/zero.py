@@ -19,6 +19,8 @@ class _ZeroFlags:
     out: Path | None = None
     """The folder for the agent, a checkpoint and report.md; by default its name under runs/.
     The same command resumes an interrupted run."""
+    resume: bool = False
+    """Let a run with your own network resume: you confirm that its code is unchanged."""
     seed: int = 0
     """The same seed repeats the run."""
     quick: bool = False
@@ -70,11 +72,11 @@ class _ZeroFlags:
     """The encoding of the data's text files, if it is not UTF-8."""
 
     def run(self, train: Callable[..., list[MatchResult]]) -> None:
-        from othello_agents.zero.config import SELF_PLAY_SEARCHES
-        from othello_agents.zero.run import read_data
+        from othello_agents.puct import SearchOptions
+        from othello_agents.runs.zero import read_data
 
         given = asdict(self)
-        given["search"] = self.search and SELF_PLAY_SEARCHES[self.search]
+        given["search"] = self.search and SearchOptions(method=self.search)
         reading = reading_options(*map(given.pop, ("skip_unfinished", "encoding", "skip_illegal")))
         given["data"] = self.data and read_data(self.data, size=self.size, **reading)
         with connect(given.pop("cluster")) as executor:

@@ -13,7 +13,7 @@ from othello_gym.engine import symmetry
 from othello_gym.engine.pointers import aligned_zeros
 from othello_gym.engine.simd import CODES
 
-EDITION = 2
+PATTERN_VERSION = 2
 """The version of the list of patterns. Stored weights name theirs, so an old list never changes."""
 BITBOARDS = 4
 """Own discs, the other side's discs, own legal moves, the other side's legal moves."""
@@ -53,9 +53,9 @@ class _Pattern(NamedTuple):
 
 
 @functools.cache
-def features(size: int, edition: int) -> Features:
+def features(size: int, pattern_version: int) -> Features:
     """The tables with which the kernels find a position's rows."""
-    kinds = _patterns(size, edition)
+    kinds = _patterns(size, pattern_version)
     starts = np.cumsum([0, *(kind.fold.max() + 1 for kind in kinds)])
     powers, first_rows, first_folds, folds = [], [], [], list[np.ndarray]()
     for kind, start in sorted(zip(kinds, starts, strict=False), key=lambda x: not x[0].mirrored):
@@ -77,13 +77,13 @@ def features(size: int, edition: int) -> Features:
     )
 
 
-def _patterns(size: int, edition: int) -> list[_Pattern]:
+def _patterns(size: int, pattern_version: int) -> list[_Pattern]:
     """Lines, the edge, corner blocks, a few shapes with legal moves, disc count and mobility."""
     grid, half = np.arange(size * size).reshape(size, size), size // 2
     lines = [*grid[:half], *(grid.diagonal(k) for k in range(size - 2))]
     edge = np.append(grid[0], grid[1, [1, -2]])
     blocks = [grid[:2, : min(4, half + 1)], grid[: min(3, half), : min(3, half)]]
-    if edition == 1:
+    if pattern_version == 1:
         with_moves = [grid[:2, :2]]
     else:  # six squares are the most whose code fits 16 bits
         ranks = grid[: 2 if size == 8 else half, :6]

@@ -1,10 +1,6 @@
 """The afterstate network of a DQN's folder, without torch."""
 
-from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
-
-import numpy as np
 
 from othello_agents.networks import weights
 from othello_agents.networks.patterns import stored
@@ -14,39 +10,27 @@ from othello_gym.rewards import Reward
 from othello_gym.system import storage
 from othello_gym.system.storage import PathLike
 
-FORMAT = storage.Format("dqn", 3)
-PLAYING_PREFIX = "q_net_target."
-"""The tensors that play: the target network is a moving average, and the stronger of the two."""
 SHIPPED_SIZES = (6, 8)
 
 _LOADED: dict[int, PatternNetwork] = {}
 
 
-def new_network(config: Mapping[str, Any]) -> PatternNetwork:
-    """A network with all weights zero, from the "design" entry of a DQN's manifest."""
+def playing_network(model: weights.Stored) -> PatternNetwork:
+    """The network that plays, of a stored DQN."""
+    config, size = model.metadata["config"], model.metadata["story"]["size"]
     if config["network"] != "afterstate":
-        raise OthelloError(f"this needs the afterstate network, not the {config['network']} one")
-    if isinstance(config["reward"], str):
-        raise OthelloError(
-            "the afterstate network works out rewards itself, so it needs a built-in reward or"
-            " weights; the plain network learns from any"
-        )
-    layers = config["width"], config["hidden"], config["edition"]
-    return PatternNetwork(config["size"], Reward(**config["reward"]), config["gamma"], *layers)
-
-
-def playing_network(config: Mapping[str, Any], tensors: Mapping[str, np.ndarray]) -> PatternNetwork:
-    """The network that plays, of a model's or an agent's tensors."""
-    network, names = new_network(config), [k for k in tensors if k.startswith(PLAYING_PREFIX)]
-    stored.fill(network, {name.removeprefix(PLAYING_PREFIX): tensors[name] for name in names})
+        raise OthelloError("this needs a DQN with the afterstate network")
+    layers = config["width"], config["hidden"], config["pattern_version"]
+    network = PatternNetwork(size, Reward(**config["reward"]), config["gamma"], *layers)
+    stored.fill(network, model.state["network"])
     network.require_finite()
     return network
 
 
 def load_network(folder: PathLike) -> PatternNetwork:
-    about, tensors = weights.load(FORMAT, folder)
+    model = weights.load(folder, "dqn")
     with storage.reading(folder):
-        return playing_network(about["design"], tensors)
+        return playing_network(model)
 
 
 def shipped_folder(size: int) -> Path:
@@ -57,8 +41,7 @@ def shipped_folder(size: int) -> Path:
 
 def shipped_names() -> list[str]:
     """Of the shipped weights' files, which are named after their content."""
-    manifests = (shipped_folder(size) / weights.MANIFEST for size in SHIPPED_SIZES)
-    return [FORMAT.read(manifest)["weights"] for manifest in manifests]
+    return weights.shipped_files("dqn")
 
 
 def shipped_network(size: int) -> PatternNetwork:

@@ -7,8 +7,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from othello_agents.networks.patterns import forward
-from othello_agents.networks.patterns.features import EDITION, features
+from othello_agents.networks.patterns import forward, stored
+from othello_agents.networks.patterns.features import PATTERN_VERSION, features
 from othello_gym.engine import arrays
 from othello_gym.engine.pointers import aligned_zeros
 from othello_gym.engine.policy import Policy
@@ -39,15 +39,19 @@ class PatternNetwork:
         gamma: float,
         width: int,
         hidden: int,
-        edition: int = EDITION,
+        pattern_version: int = PATTERN_VERSION,
     ) -> None:
         self.size, self.reward, self.gamma = size, reward, gamma
         self.width = check_int("width", width, 1, forward.MAX_UNITS)
         self.hidden = check_int("hidden", hidden, 1, forward.MAX_UNITS)
-        self.edition = check_choice("edition of the patterns", edition, range(1, EDITION + 1))
+        self.pattern_version = check_choice(
+            "pattern_version", pattern_version, range(1, PATTERN_VERSION + 1)
+        )
         self.scale = max(1.0, abs(reward.win) + abs(reward.margin))
-        phases, weights = 1 if edition == 1 else _PHASES[size], self._starts()[-1]
-        self.table = aligned_zeros((features(size, edition).rows, padded(width)), np.float32)
+        phases, weights = 1 if pattern_version == 1 else _PHASES[size], self._starts()[-1]
+        self.table = aligned_zeros(
+            (features(size, pattern_version).rows, padded(width)), np.float32
+        )
         self.dense = aligned_zeros((phases, weights), np.float32)
         self._fill_record()
 
@@ -92,6 +96,10 @@ class PatternNetwork:
         if not (np.isfinite(self.dense).all() and np.isfinite(self.table.sum())):
             raise OthelloError("the network's weights are not finite; its training has diverged")
 
+    def to_arrays(self, *, compact: bool = False) -> dict[str, np.ndarray]:
+        """The weights: exactly, or if `compact` with just enough precision to play."""
+        return stored.shrunk(stored.to_arrays(self)) if compact else stored.to_arrays(self)
+
     def copy(self) -> Self:
         return copy.copy(self)
 
@@ -102,7 +110,7 @@ class PatternNetwork:
 
     def _fill_record(self) -> None:
         # The record holds only addresses, so this object must keep the arrays alive.
-        self._features = lookup = features(self.size, self.edition)
+        self._features = lookup = features(self.size, self.pattern_version)
         buffers = lookup._asdict() | {"table": self.table, "dense": self.dense}
         parts = ("biases", "outputs", "linear", "offset", "per_phase")
         fields: dict[str, Any] = {
@@ -125,11 +133,11 @@ class PatternNetwork:
 
     def __getstate__(self) -> dict[str, Any]:
         reached = np.flatnonzero(self.table.any(axis=1))
-        design = self.size, self.reward, self.gamma, self.width, self.hidden, self.edition
-        return {"design": design, "at": reached, "rows": self.table[reached], "dense": self.dense}
+        config = self.size, self.reward, self.gamma, self.width, self.hidden, self.pattern_version
+        return {"config": config, "at": reached, "rows": self.table[reached], "dense": self.dense}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        PatternNetwork.__init__(self, *state["design"])
+        PatternNetwork.__init__(self, *state["config"])
         self.table[state["at"]], self.dense[:] = state["rows"], state["dense"]
 
 

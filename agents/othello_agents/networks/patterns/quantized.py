@@ -35,7 +35,7 @@ class QuantizedNetwork:
 
     def __init__(self, network: PatternNetwork) -> None:
         rows, width = network.table.shape
-        patterns = features(network.size, network.edition)
+        patterns = features(network.size, network.pattern_version)
         starts, images = np.unique(patterns.first_rows[: patterns.patterns], return_counts=True)
         parts = np.split(network.table, starts[1:])
         # No sum of one row from each pattern can exceed this, so none overflows.

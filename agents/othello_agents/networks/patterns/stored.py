@@ -1,17 +1,16 @@
 """A pattern network's weights as named arrays. Rows that no position has reached are left out."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
-
-from othello_agents.networks.patterns.network import PatternNetwork
 
 Arrays = Mapping[str, np.ndarray]
 
 _LEVELS = 127
 
 
-def to_arrays(network: PatternNetwork) -> dict[str, np.ndarray]:
+def to_arrays(network: Any) -> dict[str, np.ndarray]:
     """The weights exactly."""
     reached = network.table.any(axis=1)
     rows = {"reached": np.packbits(reached), "rows": network.table[reached, : network.width]}
@@ -31,8 +30,8 @@ def shrunk(arrays: Arrays) -> dict[str, np.ndarray]:
     }
 
 
-def fill(network: PatternNetwork, arrays: Arrays) -> None:
-    """Give a network of the same design the weights of `to_arrays` or `shrunk`."""
+def fill(network: Any, arrays: Arrays) -> None:
+    """Give a network of the same shape the weights of `to_arrays` or `shrunk`."""
     reached = np.unpackbits(arrays["reached"], count=len(network.table)).view(np.bool_)
     layers = network.layers()
     shapes = {name: layer.shape for name, layer in layers.items()}

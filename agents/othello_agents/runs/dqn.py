@@ -1,21 +1,16 @@
 """The frame of the main experiment: its folder, its budgets and its measurements."""
 
-import zlib
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from othello_agents import upgrades
-from othello_agents.dqn import summary
 from othello_agents.dqn.agent import DQNAgent
 from othello_agents.dqn.model import OthelloDQN
 from othello_agents.dqn.prefilling import buffer_size_for
 from othello_agents.measuring.comparing import Bench
 from othello_agents.measuring.curves import score_against
 from othello_agents.measuring.grades import grade
-from othello_agents.measuring.report import Report, claim_report
-from othello_agents.measuring.results import Entry
+from othello_agents.measuring.report import RESULTS, Report, claim_report
 from othello_agents.networks import weights
-from othello_agents.training.folder import JOB, RunFolder
 from othello_gym import collect, load_games, published_grid, rewards
 from othello_gym.data.games import Games
 from othello_gym.data.views import RECORDED, symmetries_of
@@ -24,16 +19,13 @@ from othello_gym.engine.rules import SIZES
 from othello_gym.errors import DataError, OthelloError, check_choice, check_int
 from othello_gym.rewards import RewardLike
 from othello_gym.system import storage
-from othello_gym.system.log import logger
 from othello_gym.system.storage import PathLike
 
-RESULTS = storage.Format("dqn-results", 1)
 STEPS = {"plain": 15_000, "afterstate": 10_000, "self-play": 60_000}
+"""The stages of a run that is given none."""
 QUICK_SHARE = 30  # a quick run makes one in this many of the updates
 OPPONENTS = ("random", *(f"mcts:{n}" for n in (10, 30, 100, 300, 1000, 3000, 10_000)))
 
-_RUN = storage.Format("dqn-run", 1)
-_HAS_STAGES = "stages were given"
 _MIN_BUFFER = 1_300_000  # self-play needs the room, however few the stored games are
 _REFERENCES = ("mcts:100", "mcts:1000")
 _SLOW_OPPONENTS = {"mcts:3000": 600, "mcts:10000": 360}  # games; they would take most of the time
@@ -42,15 +34,15 @@ _SLOW_OPPONENTS = {"mcts:3000": 600, "mcts:10000": 360}  # games; they would tak
 class DQNRun:
     """The folder, the budgets and the report of the main experiment, `dqn_from_mcts.py`.
 
-    The same arguments resume a run. A run with other settings is refused in its folder.
+    The games and each stage have a subfolder, which resumes or refuses as any other does.
 
     Args:
         out: the folder; by default `runs/dqn`, or `runs/dqn-quick`.
         seed: for the games and the matches.
         quick: a tenth of the games, a thirtieth of the updates, and shorter matches.
-        stages: for "plain", "afterstate" and "self-play", a dict with the number of "steps", which
-            `quick` divides; 0 leaves a stage out. A network's dict may also hold arguments of
-            `OthelloDQN`. A run that began without `stages` resumes without them.
+        stages: by name, a dict for each network, and one for "self-play". Each has the number of
+            "steps", which `quick` divides; a network's may also hold arguments of `OthelloDQN`.
+            Only the stages that it lists are run.
         steps: the updates on the stored games, for each network alike, whatever `stages` says.
         self_play_steps: the updates of self-play; 0 leaves that stage out.
         data: games to learn from, in place of new MCTS games: anything that `load_games` reads.
@@ -58,10 +50,11 @@ class DQNRun:
         augment: as in `prefill`.
         size: the board's size; by default that of the data, or else 6.
         reading: the options of `load_games` for the data.
+        resume: lets a run that includes your own code resume; see `Learner.learn_offline`.
 
     Attributes:
         out: the folder.
-        seed: as given, and so are `reward` and `augment`.
+        seed: as given, and so are `reward`, `augment` and `resume`.
         size: the board's size.
         steps: the updates on the stored games for each network, by its name.
         self_play_steps: the updates of self-play; 0 if there is none.
@@ -82,10 +75,11 @@ class DQNRun:
         augment: str = "rotations",
         size: int | None = None,
         reading: Mapping[str, Any] | None = None,
+        resume: bool = False,
     ) -> None:
         self.seed, self._quick = check_int("seed", seed, 0, 2**32 - 1), quick
         symmetries_of(augment)
-        self.reward = reward
+        self.reward, self.resume = reward, resume
         self.augment, self._curve_opponent = augment, "mcts:100" if quick else "mcts:1000"
         self._games = None if data is None else load_games(data, size=size, **reading or {})
         self._data = None if data is None else storage.as_path(data).resolve().name
@@ -94,21 +88,18 @@ class DQNRun:
         self.size = check_choice("board size", usual if size is None else size, sizes)
         other_size = f"-{self.size}x{self.size}" * (size not in (None, 6))
         self.out = storage.as_path(out or f"runs/dqn{other_size}{'-quick' * quick}")
-        settings = {"seed": seed, "quick": quick, "reward": self._reward_name(reward)}
-        begun = _RUN.read(self.out / JOB) if (self.out / JOB).exists() else {}
-        if stages and begun and not begun.get(_HAS_STAGES):
-            logger.warning(f"{self.out} resumes with the stages that it began with, and not these")
-        elif stages:
-            settings[_HAS_STAGES] = True
-        self._set_stages(stages if stages and _HAS_STAGES in settings else {}, begun)
-        self._override_steps(steps, self_play_steps)
-        settings |= {"steps": self.steps, "self_play_steps": self.self_play_steps}
-        settings |= {"augment": augment, "size": self.size}
-        # The data is known by its content, and not by the name that a release stored.
-        settings["checksum of the data"] = None if self._games is None else _checksum(self._games)
-        if not (self.out / JOB).exists():
-            claim_report(self.out, RESULTS)
-        RunFolder(self.out, _RUN, settings)
+        if reward != RECORDED or self._games is None or self._games.recorded_rewards is None:
+            rewards.resolve(reward)
+        self._set_stages({k: {"steps": v} for k, v in STEPS.items()} if stages is None else stages)
+        if steps is not None:
+            self.steps = dict.fromkeys(self.steps, check_int("steps", steps))
+        if self_play_steps is not None:
+            self.self_play_steps = check_int("self_play_steps", self_play_steps, 0)
+        if self.self_play_steps and reward == RECORDED:
+            raise OthelloError("new games have no recorded rewards; self_play_steps must be 0")
+        claim_report(self.out, "dqn")
+        if (self.out / weights.MANIFEST).exists() and not (self.out / RESULTS).exists():
+            raise DataError(f"{self.out} already holds another model; choose another folder")
 
     def games(self, teachers: Sequence[Any] | None = None, per_pair: int = 100) -> Games:
         """The run's `data`, or else new games, which are kept in its folder.
@@ -121,7 +112,8 @@ class DQNRun:
             return self._games
         count = max(1, per_pair // 10) if self._quick else per_pair
         pairs = published_grid() if teachers is None else teachers
-        return collect(pairs, games=count, size=self.size, seed=self.seed, out=self.out / "games")
+        options: Any = {"size": self.size, "seed": self.seed, "resume": self.resume}
+        return collect(pairs, games=count, out=self.out / "games", **options)
 
     def buffer_size(self, games: Games) -> int:
         """A replay buffer's size that holds the games' transitions, and suits self-play."""
@@ -151,57 +143,42 @@ class DQNRun:
         counts: Any = {spec: n for spec, n in _SLOW_OPPONENTS.items() if spec in rivals}
         if self._quick:
             rivals, counts = [r for r in rivals if r not in list(counts)] or rivals, 240
-        with Bench(self.out, None, self.seed, RESULTS) as bench:
+        with Bench(self.out, None, self.seed, "dqn") as bench:
             entries = bench.measure_all(members, rivals, counts, grade=True)
             sizes = {e.grade.size for arm in entries.values() for e in arm if e.grade}
             report = Report(
                 entries,
                 title="Does a DQN trained on stored games reach MCTS?",
-                notes=self._notes([entry for arm in entries.values() for entry in arm]),
+                notes=[f"Stored games: {len(games):,} games from {escape(self._data)}."]
+                if self._data and games is self._games
+                else [],
+                experiment="dqn",
                 references={
                     spec: grade(spec, size=size, seed=self.seed)
                     for size in sizes
                     for spec in _REFERENCES
                 },
             )
+            report.save(self.out)
             last = [arm[0] if isinstance(arm, list | tuple) else arm for arm in members.values()]
             agents = (bench.player(member).agent for member in reversed(last))
             if final := next((agent for agent in agents if isinstance(agent, DQNAgent)), None):
-                final.save(self.out, command=report.command)
-            report.save(self.out, RESULTS, self._summary(report, games))
+                final.save(self.out)
         return f"{report.verdict()}\n\nReport: {self.out / 'report.md'}"
 
-    def _reward_name(self, reward: RewardLike) -> str:
-        if not isinstance(reward, str):
-            return rewards.name_of(rewards.resolve(reward))
-        has_recorded = self._games is not None and self._games.recorded_rewards is not None
-        return check_choice("reward", reward, [*rewards.BUILT_IN, *[RECORDED] * has_recorded])
-
-    def _set_stages(self, stages: Mapping[str, Any], begun: Mapping[str, Any]) -> None:
-        options: dict[str, dict[str, Any]] = {stage: {} for stage in STEPS}
-        options |= {check_choice("stage", stage, STEPS): dict(stages[stage]) for stage in stages}
-        given = {
-            k: check_int("steps", v.pop("steps"), 0) for k, v in options.items() if "steps" in v
-        }
-        for name in options.pop("self-play"):
+    def _set_stages(self, stages: Mapping[str, Mapping[str, Any]]) -> None:
+        self.hyperparameters = {name: dict(options) for name, options in stages.items()}
+        self.steps, share = {}, QUICK_SHARE if self._quick else 1
+        for name, options in self.hyperparameters.items():
+            if count := check_int(f"the steps of {name}", options.pop("steps", None), 0):
+                self.steps[name] = max(1, count // share)
+        for name in self.hyperparameters.pop("self-play", ()):
             raise OthelloError(f"self-play continues the last network; give {name} to that one")
-        self.hyperparameters = options
-        reward, share = self.reward, QUICK_SHARE if self._quick else 1
-        self.steps = {stage: count // share for stage, count in STEPS.items()}
-        self.steps |= upgrades.earlier_experiment_steps(begun)
-        self.steps |= {stage: count and max(1, count // share) for stage, count in given.items()}
-        self.self_play_steps = self.steps.pop("self-play") * (reward != RECORDED)
-        if reward == RECORDED or callable(reward):
-            self.steps["afterstate"] = 0  # it works out rewards itself
-        self.steps = {network: count for network, count in self.steps.items() if count}
-
-    def _override_steps(self, steps: int | None, self_play_steps: int | None) -> None:
-        if steps is not None:
-            self.steps = dict.fromkeys(self.steps, check_int("steps", steps))
-        if self_play_steps is not None:
-            self.self_play_steps = check_int("self_play_steps", self_play_steps, 0)
-        if self.self_play_steps and self.reward == RECORDED:
-            raise OthelloError("new games have no recorded rewards; self_play_steps must be 0")
+        self.self_play_steps = self.steps.pop("self-play", 0) * (self.reward != RECORDED)
+        if self.reward == RECORDED or callable(self.reward):
+            self.steps.pop("afterstate", None)  # it works out rewards itself
+        if not self.steps:
+            raise OthelloError("the stages have no network that can learn from this reward")
 
     def _saved_agents(self) -> dict[str, DQNAgent]:
         """The models in the subfolders: the usual ones in their order, then others by training."""
@@ -216,19 +193,3 @@ class DQNRun:
             raise DataError(f"{self.out} holds no model; train one with out=run.out / 'name'")
         others = sorted(agents.keys() - STEPS.keys(), key=lambda n: (agents[n].story.updates, n))
         return {name: agents[name] for name in [*STEPS, *others] if name in agents}
-
-    def _notes(self, entries: Sequence[Entry]) -> list[str]:
-        sources = {s.checksum for entry in entries if entry.story for s in entry.story.sources}
-        if self._games is None or not self._data or _checksum(self._games) not in sources:
-            return []
-        return [f"Stored games: {len(self._games):,} games from {escape(self._data)}."]
-
-    def _summary(self, report: Report, games: Games) -> dict[str, Any]:
-        fields = summary.of(report)
-        fields["settings"] |= {"seed": self.seed, "quick": self._quick, "data": self._data}
-        counts = {"games": len(games), "moves": games.move_count}
-        return fields | counts | {"curve_opponent": self._curve_opponent}
-
-
-def _checksum(games: Games) -> int:
-    return zlib.crc32(games.moves.tobytes())

@@ -1,1 +1,0 @@
-"""MuZero (Schrittwieser et al., 2020): a search over a learned model of the game."""

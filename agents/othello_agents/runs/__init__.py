@@ -1,0 +1,1 @@
+"""Whole experiments, which train, measure and write a report."""

@@ -47,7 +47,7 @@ class Board:
 
     Args:
         text: the position as text; by default the start position.
-        size: the size of the start position: 4, 6 or 8. A text determines its own size.
+        size: the board size: 4, 6 or 8. By default the text's size, or else 6.
         to_play: `BLACK` or `WHITE`, the side to move.
     """
 
@@ -59,14 +59,16 @@ class Board:
     _other: int
 
     def __init__(
-        self, text: str | None = None, *, size: int = 6, to_play: int | None = None
+        self, text: str | None = None, *, size: int | None = None, to_play: int | None = None
     ) -> None:
         to_play = check_choice("to_play", to_play, (BLACK, WHITE, None))
         if text is None:
-            size, stated = check_choice("board size", size, SIZES), None
+            size, stated = check_choice("board size", 6 if size is None else size, SIZES), None
             discs = int(rules.BLACK_START[size]), int(rules.WHITE_START[size])
         else:
             cells, stated = diagrams.read(text)
+            if size not in (None, len(cells)):
+                raise OthelloError(f"the position is {len(cells)}x{len(cells)}, not size {size!r}")
             size, discs = len(cells), _bitboards(cells)
         if stated is not None and to_play not in (None, stated):
             raise OthelloError(f"the text has {COLOR_NAMES[stated]} to move; leave out to_play")

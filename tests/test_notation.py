@@ -1,9 +1,22 @@
+import io
+import json
+import sys
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from helpers import PERFECT_GAME
-from othello_gym import IllegalMoveError, OthelloError, load_games, parse_moves, write_transcripts
+from othello_agents import review
+from othello_gym import (
+    Board,
+    IllegalMoveError,
+    OthelloError,
+    load_games,
+    parse_moves,
+    replay,
+    write_transcripts,
+)
 
 SQUARES = PERFECT_GAME.split()
 ACTIONS = [(int(row) - 1) * 6 + "abcdef".index(column) for column, row in SQUARES]
@@ -52,7 +65,50 @@ def test_any_text_is_read_or_refused_in_one_line(text):
 )
 def test_faults_are_located(text, error, message):
     with pytest.raises(error, match=message):
-        parse_moves(text)
+        parse_moves(text, 6)
+
+
+@pytest.mark.parametrize(
+    ("moves", "size"),
+    [
+        ("", 6),
+        ("e4 c5 b4", 6),
+        ("f5 d6 c3 d3 c4", 8),
+        (["F5", "D6"], 8),
+        ("e6 f4 e3 f6 g5 d6 e7 f5 c5", 8),  # a whole game on both boards
+        (" ".join("".join(chr(ord(c) + 1) for c in name) for name in SQUARES), 6),
+    ],
+)
+def test_without_a_size_the_moves_decide(moves, size):
+    assert replay(moves) == replay(moves, size)
+    assert parse_moves(moves) == parse_moves(moves, size)
+
+
+def test_every_command_reads_the_usual_8x8_opening_as_8x8(othello, refusal, monkeypatch, tmp_path):
+    opening = "f5 d6 c3 d3 c4"
+    (tmp_path / "opening.txt").write_text(opening)
+    for subject in (opening, "opening.txt"):
+        (move,) = json.loads(othello("grade", subject, "--first", 5, "--json"))["moves"]
+        assert move["board"] == replay(opening, 8)[4].to_text()
+        assert "55 empty squares" in refusal("solve", subject)
+    assert review(opening, first=5, progress=False)[0].board.size == 8
+    for flags, transcript in (([], opening), (["--size", 6], "e4 c5 b2 c2 b3")):
+        monkeypatch.setattr(sys, "stdin", io.StringIO())
+        printed = othello("play", "random", "--color", "white", "--moves", opening, *flags)
+        assert printed.endswith(f"Transcript: {transcript}\n")
+
+
+def test_a_position_must_have_the_given_size(refusal):
+    position = "---- -OX- -XO- ---- X"
+    assert Board(position, size=4) == Board(size=4)
+    with pytest.raises(OthelloError, match="the position is 4x4, not size 8"):
+        Board(position, size=8)
+    for command in (
+        ["solve", position],
+        ["solve", position, "b1"],
+        ["play", "--position", position],
+    ):
+        assert "the position is 4x4" in refusal(*command, "--size", 6)
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp932"])

@@ -40,7 +40,8 @@ def play(
         color: Your colour: black or white.
         moves: Start after these moves, such as "e4 c5".
         position: Start from this position: the squares and the side to move, as in an OBF line.
-        size: The board size: 4, 6 or 8. By default that of the position or the agent, or else 6.
+        size: The board size: 4, 6 or 8. By default that of the position, the agent or the moves,
+            or else 6.
         seed: Seeds the agent's randomness.
     """
     colors = [name.lower() for name in COLOR_NAMES]
@@ -49,21 +50,17 @@ def play(
     if not position and is_diagram(moves):
         position, moves = moves, ""
     with Player(spec) as loaded, loaded.seated(seed) as player:
-        start = _start(position, size, player)
-        game = LiveGame(start, notation.play_from(start, moves))
+        if position:
+            start = Board(position, size=size)
+            game = LiveGame(start, notation.play_from(start, moves))
+        else:
+            game = LiveGame(*notation.read(moves, player.size if size is None else size))
         try:
             _Session(game, player, human).run()
         finally:
             if position:
                 print(f"Position: {game.start.to_obf()}")
             print(f"Transcript: {game.transcript}")
-
-
-def _start(position: str, size: int | None, player: Player) -> Board:
-    start = Board(position) if position else Board(size=player.size or 6 if size is None else size)
-    if size not in (None, start.size):
-        raise OthelloError(f"the position is {start.size}x{start.size}; leave out --size {size}")
-    return start
 
 
 class _Session:

@@ -33,26 +33,33 @@ def normalize(text: str) -> str:
     return "".join("-" if kind == "Pd" else char for char, kind in kinds if kind != "Cf")
 
 
-def parse_moves(moves: str | Iterable[int | str], size: int = 6) -> list[int]:
+def parse_moves(moves: str | Iterable[int | str], size: int | None = None) -> list[int]:
     """Convert a game's moves to actions, and check them against the rules.
 
     Args:
         moves: a transcript such as "1. e4 c5 2. b4" or "E4C5B4", or a list of actions or square
             names. Passes may be written or left out.
-        size: the board size: 4, 6 or 8.
+        size: the board size: 4, 6 or 8. By default it is 8 if the first move is d3, c4, f5 or e6,
+            unless the moves are a whole 6x6 game on the squares b2 to g7. Otherwise it is 6.
 
     Returns:
         The actions, each `row * size + column`, without passes.
     """
-    return play_from(Board(size=size), moves)
+    return read(moves, size)[1]
+
+
+def read(moves: str | Iterable[int | str], size: int | None) -> tuple[Board, list[int]]:
+    """The start position and the actions of a game. See `parse_moves`."""
+    tokens = _tokens(moves)
+    if size is None and tokens and is_shifted(tokens[0], 6):
+        size = 6 if _is_whole_game(tokens, 6) and not _is_whole_game(tokens, 8) else 8
+    start = Board(size=size)
+    return start, play_from(start, tokens)
 
 
 def play_from(board: Board, moves: str | Iterable[int | str]) -> list[int]:
     """Like `parse_moves`, for a game that begins at any position."""
-    actions: list[int] = []
-    if not isinstance(moves, Iterable):
-        raise OthelloError(f"moves are text such as 'e4 c5', or a list, not {moves!r}")
-    tokens = _squares_and_passes(moves) if isinstance(moves, str) else list(moves)
+    tokens, actions = _tokens(moves), list[int]()
     is_start = board == Board(size=board.size)
     shifted = is_start and bool(tokens) and is_shifted(tokens[0], board.size)
     may_pass = not is_start  # `Board` has already played a forced pass
@@ -77,14 +84,15 @@ def format_moves(actions: Iterable[int], size: int = 6) -> str:
     return " ".join(map(Board(size=size).square, actions))
 
 
-def replay(moves: str | Iterable[int | str], size: int = 6) -> list[Board]:
+def replay(moves: str | Iterable[int | str], size: int | None = None) -> list[Board]:
     """Return every position of a game, from the start to the one after its last move.
 
     Args:
         moves: a transcript or a list of moves, as in `parse_moves`.
-        size: the board size: 4, 6 or 8.
+        size: the board size: 4, 6 or 8. By default the moves decide, as in `parse_moves`.
     """
-    return list(accumulate(parse_moves(moves, size), Board.play, initial=Board(size=size)))
+    start, actions = read(moves, size)
+    return list(accumulate(actions, Board.play, initial=start))
 
 
 def scan(text: str) -> tuple[str, str]:
@@ -113,8 +121,20 @@ def is_shifted(first_move: object, size: int) -> bool:
     return size == 6 and first_move in _FIRST_MOVES_ON_8X8
 
 
-def _squares_and_passes(text: str) -> list[int | str]:
-    text = normalize(text)
+def _is_whole_game(moves: list[int | str], size: int) -> bool:
+    try:
+        return replay(moves, size)[-1].outcome is not None
+    except OthelloError:
+        return False
+
+
+def _tokens(given: str | Iterable[int | str]) -> list[int | str]:
+    """The actions, square names and passes of a transcript or a list."""
+    if not isinstance(given, Iterable):
+        raise OthelloError(f"moves are text such as 'e4 c5', or a list, not {given!r}")
+    if not isinstance(given, str):
+        return [normalize(move).strip() if isinstance(move, str) else move for move in given]
+    text = normalize(given)
     moves, rest = scan(text)
     numbers = not moves and re.search("[0-9]++(?![.):])", _COMMENT.sub(" ", text))
     if rest or numbers:  # "22 26" is a list of actions, not two move numbers

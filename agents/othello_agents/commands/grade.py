@@ -40,8 +40,8 @@ def grade(
             data set or a match.
         plot: The file for an agent's plot. The default is grade.png, or no plot with --json.
         json: Print JSON instead of a table.
-        size: The board size. By default that of the agent or the games, or else 6. On 8x8, an agent
-            is graded on endgames.
+        size: The board size. By default that of the agent or the games, or else 6; moves that begin
+            with d3, c4, f5 or e6 are 8x8. On 8x8, an agent is graded on endgames.
         seed: Seeds the agent and the orientations of the boards.
         worst: How many of the worst moves to show; by default 3 for an agent or a data set.
         player: Review only this player's moves: black, white, or a label from the games.
@@ -89,7 +89,7 @@ def _games_in(text: str, size: int | None, **reading: Any) -> tuple[Any, bool]:
     if exists or suffix in _TRANSCRIPTS:
         return loading.load_records(path, size=size, **reading), False
     if re.match(r"[\W\d]*[a-z]\d", notation.normalize(text)):
-        return [review.game_of(text, size or 6)], False
+        return [review.game_of(text, size)], False
     if len(path.parts) > 1 and ":" not in text:
         raise OthelloError(f"{path} does not exist")
     return None, False

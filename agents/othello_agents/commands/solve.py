@@ -33,7 +33,8 @@ def solve(
             position's squares and the side to move, such as "---- -OX- -XO- ---- X". Or a file of
             positions, such as OBF.
         all_moves: Also give the value of every legal move.
-        size: The board size (4, 6 or 8) if moves are given; by default 6.
+        size: The board size: 4, 6 or 8. By default 8 for moves that begin with d3, c4, f5 or e6,
+            and 6 for other moves.
         force: Solve an 8x8 position with more than 24 empty squares.
         workers: The number of threads; by default one for each core.
         encoding: The file's text encoding, such as cp1252.
@@ -61,10 +62,11 @@ def _read(words: tuple[str, ...], size: int | None, encoding: str | None) -> lis
         records = [record for word in words for record in load_records(word, size, encoding)]
     elif diagrams.is_diagram(re.split(r"\b[a-hA-H][1-8]", text)[0]):
         if diagrams.is_diagram(text):
-            return [Board(text)]
+            return [Board(text, size=size)]
         records = parse_records(text)  # moves follow the position
+        return [Board(record.boards()[-1].to_obf(), size=size) for record in records]
     else:
-        return [notation.replay(text, 6 if size is None else size)[-1]]
+        return [notation.replay(text, size)[-1]]
     return [record.boards()[-1] for record in records]
 
 

@@ -44,7 +44,7 @@ def is_solvable(board: Board) -> bool:
 def review(
     moves: str | Iterable[int | str] | Game | Games | MatchResult | Path,
     *,
-    size: int = 6,
+    size: int | None = None,
     player: str | None = None,
     first: int = 1,
     estimates: bool = True,
@@ -57,7 +57,7 @@ def review(
     Args:
         moves: A transcript or a list of moves (the game may be unfinished), a `Game`, `Games`, a
             `MatchResult`, or the path of stored games.
-        size: The board size of a transcript or a list.
+        size: The board size, where the games state none. By default the moves decide.
         player: Review only this player's moves: "black", "white", or a label from the games.
         first: The number of the first move to review. Each move earlier doubles the time.
         estimates: On 8x8, early moves take too long to solve. If True, a search estimates their
@@ -70,7 +70,7 @@ def review(
     given: Any = moves.played if isinstance(moves, MatchResult) else moves
     # `Path.exists` would raise for a transcript that is too long to be a file's name.
     if isinstance(given, Path) or (isinstance(given, str) and os.path.exists(given)):  # noqa: PTH110
-        given = load_games(given, progress=progress)
+        given = load_games(given, size=size, progress=progress)
     if isinstance(given, Games):
         games = spread(given)
     else:
@@ -80,9 +80,10 @@ def review(
     return reviewed
 
 
-def game_of(moves: Any, size: int) -> Game:
+def game_of(moves: Any, size: int | None) -> Game:
     """A transcript or a list of moves as a game, which need not be finished."""
-    return Game(size, tuple(notation.parse_moves(moves, size)), UNKNOWN, UNKNOWN, 0)
+    start, actions = notation.read(moves, size)
+    return Game(start.size, tuple(actions), UNKNOWN, UNKNOWN, 0)
 
 
 def spread(games: Any, count: int | None = None) -> dict[int | None, Any]:

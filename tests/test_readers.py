@@ -199,7 +199,7 @@ def test_other_games_are_counted_and_skipped_on_request(load, games, capsys):
 
 def test_a_stated_size_wins_and_a_given_one_binds(load):
     assert load(FILES["GAMES.WTB"], "games.wtb", size=6)[0].black == "unknown"
-    with pytest.raises(OthelloError, match="line 1, move"):
+    with pytest.raises(OthelloError, match=r"1 not 6x6 Othello .*line 1"):
         load(LINES[0], size=6)
     shifted = "".join(c if c == " " else chr(ord(c) + 1) for c in PERFECT_GAME)
     assert load(shifted)[0].transcript == PERFECT_GAME
@@ -399,6 +399,20 @@ def test_the_compiled_referee_agrees_with_the_parser(games, data):
     assert verdict == expected
 
 
+@pytest.mark.parametrize("write", [as_pgn, as_ggf, as_csv])
+@pytest.mark.parametrize("count_6x6", [2, 30])
+def test_mixed_sizes_are_named_and_never_called_illegal(tmp_path, games, write, count_6x6):
+    (tmp_path / "small.csv").write_text(as_csv(games[:count_6x6]), encoding="utf-8")
+    (tmp_path / "large.txt").write_text(write(GAMES), encoding="utf-8")
+    for illegal in ("refuse", "skip"):
+        with pytest.raises(DataError, match="board sizes 6x6 and 8x8 are mixed"):
+            load_games(tmp_path, illegal=illegal)
+    for some in (games[:count_6x6], GAMES):
+        loaded = load_games(tmp_path, size=some.size, unfinished="skip")
+        assert np.array_equal(loaded.moves, some.moves)
+    assert [record.start.size for record in load_records(tmp_path)] == [8] * 6 + [6] * count_6x6
+
+
 def test_an_encoding_settles_a_doubt(load):
     text = f"black,moves\nЮлия,{LINES[0]}"
     assert load(text.encode("cp1251"), encoding="cp1251")[0].black == "Юлия"
@@ -447,6 +461,31 @@ def test_the_bad_move_of_a_pasted_game_is_blamed(per_line, ply, bad, numbered):
     text = "My game\n" + "".join(f"{f'{n}. ' * numbered}{r}\n" for n, r in enumerate(rows, 1))
     with pytest.raises(OthelloError, match=f"^move {ply + 1}: (cannot read ')?{bad}"):
         parse_records(text, size=8)
+
+
+def test_pasted_text_is_a_list_only_if_each_line_is_a_legal_game():
+    rows = ["e4 c5 b4 e3 c2 d2 f3 f4 f5 b3 a3 c1", "d5 e5 d1 e1 e2 a5 c6 a4 a6 e6 b5 b6"]
+    with pytest.raises(OthelloError, match=r"^move 30: a2 is not legal"):
+        parse_records("\n".join([*rows, "a2 b2 d6 f6 b1 a2 f2 f1"]))
+    assert [len(record.moves) for record in parse_records("e4 c5 b4 e3\nc2 d2")] == [6]
+    assert [len(record.moves) for record in parse_records("e4 c5\nd5 e5\nf5 d6")] == [2, 2, 2]
+    with pytest.raises(OthelloError, match="move 3"):
+        parse_records("Game #1: e4 c5\nGame #2: e4 a1")
+
+
+@pytest.mark.parametrize("per_line", [1, 2, 60])
+@pytest.mark.parametrize("number", ["", "{}. "])
+@pytest.mark.parametrize("bad", ["r4", "e9", "f4", "4e", "e", "ee"])
+@pytest.mark.parametrize("rest", [PERFECT_GAME[3:], "e3 c2 d2", "f6 e6 f4 e3"])
+def test_a_mistyped_first_move_is_blamed(load, per_line, number, bad, rest):
+    moves = [number.format(n) + move for n, move in enumerate([bad, *rest.split()], 1)]
+    text = "\n".join(" ".join(moves[n : n + per_line]) for n in range(0, len(moves), per_line))
+    blame = f"move 1: (cannot read )?'?4?{bad.removeprefix('4')}"
+    with pytest.raises(OthelloError, match=blame):
+        parse_records(f"My game\n{text}")
+    if per_line == 60:
+        with pytest.raises(OthelloError, match=f"line 1, {blame}"):
+            load(text)
 
 
 @pytest.mark.parametrize(

@@ -32,6 +32,13 @@ def first(obs, mask):
 def broken(obs, mask):
     raise RuntimeError("no weights")
 
+def quits(obs, mask):
+    raise SystemExit(3)
+
+class Quits:
+    def __init__(self):
+        raise SystemExit
+
 def cheat(obs, mask):
     return 0
 
@@ -452,7 +459,8 @@ def test_everything_in_a_folder_is_listed_or_named(tmp_path, games, caplog):
     for name in ("club.csv", "match/inside.csv"):
         (tmp_path / name).write_text(table)
     (tmp_path / "progress.csv").write_text("step,loss\n1,0.5\n")
-    (tmp_path / "games.sgf").write_text("(;GM[2])")
+    for name in ("games.sgf", "match/more.sgf", "WTH.JOU"):
+        (tmp_path / name).write_text("(;GM[2])")
     page = Page(tmp_path)
     counts = {
         data["label"]: page.ask("games", data=data["id"], player="", result="any", first=0)["count"]
@@ -461,7 +469,27 @@ def test_everything_in_a_folder_is_listed_or_named(tmp_path, games, caplog):
     expected = {"a/b/c/deep": 2, "match": 2, "club.csv": 1, "match/inside.csv": 1}
     assert counts == {str(tmp_path / name): count for name, count in expected.items()}
     assert "progress.csv" in caplog.text
-    assert "games.sgf" in caplog.text
+    assert re.search(r"Did not read 2 of the files .*games\.sgf, .*more\.sgf\n", caplog.text)
+
+
+@pytest.mark.parametrize("unfinished", ["refuse", "skip"])
+def test_a_folder_of_two_sizes_gives_two_lists(tmp_path, games, unfinished):
+    (large,) = othello_gym.collect([("random", "random")], games=1, size=8, progress=False)
+    (tmp_path / "a.csv").write_text("id,moves\n" + f"1,{games[0].transcript}\n" * 2)
+    (tmp_path / "b.pgn").write_text(f'[Black "Ann"]\n\n{large.transcript}\n')
+    catalog = Catalog([str(tmp_path)], unfinished=unfinished)
+    lists = {d["label"]: len(catalog.data(d["id"]).games) for d in catalog.describe()["data"]}
+    assert lists == {f"{tmp_path} (6x6)": 2, f"{tmp_path} (8x8)": 1}
+
+
+def test_an_agent_that_exits_is_named_and_the_server_goes_on(own):
+    spec = "py:board_agents:quits"
+    page = Page(spec)
+    for kind in ("move", "opinion", "worst"):
+        with pytest.raises(OthelloError, match=rf"{spec} .*(exit\(3\)|Exit: 3)"):
+            page.finish(kind, start=6, size=6, moves=[], agent=id_of(spec))
+    with pytest.raises(OthelloError, match=r"py:board_agents:Quits .*[eE]xit"):
+        Page("py:board_agents:Quits")
 
 
 def test_the_command_refuses_bad_arguments_before_it_serves(refusal, tmp_path):
@@ -469,6 +497,8 @@ def test_the_command_refuses_bad_arguments_before_it_serves(refusal, tmp_path):
     (tmp_path / "odd/model.json").write_text('{"format": "othello-gym/gtp"}')
     assert "'nosuch' is not a file, folder or agent" in refusal("board", "nosuch", "--port", 0)
     assert "holds no model that plays" in refusal("board", "odd", "--port", 0)
+    (tmp_path / "bots.py").write_text("")
+    assert "py:bots:NAME" in refusal("board", "bots.py", "--port", 0)
     assert "simulations" in refusal("board", "mcts:x", "--port", 0)
     assert "valid: 6, 8" in refusal("board", "--size", 4, "--port", 0)
     assert "from 0 to 65,535" in refusal("board", "--port", 70_000)

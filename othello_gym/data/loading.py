@@ -3,6 +3,7 @@
 import contextlib
 import itertools
 import zipfile
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -51,10 +52,25 @@ def load_games(
         encoding: the encoding of text files, such as "cp1252"; by default it is detected.
         progress: show a progress bar.
     """
+    options = size, partial, unfinished, illegal, encoding, progress
+    return Games.concatenate(load_parts([path, *more], (), *options))
+
+
+def load_parts(
+    paths: Sequence[PathLike],
+    more_sizes: Sequence[int],
+    size: int | None = None,
+    partial: bool = False,
+    unfinished: str = "refuse",
+    illegal: str = "refuse",
+    encoding: str | None = None,
+    progress: bool = True,
+) -> list[Games]:
+    """`load_games` without joining its parts. Games of `more_sizes` get parts of their own."""
     parts: list[Games] = []
     skip = _skips("unfinished", unfinished), _skips("illegal", illegal)
     with contextlib.ExitStack() as archives:
-        found = [_find(source, archives) for source in (path, *more)]
+        found = [_find(source, archives) for source in paths]
         sources.check_total([file for one in found for file in (*one.records, *one.history)])
         # Consecutive paths are checked together, so that an error counts the games of them all.
         for _, group in itertools.groupby(found, lambda one: bool(one.records)):
@@ -63,12 +79,12 @@ def load_games(
                 parts += [folder.read_folder(each, partial=partial) for each in one.data_sets]
                 entries += _read(one, encoding, progress, already_read=len(entries))
             if entries:
-                chosen = records.choose_size(entries, size, default=8)
-                parts.append(records.to_games(entries, chosen, *skip))
+                sizes = [records.choose_size(entries, size), *more_sizes]
+                parts += records.to_games(entries, sizes, *skip)
         if files := [file for one in found for file in one.history]:
             neighbors = [file for one in found for file in one.neighbors]
             parts.append(history.read_files(files, neighbors, progress=progress))
-    return Games.concatenate(parts)
+    return parts
 
 
 def load_records(
@@ -76,8 +92,9 @@ def load_records(
 ) -> list[GameRecord]:
     """Load games or positions from text or WTHOR files. They may have any start and length."""
     entries = _read_path(path, encoding)
-    size = records.choose_size(entries, size)
-    return records.to_records(entries, size, _skips("illegal", illegal))
+    chosen = records.choose_size(entries, size)
+    entries = entries if size else records.with_sizes(entries, chosen)
+    return records.to_records(entries, chosen, _skips("illegal", illegal))
 
 
 def load_openings(path: PathLike, size: int, encoding: str | None = None) -> list[list[int]]:
@@ -91,7 +108,7 @@ def load_openings(path: PathLike, size: int, encoding: str | None = None) -> lis
     return [list(record.moves) for record in records.to_records(entries, size)]
 
 
-def parse_records(text: str, size: int = 6) -> list[GameRecord]:
+def parse_records(text: str, size: int = 8) -> list[GameRecord]:
     """Parse pasted games or positions, of any start and length. A transcript may span lines.
 
     Args:
@@ -103,7 +120,8 @@ def parse_records(text: str, size: int = 6) -> list[GameRecord]:
         raise OthelloError(
             "this holds no game; valid: moves such as 'e4 c5 b4', a position, PGN or GGF"
         )
-    return records.to_records(entries, records.choose_size(entries, None, size))
+    size = records.choose_size(entries, None, size)
+    return records.to_records(records.with_sizes(entries, size), size)
 
 
 @dataclass
@@ -130,6 +148,8 @@ def _find(given: PathLike, archives: contextlib.ExitStack) -> _Contents:
         with storage.reading(path):
             archive = archives.enter_context(zipfile.ZipFile(path))
         return _classify(path, sources.in_zip(path, archive), [])
+    if file.suffix == ".py":
+        raise DataError(f"{path} is code, not games; for an agent in it, write py:{path.stem}:NAME")
     if file.suffix in _WTHOR_LISTS:
         raise DataError(f"{path} holds WTHOR's names, and no games; give the .wtb file beside it")
     neighbors = sources.beside(path) if file.suffix in (history.SUFFIX, wthor.SUFFIX) else []
@@ -152,16 +172,21 @@ def _classify(path: Path, files: list[File], data_sets: list[Path]) -> _Contents
         found.records = [file for file in outside if file.suffix in choosing.SUFFIXES]
     read = {file.path for file in (*found.history, *found.records)}
     read.update(*map(folder.files_of, found.data_sets))
-    unread = [str(f.path) for f in files if f.path not in read and f.suffix not in _WTHOR_LISTS]
-    names = ", ".join(unread[:3]) + ", ..." * (len(unread) > 3)
     if not read:
+        names = ", ".join(str(file.path) for file in files[:3]) + ", ..." * (len(files) > 3)
         raise DataError(
             f"{path} holds neither a {folder.MANIFEST}, history files nor files of games"
-            f" ({', '.join(choosing.SUFFIXES)})" + f"; not supported: {names}" * bool(unread)
+            f" ({', '.join(choosing.SUFFIXES)})" + f"; not supported: {names}" * bool(files)
         )
-    if unread:
-        logger.warning(f"Did not read {len(unread):,} of the files in {path}: {names}")
+    warn_unread(path, [file for file in files if file.path not in read])
     return found
+
+
+def warn_unread(root: Path, files: list[File]) -> None:
+    """Name the files of a folder that are left out. WTHOR's lists are part of its games."""
+    if unread := [str(file.path) for file in files if file.suffix not in _WTHOR_LISTS]:
+        names = ", ".join(unread[:3]) + ", ..." * (len(unread) > 3)
+        logger.warning(f"Did not read {len(unread):,} of the files in {root}: {names}")
 
 
 def _read_path(path: PathLike, encoding: str | None) -> list[Entry]:

@@ -36,7 +36,7 @@ class GameRecord:
         return list(accumulate(self.moves, Board.play, initial=self.start))
 
 
-def choose_size(entries: Sequence[Entry], size: int | None, default: int = 6) -> int:
+def choose_size(entries: Sequence[Entry], size: int | None, default: int = 8) -> int:
     """Choose the board size: one that the entries state, else `size`, else the best fit."""
     size = None if size is None else check_choice("board size", size, SIZES)
     stated = Counter(entry.start.size for entry in entries if entry.start)
@@ -53,34 +53,53 @@ def choose_size(entries: Sequence[Entry], size: int | None, default: int = 6) ->
     return max((default, *_LIKELY_SIZES), key=fit)
 
 
+def with_sizes(entries: Sequence[Entry], size: int) -> list[Entry]:
+    """State the size of each game that states none, and that fits another better than `size`."""
+    marked, (_, verdicts) = list(entries), referee([entry.moves for entry in entries], size)
+    doubtful = [i for i in np.flatnonzero(verdicts != FINISHED).tolist() if not entries[i].start]
+    for other in _LIKELY_SIZES:
+        _, others = referee([entries[i].moves for i in doubtful], other)
+        for index, verdict in zip(doubtful, others, strict=True):
+            if verdict < verdicts[index]:
+                verdicts[index] = verdict
+                marked[index] = entries[index]._replace(start=Board(size=other))
+    return marked
+
+
 def to_games(
-    entries: Sequence[Entry], size: int, skip_unfinished: bool, skip_illegal: bool
-) -> Games:
-    """Make a data set of the legal, finished games from the usual start. See `load_games`."""
-    start = Board(size=size)
-    moves, verdicts = referee([entry.moves for entry in entries], size)
-    kept, rejected = np.zeros(len(entries), np.bool_), defaultdict(list)
-    for index, (entry, verdict) in enumerate(zip(entries, verdicts.tolist(), strict=True)):
-        if entry.unsupported or (entry.start and entry.start.size != size):
-            rejected[f"not {size}x{size} Othello"].append(entry)
-        elif entry.start not in (None, start):
+    entries: Sequence[Entry], sizes: Sequence[int], skip_unfinished: bool, skip_illegal: bool
+) -> list[Games]:
+    """The legal, finished games from the usual start, as a data set for each of these sizes.
+
+    Games that fit several sizes take the first. See `load_games` for the other arguments.
+    """
+    entries, starts = with_sizes(entries, sizes[0]), {size: Board(size=size) for size in sizes}
+    replayed = {size: referee([entry.moves for entry in entries], size) for size in starts}
+    kept, rejected = defaultdict(list), defaultdict(list)
+    for index, entry in enumerate(entries):
+        size = entry.start.size if entry.start else sizes[0]
+        if entry.unsupported or size not in starts:
+            rejected[f"not {sizes[0]}x{sizes[0]} Othello"].append(entry)
+        elif entry.start not in (None, starts[size]):
             rejected["from another start"].append(entry)
-        elif entry.error or verdict == ILLEGAL:
+        elif (verdict := replayed[size][1][index]) == ILLEGAL or entry.error:
             if not skip_illegal:
-                _parse(entry, start, "; give --skip-illegal, or illegal='skip', to skip the game")
+                advice = "; give --skip-illegal, or illegal='skip', to skip the game"
+                _parse(entry, starts[size], advice)
             rejected[_ILLEGAL].append(entry)
         elif verdict != FINISHED:
             rejected["unfinished"].append(entry)
         else:
-            kept[index] = True
-    if kept.any() and not skip_unfinished and rejected.keys() - {_ILLEGAL}:
-        raise DataError(
-            f"a data set cannot hold {_summary(rejected, len(entries))}; give --skip-unfinished,"
-            " or unfinished='skip', to leave these out"
-        )
+            kept[size].append(index)
+    if kept and not skip_unfinished and rejected.keys() - {_ILLEGAL}:
+        advice = "give --skip-unfinished, or unfinished='skip', to leave these out"
+        if others := {entry.start.size for entry in entries if entry.start} - starts.keys():
+            names = " and ".join(f"{size}x{size}" for size in sorted({*kept, *others}))
+            advice = f"the board sizes {names} are mixed, so load them separately, or {advice}"
+        raise DataError(f"a data set cannot hold {_summary(rejected, len(entries))}; {advice}")
     _report(rejected, len(entries))
     players = np.array([(entry.black, entry.white) for entry in entries], object)
-    return Games(moves[kept], size=size, players=players[kept])
+    return [Games(replayed[size][0][i], size=size, players=players[i]) for size, i in kept.items()]
 
 
 def to_records(entries: Sequence[Entry], size: int, skip_illegal: bool = False) -> list[GameRecord]:

@@ -9,7 +9,7 @@ from othello_gym.engine import rules
 from othello_gym.engine.compiler import inline, kernel
 from othello_gym.game import notation
 
-FINISHED, UNFINISHED, ILLEGAL = range(3)
+FINISHED, UNFINISHED, ILLEGAL = range(3)  # from the best fit to the worst
 
 _FIRST_COLUMN, _FIRST_ROW = b"a1"
 _PASS_IN_PLACE_OF_ROW = ord(notation.PASS[1])

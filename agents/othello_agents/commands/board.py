@@ -1,10 +1,8 @@
 """`othello board`."""
 
-import functools
 import threading
 import webbrowser
 
-from othello_gym.data.loading import load_games
 from othello_gym.errors import check_int
 
 
@@ -35,16 +33,14 @@ def board(
     from othello_agents.web.api import Api
     from othello_agents.web.catalog import Catalog
 
-    load = functools.partial(
-        load_games,
-        size=size,
-        partial=partial,
-        unfinished="skip" if skip_unfinished else "refuse",
-        illegal="skip" if skip_illegal else "refuse",
-        encoding=encoding,
-    )
+    reading = {
+        "partial": partial,
+        "unfinished": "skip" if skip_unfinished else "refuse",
+        "illegal": "skip" if skip_illegal else "refuse",
+        "encoding": encoding,
+    }
     with server.listen(None if port is None else check_int("port", port, 0, 65535)) as socket:
-        api = Api(Catalog(agents_and_data, size=size, load=load))
+        api = Api(Catalog(agents_and_data, size=size, **reading))
         address = f"http://{server.HOST}:{socket.getsockname()[1]}/"
         print(f"The board is at {address} (Ctrl-C stops it)", flush=True)
         if not no_browser:  # in a thread, because some browsers block until they are closed

@@ -50,10 +50,11 @@ class AgentEntry:
     @contextlib.contextmanager
     def borrow(self, task: Task) -> Iterator[Player]:
         """Wait until the agent, or a fork of it, is free."""
-        with self._loader.borrow(task) as loaded:
-            players = loaded
-        with players.borrow(task) as player:
-            yield player
+        with exit_as_error(self.label):
+            with self._loader.borrow(task) as loaded:
+                players = loaded
+            with players.borrow(task) as player:
+                yield player
 
     def grade(self, size: int, task: Task) -> Grade:
         """Grade the agent, or return its cached grade. `task.result` counts the positions."""
@@ -95,6 +96,15 @@ class AgentEntry:
         return Pool(lambda: self._opened.enter_context(player.seated(randbits(32))), capacity)
 
 
+@contextlib.contextmanager
+def exit_as_error(label: str) -> Iterator[None]:
+    """Report an agent's call of `sys.exit` as its failure, so that it cannot end the server."""
+    try:
+        yield
+    except SystemExit as error:
+        raise AgentError(f"{label} called sys.exit({error.code!r})") from error
+
+
 def _sizes_of(player: Player) -> tuple[int, ...]:
     """The size that an agent states. An engine or a user's agent without one is tried on each."""
     if player.size:
@@ -105,7 +115,7 @@ def _sizes_of(player: Player) -> tuple[int, ...]:
     sizes = []
     for size in SIZES:
         start = Board(size=size)
-        with contextlib.suppress(AgentError), player.seated(0) as seated:
+        with contextlib.suppress(AgentError, SystemExit), player.seated(0) as seated:
             seated.move(start, (start, ()))
             sizes.append(size)
     return tuple(sizes) or SIZES  # a broken agent shows its error on the page when it has to move

@@ -2,20 +2,20 @@
 
 import hashlib
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from othello_agents.networks import weights
-from othello_agents.web.agent_entry import PERFECT, SIZES, AgentEntry
+from othello_agents.web.agent_entry import PERFECT, SIZES, AgentEntry, exit_as_error
 from othello_gym import make_agent
 from othello_gym.agent_api import plugins
 from othello_gym.agent_api.player import Player
 from othello_gym.data import folder, sources
 from othello_gym.data.games import Games
-from othello_gym.data.loading import load_games
+from othello_gym.data.loading import load_parts, warn_unread
 from othello_gym.data.readers.choosing import SUFFIXES
 from othello_gym.errors import DataError, OthelloError, check_choice
 from othello_gym.system import storage
@@ -27,6 +27,7 @@ RESULTS = ("any", "won", "lost", "black", "white", "draw")
 _BASELINES = ("random", "greedy", "mcts:100", "mcts:1000", "mcts:10000")
 _ALPHABETA = ("alphabeta:2", "alphabeta:6", "alphabeta:10")
 _MANIFESTS = (weights.MANIFEST, folder.MANIFEST)
+_LISTED_IN_A_MANIFEST = re.compile(r".*\.safetensors|part-[0-9]+\.npz")
 _MAX_SUGGESTED_PLAYERS = 2000
 _DEFAULT_OPPONENT, _DEFAULT_ANALYST = "mcts:1000", "dqn"
 
@@ -85,23 +86,20 @@ class Catalog:
         given: Agent specs, and files or folders of models and games.
         size: The board size of the first game, and of pasted moves that fit both sizes. By
             default the first game takes the size of the first argument that has only one.
-        load: Reads a file or folder of games.
+        **reading: The options of `load_games`.
     """
 
     def __init__(
-        self,
-        given: Iterable[str] = (),
-        *,
-        size: int | None = None,
-        load: Callable[[Path], Games] = load_games,
+        self, given: Iterable[str] = (), *, size: int | None = None, **reading: Any
     ) -> None:
         self._agents: dict[str, AgentEntry] = {}
         self._data: dict[str, DataSet] = {}
         self._sizes = [] if size is None else [check_choice("board size", size, SIZES)]
-        self.size, self._load, self._built_in = size, load, built_in_agents()
+        self.size, self._reading, self._built_in = size, reading, built_in_agents()
         try:
             for argument in dict.fromkeys(given):
-                self._add(argument)
+                with exit_as_error(argument):
+                    self._add(argument)
         except BaseException:
             self.close()
             raise
@@ -171,20 +169,17 @@ class Catalog:
         if not any(file.name in _MANIFESTS or file.suffix == ".onnx" for file in files):
             self._add_games(root)
             return
-        folders = {file.parent for file in files if file.name in _MANIFESTS}
-        ignored = [file.path for file in listed if not file.is_readable]
+        known = {file for file in files if _LISTED_IN_A_MANIFEST.fullmatch(file.name)}
         for file in sorted(files, key=lambda file: (file.name not in _MANIFESTS, file.parent)):
             if file.name in _MANIFESTS or file.suffix.lower() in (*SUFFIXES, ".onnx"):
+                known.add(file)
                 try:
                     self._add_file(file, root)
                 except OthelloError as error:
                     if file.parent == root and file.name in _MANIFESTS:
                         raise  # this is the very model or data set that the user named
                     logger.warning(f"Left out {file}: {error}")
-            elif file.parent not in folders:
-                ignored.append(file)
-        if ignored:
-            logger.info(f"Other files ignored: {len(ignored):,} (first: {ignored[0]})")
+        warn_unread(root, [file for file in listed if file.path not in known])
 
     def _add_file(self, path: Path, root: Path | None = None) -> None:
         if path.suffix == ".onnx":
@@ -195,9 +190,12 @@ class Catalog:
             self._add_agent(_trained(path.parent, load_now=path.parent == root))
 
     def _add_games(self, path: Path) -> None:
-        games, label = self._load(path), str(path.parent if path.name == folder.MANIFEST else path)
-        self._note_sizes(label, (games.size,))
-        self._data[id_of(label)] = DataSet(label, games)
+        parts = load_parts([path], SIZES, self.size, **self._reading)
+        name = path.parent if path.name == folder.MANIFEST else path
+        for games in parts:
+            label = str(name) + f" ({games.size}x{games.size})" * (len(parts) > 1)
+            self._note_sizes(label, (games.size,))
+            self._data[id_of(label)] = DataSet(label, games)
 
     def _add_agent(self, agent: AgentEntry) -> None:
         try:

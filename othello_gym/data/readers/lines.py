@@ -6,7 +6,9 @@ from collections.abc import Iterator
 
 from othello_gym.board import Board
 from othello_gym.data.readers.entry import Entry
+from othello_gym.data.referee import ILLEGAL, referee
 from othello_gym.display import diagrams
+from othello_gym.engine.rules import SIZES
 from othello_gym.errors import OthelloError
 from othello_gym.game import notation
 
@@ -14,16 +16,25 @@ from othello_gym.game import notation
 _SQUARE = "[a-h][1-8]"
 _GAP = r"(?:\{[^{}]*+\}|[\W\d])*+"
 _FIRST_MOVE = "(?:c2|b3|e4|d5|d3|c4|f5|e6|b1|a2)"  # on any board size
+_SECOND_MOVE = "(?:b2|d2|b4|c5|e3|e5|c3|d6|f4|f6)"  # on 6x6 and 8x8; none is a first move
 
 THREE_MOVES = re.compile(f"{_SQUARE}{_GAP}{_SQUARE}{_GAP}{_SQUARE}")
 _SQUARES = re.compile(rf"\b(?:{_SQUARE})++\b")
 
 _PLAIN = re.compile(f"(?:{_SQUARE} ?+)++")
 _COMMENT = re.compile(r"#(?![0-9])|//")  # "#12" is a game's number
+_NO_COMMENT = re.compile("#(?=[0-9])|://")  # in a label, these must not hide the rest of the line
 _OPENING = re.compile(
     rf"""
       (?<![a-z0-9]) 1? {_FIRST_MOVE} (?!:\s) {_GAP} [a-z][0-9]
     | (?<=[:\t]) \s? {_FIRST_MOVE} \W*+ $
+    """,
+    re.VERBOSE,
+)
+_MISTYPED_OPENING = re.compile(
+    rf"""
+    (?<![a-z0-9]) (?:[a-z][a-z0-9]?|[0-9][a-z]) [\s,?!]*+ (?:[0-9]++[.)]\s*+)?  # meant as a move
+    {_SECOND_MOVE} (?!:\s) {_GAP} [a-z][0-9]
     """,
     re.VERBOSE,
 )
@@ -51,17 +62,22 @@ def read(text: str, source: str) -> Iterator[Entry]:
 
 
 def read_pasted(text: str) -> Iterator[Entry]:
-    """Read text as one game over any number of lines, unless it has positions or several games."""
+    """Read text as one game over any number of lines, unless it has positions or several games.
+
+    It has several games only if each line is a legal game by itself, and all together are not.
+    """
     entries = [entry for entry in read(text, "") if not entry.ignored]
-    squares = [square for entry in entries for square in re.findall(_SQUARE, entry.moves)]
-    all_open = all(re.match(_FIRST_MOVE, entry.moves) for entry in entries)
-    is_list = len(entries) > 1 and all_open and len(set(squares)) < len(squares)
     rows = [row.strip() for row in notation.normalize(text).split("\n")]
-    if not (is_list or any(map(_position, rows))):
-        for index, row in enumerate(rows):
-            if not _COMMENT.match(row) and (offset := _first_move(row)) is not None:
-                return iter([_parse("", "\n".join([row[offset:], *rows[index + 1 :]]))])
-    return iter(entries)
+    rows = [_NO_COMMENT.sub(" ", row) for row in rows if not _COMMENT.match(row)]
+    starts = [(i, offset) for i, offset in enumerate(map(_first_move, rows)) if offset is not None]
+    if not starts or any(map(_position, rows)):
+        return iter(entries)
+    joined, (index, offset) = "\n".join(rows), starts[0]
+    offset += sum(len(row) + 1 for row in rows[:index])
+    whole = _parse("", joined[_with_mistyped(joined, offset) :])
+    together = Entry("", "".join(entry.moves for entry in entries))
+    is_list = all(map(_is_legal, entries)) and not _is_legal(together)
+    return iter(entries if is_list else [whole])
 
 
 def read_line(line: str, location: str) -> Entry | None:
@@ -101,9 +117,19 @@ def _first_move(text: str) -> int | None:
     opening = _OPENING.search(text)
     # Moves before the first legal opening belong to a game that begins with a mistake.
     if found := THREE_MOVES.search(text, 0, opening.start() if opening else len(text)) or opening:
-        return found.start()
+        return _with_mistyped(text, found.start())
     is_game = _BEGINS_WITH_SQUARE.match(text) and not _NOTE.match(notation.scan(text)[1])
     return 0 if is_game else None
+
+
+def _with_mistyped(text: str, offset: int) -> int:
+    """Where the moves begin that were found at `offset`: earlier, if the first is mistyped."""
+    mistyped = _MISTYPED_OPENING.search(text)
+    return min(mistyped.start(), offset) if mistyped else offset
+
+
+def _is_legal(entry: Entry) -> bool:
+    return not entry.error and any(referee([entry.moves], size)[1][0] != ILLEGAL for size in SIZES)
 
 
 def _position(text: str) -> str | None:

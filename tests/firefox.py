@@ -10,6 +10,7 @@ import socket
 import subprocess
 import time
 
+TAB, ENTER, ARROW_DOWN = "\ue004", "\ue007", "\ue015"  # WebDriver's codes of these keys
 PREFERENCES = {
     "marionette.port": 0,  # any free port, which Firefox then writes into the profile
     "network.dns.disabled": True,

@@ -11,7 +11,8 @@ import sys
 import pytest
 
 import othello_gym
-from firefox import firefox, wait_for
+from firefox import ARROW_DOWN, ENTER, TAB, firefox, wait_for
+from helpers import PERFECT_GAME
 from othello_agents.web.catalog import id_of
 from othello_gym import Board, Games
 
@@ -528,6 +529,155 @@ def test_a_random_agents_blunder_shows_the_graded_move_also_after_a_reload(visit
             expect(page.locator("#worst-count")).to_have_text(f"{number + 1} of 50")
 
 
+def test_a_pasted_game_of_several_lines_is_one_game(visit):
+    page, moves = visit("size=8&analysis=off"), PERFECT_GAME.split()
+    text = "\n".join(" ".join(moves[n : n + 12]) for n in (0, 12, 24))
+    paste(page, text.replace("a1", "a2"))
+    expect(page.locator("#paste-trouble")).to_contain_text("move 30: a2 is not legal")
+    paste(page, text.replace("e4", "r4"))
+    expect(page.locator("#paste-trouble")).to_contain_text("move 1: 'r4'")
+    page.evaluate("text => navigator.clipboard.writeText(text)", text)
+    page.keyboard.press("Control+v")
+    expect_moves(page, PERFECT_GAME)
+    expect(page.locator("#paste-trouble")).to_be_hidden()
+
+
+def test_after_a_restart_only_what_is_on_the_board_is_marked(visit, tmp_path, games):
+    def write(index, *some):
+        agent = f"def agent(obs, mask):\n    return int(mask.nonzero()[0][{index}])\n"
+        (tmp_path / "edited.py").write_text(agent)
+        (tmp_path / "games.txt").write_text("\n".join(game.transcript for game in some))
+
+    arguments, marked = ["py:edited:agent", "games.txt"], '.entry[aria-current="true"]'
+    write(0, games[0], games[1])
+    with serving(tmp_path, *arguments) as address:
+        browsing = visit("size=6&analysis=off", at=address)
+        browsing.locator("#game-list .entry").nth(1).click()
+        expect(browsing.locator(marked)).to_have_count(1)
+        page = visit(at=address)
+        page.click("#tab-worst")
+        page.click("#grade")
+        expect(page.locator("#worst-count")).to_have_text("1 of 50")
+        page.click("#better")
+        expect(page.locator("#worst-count")).to_have_text("2 of 50")
+        expect(page.locator(".square.next .opinion")).to_have_text("plays")
+        board = Board(page.input_value("#copy-1"))
+    write(-1, games[0], games[2], games[3])
+    with serving(tmp_path, *arguments, port=address.split(":")[2].strip("/")):
+        expect(page.locator("#worst-count")).to_have_text("The worst 50")
+        expect(page.locator(marked)).to_have_count(0)
+        expect_board(page, board)
+        present_choice = square(page, board.square(board.legal_moves[-1]))
+        expect(present_choice.locator(".opinion")).to_have_text("plays")
+        expect(page.locator(".square.next .opinion")).to_have_text("")
+        expect(browsing.locator("#game-count")).to_contain_text("of 3")
+        expect_moves(browsing, games[1].transcript)
+        expect(browsing.locator(marked)).to_have_count(0)
+
+
+@pytest.mark.parametrize("how", ["click", "press"])
+def test_enter_after_a_typed_move_presses_no_button(visit, how):
+    page = visit("size=8&analysis=off")
+    page.click("#new-6") if how == "click" else page.press("#new-6", "Enter")
+    expect_board(page, Board())
+    page.keyboard.type("e4c5b4e3\n ")
+    page.keyboard.type("c2")
+    expect_moves(page, "e4 c5 b4 e3 c2")
+    page.click("#undo")
+    page.keyboard.type("\n d6")
+    expect_moves(page, "e4 c5 b4 e3 d6")
+
+
+def test_the_agents_that_the_arrow_keys_pass_do_not_move(visit):
+    page, asked = visit("size=6&analysis=off"), []
+    page.on("request", lambda r: r.url.endswith("/move") and asked.append(r.post_data_json))
+    page.press("#help", "Tab")
+    for name in ("py:mine:first", "py:mine:broken", "py:mine:only_6x6"):
+        page.keyboard.press("ArrowDown")
+        expect(page.locator("#status")).to_have_text(f"Press Enter to let {name} play")
+    page.keyboard.press("Enter")
+    expect_moves(page, "c2")
+    assert {request["agent"] for request in asked} == {id_of("py:mine:only_6x6")}
+
+
+def test_a_pause_outlasts_a_change_of_players(visit):
+    page = visit(f"size=6&moves=e4&white={FIRST}&paused=yes&analysis=off")
+    for status in ("Your move, as White", "White to play; py:mine:first is paused"):
+        page.click("#swap")
+        expect(page.locator("#status")).to_have_text(status)
+    page.select_option("#seat-1", label="You")
+    page.select_option("#seat-1", label="py:mine:only_6x6")
+    expect(page.locator("#status")).to_have_text("White to play; py:mine:only_6x6 is paused")
+    page.click("#run")
+    expect_moves(page, "e4 e3")
+
+
+def test_the_last_move_alone_does_not_make_an_agent_the_player(visit):
+    page = visit("size=6&analysis=off")
+    paste(page, PERFECT_GAME[:-3])
+    expect_moves(page, PERFECT_GAME[:-3])
+    color = othello_gym.replay(PERFECT_GAME)[-2].to_play
+    page.select_option(f"#seat-{color}", label="greedy")
+    expect_moves(page, PERFECT_GAME)
+    page.reload()
+    credit = f"{['Black', 'White'][color]}: unknown and greedy."
+    expect(page.locator("#outlook")).to_have_text(credit)
+    assert f"P{'BW'[color]}[unknown and greedy]" in page.input_value("#copy-2")
+
+
+def test_the_users_agent_is_graded_also_after_a_game_of_another_size(visit, tmp_path):
+    (tmp_path / "mine.py").write_text(AGENTS)
+    with serving(tmp_path, "py:mine:only_6x6") as address:
+        page = visit(at=address)
+        page.click("#tab-worst")
+        for chosen in ("py:mine:only_6x6", "ntuple"):
+            page.click("#new-8")
+            expect(page.locator("#graded option:checked")).to_have_text("dqn")
+            page.click("#swap")  # the agent that stands in must not become the user's choice
+            page.click("#new-6")
+            expect(page.locator("#players option:checked")).to_contain_text(["py:mine:only_6x6"])
+            page.click("#grade")
+            expect(page.locator("#grade-summary")).to_contain_text(f"{chosen} finds a best move")
+            expect(page.locator("#worst-count")).to_have_text("1 of 50")
+            page.select_option("#graded", label="ntuple")
+
+
+def test_a_folder_of_two_sizes_gives_two_lists_with_whole_names(visit, tmp_path, games):
+    (large,) = othello_gym.collect([("random", "random")], games=1, size=8, progress=False)
+    names = ["Northern Othello Club/Team A", "Southern Othello Club/Team A"]
+    (tmp_path / "club").mkdir()
+    rows = "".join(f"{name},Bo,{games[0].transcript}\n" for name in names)
+    (tmp_path / "club/a.csv").write_text(f"black,white,moves\n{rows}")
+    (tmp_path / "club/b.pgn").write_text(f'[Black "Ann"]\n\n{large.transcript}\n')
+    with serving(tmp_path, "club") as address:
+        page = visit("analysis=off", at=address)
+        expect(page.locator("#data option")).to_have_text(["club (6x6)", "club (8x8)"])
+        expect(page.locator("#game-list .entry")).to_contain_text(names)
+        page.locator("#game-list .entry").first.click()
+        expect_seats(page, "Northern…/Team A", "Bo")
+        page.select_option("#data", index=1)
+        page.locator("#game-list .entry", has_text="Ann").click()
+        expect_moves(page, large.transcript)
+
+
+def test_back_returns_to_the_page_of_the_list_that_has_the_game(visit, games):
+    page = visit("size=6&analysis=off")
+    for number in (3, 53):
+        page.locator(f'#game-list [data-source$="/{number}"]').click()
+        expect_moves(page, games[number].transcript)
+        page.click("#later")
+    page.go_back()
+    expect(page.locator('#game-list [aria-current="true"] small')).to_have_text("3")
+
+
+def test_a_small_phone_shows_whole_names_and_the_top_of_the_help(visit):
+    page = visit(f"size=6&white={id_of('mcts:10000')}&analysis=off")
+    page.set_viewport_size({"width": 320, "height": 568})
+    assert page.locator("#seat-1").bounding_box()["width"] > 180
+    page.click("#help")
+    expect(page.locator("#keys h2").first).to_be_in_viewport(ratio=1)
+
+
 def test_a_whole_game_in_firefox(address, tmp_path):
     boards = [Board()]
     while boards[-1].legal_moves:  # both sides play their first legal move
@@ -553,3 +703,11 @@ def test_a_whole_game_in_firefox(address, tmp_path):
         text = browser.evaluate("document.getElementById('turn').innerText")
         assert f"Game over. {boards[-1].outcome}" in text
         assert "Black: You. White: py:mine:first." in text
+        browser.click("#new-8")
+        wait_for_board(Board(size=8))
+        browser.type("#help", TAB)
+        browser.type("#seat-0", ARROW_DOWN)
+        status = "document.getElementById('status').innerText"
+        wait_for(lambda: browser.evaluate(status) == "Press Enter to let py:mine:first play")
+        browser.type("#seat-0", ENTER)
+        wait_for(lambda: browser.evaluate(position) != Board(size=8).to_obf())

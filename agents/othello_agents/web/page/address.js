@@ -1,6 +1,7 @@
 // The page's address stores the game, its variations and its players. The history entry also
 // stores what belongs to this tab only, such as the place in a list.
 
+import { connection } from "./server.js";
 import { HUMAN, change, hasAgent, labelOf, loadTree, show, size, state } from "./state.js";
 
 const MAX_LINES = 200;
@@ -58,8 +59,14 @@ function* movesOf(ends, seats, names) {
 export function writeAddress() {
   if (reading) return;
   if (unsaved?.root !== state.root) flushAddress();
-  const { root, preferred, pane, filter, graded, source } = state;
-  unsaved = { root, url: address(), tab: { preferred, pane, filter, graded, source } };
+  const { root, wanted, paused, preferred, pane, filter, graded, source } = state;
+  const chosen = root.nodes.filter((node) => node.chosenBy);
+  const tab = {
+    state: { wanted, paused, preferred, pane, filter, graded, source },
+    server: connection.serverId,
+    choices: Object.fromEntries(chosen.map((node) => [node.moves.join(""), node.chosenBy])),
+  };
+  unsaved = { root, url: address(), tab };
   writes = writes.filter((time) => time > Date.now() - 10_000);
   clearTimeout(timer);
   if (writes.length < BURST) flushAddress();
@@ -76,8 +83,8 @@ export function flushAddress() {
   writes.push(Date.now());
 }
 
-/** Opens the current address, after a reload or the browser's Back or Forward. */
-export async function readAddress() {
+/** Opens the current address. Back and Forward also return to where its game is in its list. */
+export async function readAddress({ isReload }) {
   const [fields, tab] = [new URLSearchParams(location.hash.slice(1)), history.state];
   [reading, unsaved] = [fields, null];
   try {
@@ -85,6 +92,7 @@ export async function readAddress() {
     if (reading !== fields) return;
     savedRoot = null;
     showLinked(game, tab);
+    if (!isReload) change(tab?.state?.source?.list);
   } finally {
     if (reading === fields) reading = null;
   }
@@ -99,7 +107,11 @@ function showLinked(game, tab) {
   const { root, seats, names, analyst } = game;
   const isLoadedGame = names.some(Boolean) && seats.every((seat) => seat === HUMAN);
   show(root, game);
-  change(tab ?? { preferred: { seats: isLoadedGame ? state.preferred.seats : seats, analyst } });
+  const preferred = { ...state.preferred, ...(!isLoadedGame && { seats }), analyst };
+  change(tab?.state ?? { preferred });
+  // After a restart, an agent of the same name may have been edited or trained further.
+  if (tab?.server !== connection.serverId) return;
+  for (const node of root.nodes) node.chosenBy = tab.choices[node.moves.join("")] ?? null;
 }
 
 async function parse(fields) {
@@ -123,6 +135,7 @@ async function parse(fields) {
     names,
     given: Number(fields.get("given")) || 0,
     running: !cursor.children.length && !fields.has("paused"),
+    paused: cursor.children.length > 0 || fields.has("paused"),
     analyst: fields.get("values") ?? undefined,
     analysing: fields.get("analysis") !== "off",
     error: isMissing

@@ -13,15 +13,17 @@ let summary = HINT;
 let revealed = null;
 
 const keyOf = (graded) => (graded ? `${graded.agent}/${graded.size}` : "");
-const sourceOf = (index) => `${listedKey}/${index}`;
-const openIndex = () => blunders.findIndex((_, index) => sourceOf(index) === state.source);
+// A row's number would be another position's after the agent has changed.
+const rowKey = ({ start, played }) => `${listedKey}/${start}/${played}`;
+const openIndex = () => blunders.findIndex((blunder) => rowKey(blunder) === state.source?.key);
 
 export function drawBlunders() {
   if (!labelOf(state.graded?.agent)) state.graded = null;
-  const isNew = keyOf(state.graded) !== listedKey;
-  if (isNew) grade(state.graded); // restored by a reload or by Back
+  if (keyOf(state.graded) !== listedKey) grade(state.graded); // restored by a reload or by Back
   const options = agentOptions(agents().filter(({ perfect }) => !perfect));
-  const wanted = [isNew && state.graded?.agent, $("graded").value, state.analyst, options[0][0]];
+  const { graded, analyst } = state.preferred;
+  const listed = state.graded?.size === size() && state.graded.agent;
+  const wanted = [graded, listed, analyst, state.analyst, options[0][0]];
   setOptions(
     $("graded"),
     options,
@@ -58,6 +60,7 @@ function grade(graded, onDone = () => {}) {
       `On ${board}, ${label} finds a best move in ${(100 * marks.best).toFixed(1)}% of ` +
       `${marks.positions.toLocaleString("en")} positions, and loses ` +
       `${marks.discs_lost.toFixed(2)} discs per move.`;
+    if (openIndex() >= 0) creditMove(state.root, blunders[openIndex()]);
     onDone();
   };
   summary = `Grading ${label}…`;
@@ -79,16 +82,21 @@ function entry({ played, value, best, best_value, empties }, index) {
   );
 }
 
+function creditMove(root, { played }) {
+  const { agent } = state.graded;
+  Object.assign(root.child(played) ?? {}, { player: labelOf(agent), chosenBy: agent });
+}
+
 /** Shows the agent's move as the game, and the best move as a variation. */
 async function open(index) {
-  if (!blunders[index]) return;
-  const [{ start, played, best }, { agent }] = [blunders[index], state.graded];
-  const source = sourceOf(index);
-  const root = await loadTree(start, [[played], [best]]).catch(showError);
-  if (!root) return;
-  root.child(played).player = labelOf(agent);
-  const names = ["", ""].with(root.position.to_play, labelOf(agent));
-  show(root, { source, names, analyst: agent, analysing: true });
+  const [blunder, { graded }] = [blunders[index], state];
+  if (!blunder) return;
+  const root = await loadTree(blunder.start, [[blunder.played], [blunder.best]]).catch(showError);
+  if (!root || !blunders.includes(blunder)) return;
+  creditMove(root, blunder);
+  const names = ["", ""].with(root.position.to_play, labelOf(graded.agent));
+  const source = { key: rowKey(blunder), list: { graded } };
+  show(root, { source, names, analyst: graded.agent, analysing: true });
   $("table").scrollIntoView({ block: "nearest" });
 }
 
@@ -96,5 +104,7 @@ $("grade").onclick = ({ detail }) => {
   if (detail > 1) return; // a double click would start the grade and stop it again
   grade(gradeTask.busy ? null : { agent: $("graded").value, size: size() }, () => open(0));
 };
+$("graded").onchange = ({ target }) =>
+  change({ preferred: { ...state.preferred, graded: target.value } });
 $("worse").onclick = () => open(openIndex() - 1);
 $("better").onclick = () => open(openIndex() + 1);

@@ -1,7 +1,7 @@
 // The board, with its values, and the gauge beside it.
 
 import { $, classes, opinion, severity, signed, svg, setText } from "./dom.js";
-import { isGiven, labelOf, play, size, state, thinking } from "./state.js";
+import { play, size, state, thinking } from "./state.js";
 
 const SIDE = 100;
 const DISCS = { X: "black", O: "white", "-": "empty" };
@@ -36,8 +36,8 @@ export function moveInfo(node, square) {
   // NaN while any move has no value, so that none is called the best too early.
   const highest = Math.max(...node.position.legal.map((move) => node.ratings[move]?.value));
   const { unit = "", values = {}, choice } = node.opinions.get(state.analyst) ?? {};
-  // An agent that has moved here is not asked again: with randomness, it would answer otherwise.
-  const played = node.children.find((n) => n.player === labelOf(state.analyst) && !isGiven(n));
+  // The move that an agent made here counts: with randomness, it may now answer otherwise.
+  const played = node.children.find((n) => n.chosenBy === state.analyst);
   const favourite = (played?.move ?? choice) === square;
   const agentValue = square in values ? opinion(values[square], unit) : favourite ? "plays" : "";
   const styles = { proven: rating?.proven, estimated: rating && !rating.proven };

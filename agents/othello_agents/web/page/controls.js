@@ -1,6 +1,7 @@
 // The players, whose turn it is, and the buttons that step through a game.
 
 import { $, COLORS, agentOptions, setOptions, setText, shorten } from "./dom.js";
+import { MENU_KEYS } from "./keys.js";
 import * as game from "./state.js";
 
 const { HUMAN, HUMAN_NAME, state } = game;
@@ -31,7 +32,7 @@ export function drawControls() {
   $("swap").disabled = !game.hasAgent();
   $("swap").title = outcome ? "Play again with the colours swapped" : "Swap colours";
   $("run").disabled = !game.agentToPlay();
-  $("run").classList.toggle("primary", Boolean(game.agentToPlay()) && !state.running);
+  $("run").classList.toggle("primary", Boolean(game.agentToPlay()) && !game.thinking());
   setText($("run"), game.thinking() ? "Pause" : "Play");
 
   const pass = passed ? `${COLORS[1 - to_play]} has no move and passes` : "";
@@ -47,7 +48,8 @@ export function drawControls() {
 function turn() {
   const color = COLORS[state.cursor.position.to_play];
   const agent = game.labelOf(game.agentToPlay());
-  if (agent && state.running) return `${agent} is thinking…`;
+  if (game.thinking()) return `${agent} is thinking…`;
+  if (agent && state.running) return `Press Enter to let ${agent} play`;
   if (agent) return `${color} to play; ${agent} is paused`;
   return game.hasAgent() ? `Your move, as ${color}` : `${color} to play`;
 }
@@ -85,8 +87,24 @@ for (const size of [6, 8]) {
   $(`new-${size}`).onclick = () => game.newGame(size).catch(game.showError);
 }
 for (const color of [0, 1]) {
-  $(`seat-${color}`).onchange = ({ target }) =>
-    game.chooseSeats(state.seats.with(color, target.value));
+  // A closed menu reports each player that the keys pass as chosen. None of them may move yet.
+  const menu = $(`seat-${color}`);
+  let keyIsDown = false;
+  menu.onkeydown = (event) => {
+    keyIsDown = MENU_KEYS.test(event.key) && !event.altKey; // Alt opens the menu
+    if (event.key !== "Enter" || !state.choosing) return;
+    event.preventDefault();
+    game.change({ choosing: false });
+  };
+  menu.onkeyup = () => (keyIsDown = false);
+  menu.onchange = () => {
+    game.choosePlayer(color, menu.value);
+    game.change({ choosing: keyIsDown });
+  };
+  menu.onblur = () => {
+    keyIsDown = false;
+    if (document.activeElement !== menu) game.change({ choosing: false }); // not the window's blur
+  };
 }
 $("swap").onclick = () => game.swapSeats().catch(game.showError);
 $("first").onclick = () => game.goTo(state.root);

@@ -2,6 +2,7 @@
 
 export const COLORS = ["Black", "White"];
 const SHORT_PATH = 22; // characters
+const KEPT_START = 8;
 
 export const $ = (id) => document.getElementById(id);
 
@@ -44,18 +45,19 @@ export function setOptions(select, options, chosen) {
   if (select.value !== chosen) select.value = chosen;
 }
 
-/** Drops the leading folders of long paths, but keeps enough of each to tell them apart. */
-export function shorten(labels) {
+/** Drops the middle of long names with slashes, but keeps enough of each to tell them apart. */
+export function shorten(labels, { keepStart = true } = {}) {
   return labels.map((label) => {
     if (label.length <= SHORT_PATH) return label;
-    const kind = label.match(/^\w\w+:/)?.[0] ?? ""; // such as "dqn:", but not a drive letter
+    const start = keepStart ? label.slice(0, KEPT_START) : "";
     const tails = [...label.matchAll(/[/\\]/g)].map(({ index }) => label.slice(index));
-    const isUnique = (tail) => labels.every((other) => other === label || !other.endsWith(tail));
+    const isUnique = (tail) =>
+      labels.every((other) => other === label || !other.startsWith(start) || !other.endsWith(tail));
     const unique = tails.filter(
-      (tail) => tail.length < label.length - kind.length && isUnique(tail),
+      (tail) => start.length + tail.length < label.length && isUnique(tail),
     );
-    const tail = unique.find(({ length }) => kind.length + length < SHORT_PATH) ?? unique.at(-1);
-    return tail ? `${kind}…${tail}` : label;
+    const tail = unique.find(({ length }) => start.length + length < SHORT_PATH) ?? unique.at(-1);
+    return tail ? `${start}…${tail}` : label;
   });
 }
 

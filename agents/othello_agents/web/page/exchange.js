@@ -58,6 +58,7 @@ function ggf(end) {
 }
 
 async function load(text) {
+  setText($("paste-trouble"), "");
   if (LINK.test(text.trim())) return openLink(text.trim());
   const { start, moves, names } = await request("read", { text });
   const root = await loadTree(start, [moves], names);
@@ -65,7 +66,6 @@ async function load(text) {
 }
 
 $("load").onclick = () => {
-  setText($("paste-trouble"), "");
   load($("pasted").value).then(
     () => $("table").scrollIntoView({ block: "nearest" }),
     (error) => setText($("paste-trouble"), error.message),

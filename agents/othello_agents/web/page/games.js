@@ -16,7 +16,8 @@ export function drawGames() {
   const dataSet = data.find(({ id }) => id === state.filter?.data) ?? data[0];
   if (dataSet.id !== state.filter?.data) state.filter = { data: dataSet.id, ...NO_FILTER };
   if (dataSet.id !== listed.data) {
-    const paths = shorten(data.map(({ label }) => label));
+    const labels = data.map(({ label }) => label);
+    const paths = shorten(labels, { keepStart: false });
     const options = data.map(({ id, players }, index) => [id, describe(paths[index], players)]);
     setOptions($("data"), options, dataSet.id);
     $("data").title = dataSet.label;
@@ -26,7 +27,7 @@ export function drawGames() {
   }
   if (JSON.stringify(state.filter) !== JSON.stringify(listed)) list(state.filter).catch(showError);
   for (const entry of $("game-list").children) {
-    const isOpen = entry.dataset.source === state.source;
+    const isOpen = entry.dataset.source === state.source?.key;
     entry.setAttribute("aria-current", isOpen);
     if (isOpen && entry !== revealed && !$("games").hidden)
       reveal($("game-list"), (revealed = entry));
@@ -51,7 +52,7 @@ async function list(filter) {
   if (listed !== filter) return;
   if (first && first >= count) return setFilter({}); // the data set has shrunk
   pageSize = step;
-  $("game-list").replaceChildren(...games.map((game) => entry(game, `${data}/${game.number}`)));
+  $("game-list").replaceChildren(...games.map((game) => entry(game, filter)));
   $("game-list").scrollTop = 0;
   const [from, to, all] = [first + 1, first + games.length, count].map((n) =>
     n.toLocaleString("en"),
@@ -62,19 +63,21 @@ async function list(filter) {
   drawGames();
 }
 
-function entry({ number, size, names, discs, given, moves }, source) {
+function entry({ number, size, names, discs, given, moves }, filter) {
+  // The number alone would be another game's after the data set has changed.
+  const key = [filter.data, ...names, moves.join(""), number].join("/");
   const sides = ["black", "white"].flatMap((side, color) => {
     const kind = discs[color] > discs[1 - color] ? "won" : "";
     return [
-      html("span", { class: kind }, html("i", { class: `chip ${side}` }), shorten(names)[color]),
+      html("span", { class: kind }, html("i", { class: `chip ${side}` }), names[color]),
       html("span", { class: kind }, discs[color]),
     ];
   });
   const open = async () => {
-    show(await loadTree(size, [moves], names), { names, given, source });
+    show(await loadTree(size, [moves], names), { names, given, source: { key, list: { filter } } });
     $("table").scrollIntoView({ block: "nearest" });
   };
-  const attributes = { class: "entry", title: names.join(" vs "), "data-source": source };
+  const attributes = { class: "entry", title: names.join(" vs "), "data-source": key };
   return html(
     "button",
     { ...attributes, onclick: () => open().catch(showError) },

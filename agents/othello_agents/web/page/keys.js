@@ -20,7 +20,7 @@ const BUTTONS = {
   "?": "help",
 };
 
-const MENU_KEYS = /^(Arrow|Page|Home|End)/;
+export const MENU_KEYS = /^(Arrow|Page|Home|End)/;
 
 let column = "";
 let usesTab = false; // whether the focus was last moved by the Tab key, and not by the pointer
@@ -28,7 +28,15 @@ let usesTab = false; // whether the focus was last moved by the Tab key, and not
 export const isTyping = ({ target }) =>
   target.matches("textarea, input:not([type=checkbox], [readonly])");
 
+const release = () => document.activeElement?.blur();
+
 addEventListener("pointerdown", () => (usesTab = false));
+// A clicked control would keep the focus, and a later Enter or Space would press it again.
+addEventListener(
+  "click",
+  ({ target, detail }) => detail && target.closest("button, .square") && release(),
+  { capture: true },
+);
 addEventListener("keydown", (event) => {
   const { target } = event;
   usesTab ||= event.key === "Tab";
@@ -50,6 +58,7 @@ addEventListener("keydown", (event) => {
   const begun = column;
   column = /^[a-h]$/.test(key) ? key : "";
   highlight(column);
+  if (column) release(); // people end a typed move with Enter
   if (begun && /^\d$/.test(key)) play(begun + key);
   else if (key === "m") nextMistake();
   else if (key in BUTTONS) $(BUTTONS[key]).click();

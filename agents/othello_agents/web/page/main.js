@@ -36,9 +36,9 @@ function drawPanes() {
   }
 }
 
-async function followAddress() {
+async function followAddress(event) {
   try {
-    await (location.hash ? readAddress() : newGame(state.setup.size));
+    await (location.hash ? readAddress({ isReload: !event }) : newGame(state.setup.size));
   } catch (error) {
     if (error instanceof Unreachable) return;
     if (!state.root) await newGame(state.setup.size);

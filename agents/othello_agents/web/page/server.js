@@ -7,11 +7,9 @@ const RETRY = 1500;
 export class Unreachable extends Error {}
 
 /** Dispatches "down" when the server stops answering, and "up" when it is back or is a new one. */
-export const connection = Object.assign(new EventTarget(), { down: false });
+export const connection = Object.assign(new EventTarget(), { down: false, serverId: null });
 
 export const sleep = (milliseconds) => new Promise((wake) => setTimeout(wake, milliseconds));
-
-let serverId = null;
 
 export async function request(what, body = {}, options = {}) {
   let response, answer;
@@ -29,8 +27,8 @@ export async function request(what, body = {}, options = {}) {
   }
   const isJson = response.headers.get("Content-Type") === "application/json";
   if (!isJson) throw new Error(`the server failed (${response.status}); see its terminal`);
-  serverId ??= response.headers.get("X-Server-Id");
-  if (connection.down || serverId !== response.headers.get("X-Server-Id")) {
+  connection.serverId ??= response.headers.get("X-Server-Id");
+  if (connection.down || connection.serverId !== response.headers.get("X-Server-Id")) {
     connection.dispatchEvent(new Event("up"));
   }
   if (!response.ok) throw new Error(JSON.parse(answer).error);

@@ -12,16 +12,19 @@ export const state = {
   root: null,
   cursor: null, // the node that is on the board
   seats: [HUMAN, HUMAN], // who moves for Black and White: HUMAN or an agent's id
+  wanted: [HUMAN, HUMAN], // the same, before replacing agents that cannot play this size
   names: ["", ""], // the players of a loaded game
   given: 0, // how many of its first moves are a fixed opening, which no player chose
   running: false, // whether agents move when it is their turn
+  paused: false, // whether the user stopped them; choosing other players does not undo that
+  choosing: false, // whether the arrow keys are still moving through a menu of players
   analysing: true,
   analyst: "", // the agent whose values are shown
-  preferred: {}, // the seats and the analyst that the user chose last, for the next game
+  preferred: {}, // the seats, analyst and agent to grade that the user chose last
   pane: "", // the visible pane of the library
   filter: null, // of the list of games: {data, player, result, first}
   graded: null, // of the list of blunders: {agent, size}
-  source: null, // the key of the list entry that is on the board
+  source: null, // the list entry that is on the board: {key, list}, with the state of its list
   notice: "",
   error: "",
 };
@@ -59,7 +62,7 @@ export function agentToPlay() {
   return legal.length && state.seats[to_play] !== HUMAN ? state.seats[to_play] : null;
 }
 
-export const thinking = () => state.running && agentToPlay() !== null;
+export const thinking = () => state.running && !state.choosing && agentToPlay() !== null;
 
 /** Builds a tree from lines of moves. `start` is a position or a board size. */
 export async function loadTree(start, lines = [[]], names = ["", ""]) {
@@ -94,8 +97,10 @@ export function show(root, changes = {}) {
     names: ["", ""],
     given: 0,
     running: false,
+    paused: Boolean((changes.cursor ?? root).children.length),
     source: null,
     error: "",
+    wanted: seats,
     ...changes,
     seats: seats.map((id, color) => usable(id, defaults.opponent, `plays ${COLORS[color]}`)),
     analyst: usable(analyst, defaults.analyst, "gives the values"),
@@ -108,7 +113,7 @@ export async function newGame(boardSize) {
 }
 
 export function goTo(node) {
-  if (node && node !== state.cursor) change({ cursor: node, running: false });
+  if (node && node !== state.cursor) change({ cursor: node, running: false, paused: true });
 }
 
 let lastPlay = Promise.resolve();
@@ -129,7 +134,8 @@ async function playNow(move, from) {
     (await request("positions", { start: from.position.text, moves: [move] })).positions[1];
   if (state.cursor !== from) return;
   const cursor = from.add(move, position, HUMAN_NAME);
-  change({ cursor, running: state.seats.includes(HUMAN), error: "" });
+  const running = state.seats.includes(HUMAN);
+  change({ cursor, running, paused: state.paused && !running, error: "" });
 }
 
 export const canUndo = () => Boolean(state.cursor.parent) && !state.cursor.children.length;
@@ -141,17 +147,23 @@ export function undo() {
     state.cursor.remove();
     state.cursor = state.cursor.parent;
   } while (canUndo() && agentToPlay() && state.seats.includes(HUMAN));
-  change({ running: false, error: "", given: Math.min(state.given, state.root.end.moves.length) });
+  const given = Math.min(state.given, state.root.end.moves.length);
+  change({ running: false, paused: agentToPlay() !== null, error: "", given });
 }
 
 export function toggleRunning() {
-  if (agentToPlay()) change({ running: !state.running, error: "" });
+  if (!agentToPlay()) return;
+  change({ running: !thinking(), paused: thinking(), choosing: false, error: "" });
 }
 
-export function chooseSeats(seats) {
-  const preferred = { ...state.preferred, seats };
-  change({ seats, preferred, running: true, notice: "", error: "" });
+/** Applies `rearrange` to the players. An agent that only stands in is not remembered. */
+function reseat(rearrange) {
+  const [seats, wanted] = [state.seats, state.wanted].map(rearrange);
+  const preferred = { ...state.preferred, seats: wanted };
+  change({ seats, wanted, preferred, running: !state.paused, notice: "", error: "" });
 }
+
+export const choosePlayer = (color, id) => reseat((seats) => seats.with(color, id));
 
 export function chooseAnalyst(analyst) {
   change({ analyst, preferred: { ...state.preferred, analyst }, notice: "" });
@@ -159,9 +171,8 @@ export function chooseAnalyst(analyst) {
 
 /** Swaps the players. After the end of a game, it starts a rematch. */
 export async function swapSeats() {
-  const seats = state.seats.toReversed();
-  if (state.cursor.position.outcome) show(await loadTree(size()));
-  chooseSeats(seats);
+  if (state.cursor.position.outcome) show(await loadTree(size()), { seats: state.wanted });
+  reseat((seats) => seats.toReversed());
 }
 
 export function leaveVariation() {

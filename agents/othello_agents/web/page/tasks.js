@@ -34,7 +34,9 @@ function requestMove(node, agent) {
       if (!move) return;
       await shown;
       if (state.cursor === node && thinking() && agentToPlay() === agent) {
-        change({ cursor: node.add(move, position, labelOf(agent)) });
+        const cursor = node.add(move, position, labelOf(agent));
+        cursor.chosenBy = agent;
+        change({ cursor });
       }
     },
     (error) => change({ running: false, error: error.message }),

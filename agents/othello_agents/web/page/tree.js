@@ -5,6 +5,7 @@ export class Node {
   worth = null; // Black's lead here: {value, proven}
   verdict = null; // on the move that led here: {lost, mark, best, proven}
   ratings = {}; // of the legal moves, for the mover: {square: {value, proven}}
+  chosenBy = null; // the id of the agent that chose this move, if the present server asked it
   opinions = new Map(); // by agent: {unit, values, choice}
 
   /** `player` is the name of whoever made the move, or "" if that is unknown. */
@@ -17,11 +18,13 @@ export class Node {
     return this.parent.position.to_play;
   }
 
-  /** For each colour, the names of all who made its moves up to here. */
+  /** For each colour, the names of all who made its moves up to here, or "" if none is known. */
   get players() {
-    const named = this.path.filter((node) => node.player);
-    const names = (color) => named.filter((node) => node.mover === color).map((n) => n.player);
-    return [0, 1].map((color) => [...new Set(names(color))].join(" and "));
+    return [0, 1].map((color) => {
+      const own = this.path.slice(1).filter((node) => node.mover === color);
+      const names = new Set(own.map((node) => node.player || "unknown"));
+      return own.some((node) => node.player) ? [...names].join(" and ") : "";
+    });
   }
 
   /** The nodes from the start to this one. */
@@ -37,6 +40,11 @@ export class Node {
   /** The last nodes of all lines from here, the main one first. */
   get ends() {
     return this.children.length ? this.children.flatMap((child) => child.ends) : [this];
+  }
+
+  /** This node and all that follow it, in any line. */
+  get nodes() {
+    return [this, ...this.children.flatMap((child) => child.nodes)];
   }
 
   /** The first node of the outermost variation that holds this one, if any does. */

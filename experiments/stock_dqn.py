@@ -17,6 +17,7 @@ ENVIRONMENT: dict[str, Any] = {
     "color": "random",
     "reward": "margin",
     "illegal_reward": -1,
+    "dtype": "int8",  # the replay buffer takes this type, and so a quarter of the memory
 }
 SETTINGS: dict[str, Any] = {
     "policy": "MlpPolicy",

@@ -37,7 +37,7 @@ class raw_env(AECEnv):
         reward: "outcome" or "margin". Both are zero-sum, and given at the end of the game.
         illegal: "forfeit", which gives the offender -1 and the other +1, or "raise".
         starts: boards or transcripts. Each game starts from one of them, chosen at random.
-        dtype: of the planes: "int8" or "float32".
+        dtype: of the planes: "float32" or "int8".
         render_mode: "ansi" for text, "rgb_array" for a picture, or "human" to show each move.
     """
 
@@ -55,7 +55,7 @@ class raw_env(AECEnv):
         reward: str = "outcome",
         illegal: str = "forfeit",
         starts: Iterable[StartLike] | None = None,
-        dtype: Any = "int8",
+        dtype: Any = "float32",
         render_mode: str | None = None,
     ) -> None:
         super().__init__()

@@ -104,12 +104,13 @@ def as_record(reward: Reward) -> np.ndarray:
     return np.array([astuple(reward)], WEIGHTS)
 
 
-def below_any_return(reward: Reward | RewardFunction, size: int) -> float:
-    """A reward below the lowest return of any legal play: the default for an illegal move.
-
-    The range of a custom function is unknown, so it gets the value for the shaped reward.
-    """
-    weights = reward if isinstance(reward, Reward) else BUILT_IN["shaped"]
+def below_any_return(weights: Reward | RewardFunction, size: int) -> float:
+    """A reward below the lowest return of any legal play: the default for an illegal move."""
+    if not isinstance(weights, Reward):
+        raise OthelloError(
+            "with a reward function, give illegal_reward= too, below the lowest return of legal"
+            ' play, or an illegal move could pay better than losing; or give illegal="raise"'
+        )
     worst = -abs(weights.win) - abs(weights.margin) - 1.5 * abs(weights.potential)
     for discs in range(5, size * size + 1):  # on the board after a move; the mover has 3 or more
         lead = min(weights.discs * (6 - discs), weights.discs * discs)

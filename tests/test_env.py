@@ -50,7 +50,11 @@ def test_next_turn_rows_are_what_the_environment_emits(games, reward):
         }
         for color, name in enumerate(["black", "white"]):
             env = gym.make(
-                ID, color=name, reward=reward, opponent=lambda o, _, s=script: s[o.tobytes()]
+                ID,
+                color=name,
+                reward=reward,
+                illegal_reward=-99,
+                opponent=lambda o, _, s=script: s[o.tobytes()],
             )
             (observation, _), done = env.reset(), False
             while not done:
@@ -224,3 +228,11 @@ def test_the_opponent_pool_draws_from_its_newest_members():
         env.reset(seed=seed)
     assert set(met) == {"b", "c"}
     assert met[:10] == met[10:]
+
+
+@pytest.mark.parametrize("make", [gym.make, gym.make_vec])
+def test_a_reward_function_needs_a_reward_for_illegal_moves(make):
+    for illegal in ("forfeit", "random"):
+        with pytest.raises(OthelloError, match="illegal_reward"):
+            make(ID, reward=lambda turn: -100.0, illegal=illegal)
+    make(ID, reward=lambda turn: -100.0, illegal="raise").reset()

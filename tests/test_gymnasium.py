@@ -103,7 +103,7 @@ def test_bad_options(option):
 
 
 def test_normalised_float_boards_reach_ppo_whole():
-    env = VecNormalize(SB3VecEnv(gym.make_vec(ID, 4, dtype="float32", illegal="random")))
+    env = VecNormalize(SB3VecEnv(gym.make_vec(ID, 4, illegal="random")))
     model = PPO("MlpPolicy", env, n_steps=8, batch_size=32, n_epochs=1, seed=0).learn(32)
     assert (model.rollout_buffer.observations % 1 != 0).any()
 
@@ -139,3 +139,25 @@ def test_an_environment_closes_only_the_opponents_that_it_built(make):
     env.set_opponent(Engine)
     env.close()
     assert len(set(closed) - {mine}) == len(closed) == 2
+
+
+@pytest.mark.parametrize("size", [4, 6, 8])
+def test_observations_are_float32_and_equal_those_in_int8(size):
+    name = f"Othello{size}x{size}-v0"
+    floats, ints = (gym.make_vec(name, 5, illegal="random", **o) for o in ({}, {"dtype": "int8"}))
+    pairs = [(floats.reset(seed=0), ints.reset(seed=0))]
+    pairs += [(floats.step([0] * 5), ints.step([0] * 5)) for _ in range(40)]
+    for (first, *_, info), (second, *_) in pairs:
+        assert (first.dtype, second.dtype, info["action_mask"].dtype) == ("f4", "i1", "i1")
+        assert np.array_equal(first, second)
+    zoo = pettingzoo.env()
+    zoo.reset()
+    for seen in (MaskInObservation(Planes(gym.make(name))).reset()[0], zoo.observe("black")):
+        assert (seen["observation"].dtype, seen["action_mask"].dtype) == ("f4", "i1")
+
+
+def test_rescaling_keeps_the_board():
+    single = gym.wrappers.RescaleObservation(gym.make(ID), 0.0, 1.0)
+    vector = gym.wrappers.vector.RescaleObservation(gym.make_vec(ID, 2), 0.0, 1.0)
+    for env in (single, vector):
+        assert np.unique(env.reset(seed=0)[0]).tolist() == [0, 0.5, 1]

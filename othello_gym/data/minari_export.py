@@ -77,7 +77,6 @@ def _write(games: Games, dataset_id: str, reward: str, data: Path, progress: boo
         f"othello_gym:Othello{games.size}x{games.size}-v0",
         color="random",
         reward="shaped" if reward == RECORDED else reward,
-        dtype="float32",  # TorchRL's loader has no int8
         max_episode_steps=games.size**2,  # d3rlpy's needs a limit; no game reaches this one
     )
     data.mkdir()

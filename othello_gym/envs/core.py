@@ -65,7 +65,7 @@ class BaseEnv:
         illegal: str = "forfeit",
         illegal_reward: float | None = None,
         starts: Iterable[StartLike] | None = None,
-        dtype: Any = "int8",
+        dtype: Any = "float32",
         render_mode: str | None = None,
     ) -> None:
         modes = [*self.metadata["render_modes"], None]
@@ -75,7 +75,7 @@ class BaseEnv:
         reward = rewards.resolve(reward, gamma)
         illegal = check_choice("illegal", illegal, _ILLEGAL)
         if illegal_reward is None:
-            illegal_reward = rewards.below_any_return(reward, size)
+            illegal_reward = 0 if illegal == "raise" else rewards.below_any_return(reward, size)
         illegal_reward = check_float("illegal_reward", illegal_reward)
         if opponent is None and color is not None:
             raise OthelloError("with opponent=None you play both sides; leave out color")
@@ -175,7 +175,7 @@ class BaseEnv:
 
     def _run(self, starts: np.ndarray) -> Observed:
         settings, games, requests = self._settings, self._games, self._requests
-        boards, masks = np.empty(self._shapes[0], np.int8), np.empty(self._shapes[1], np.int8)
+        boards, masks = np.empty(self._shapes[0], self._dtype), np.empty(self._shapes[1], np.int8)
         waiting = stepping.step(
             settings, starts, games, self._actions, requests, boards, masks, self._reports
         )
@@ -190,7 +190,7 @@ class BaseEnv:
             waiting = stepping.finish(settings, games, boards, masks, self._reports)
         if waiting:
             raise self._error(waiting)
-        return boards if self._dtype is np.int8 else boards.astype(self._dtype), masks
+        return boards, masks
 
     def _add_custom_rewards(self) -> None:
         moved = self._games["action"] != NOBODY

@@ -33,9 +33,10 @@ class OthelloEnv(BaseEnv, gym.Env[np.ndarray, Any]):
         illegal: what happens after an illegal move: "forfeit" loses the game, "random" plays a
             random legal move instead, and "raise" raises `IllegalMoveError`.
         illegal_reward: the reward for an illegal move. The default is below the lowest return of
-            any legal play.
+            any legal play. With a reward function that return is unknown, so it has no default.
         starts: boards or transcripts. Each game starts from one of them, chosen at random.
-        dtype: of the observations: "int8", or "float32" for code that scales them.
+        dtype: of the observations: "float32", or "int8", which takes a quarter of the memory but
+            loses the fractions of a wrapper that scales or normalises the board.
         render_mode: "ansi" for text, "rgb_array" for a picture, or "human" to show each move.
     """
 

@@ -14,6 +14,7 @@ from othello_gym.engine import policy, rules
 from othello_gym.engine.arrays import write_board
 from othello_gym.engine.bits import below, count, lowest, next_random, random_bit
 from othello_gym.engine.compiler import inline, kernel
+from othello_gym.engine.pointers import array_at, on_stack
 from othello_gym.engine.rules import BLACK, NOBODY, WHITE
 
 FORFEIT, PLAY_RANDOM, RAISE = range(3)
@@ -27,7 +28,7 @@ OUT_OF_RANGE, ILLEGAL, GAME_OVER = -1, -2, -3
 # The error code of `finish`: from every start that was tried, the opponent ended the game at once.
 NO_TURN = -4
 
-MAX_PLIES = 64
+MAX_PLIES = _MAX_SQUARES = 64
 _DRAWS_PER_START, _MAX_DRAWS = 20, 1000
 
 _WORD = np.int64
@@ -154,7 +155,7 @@ def finish(settings: Any, games: Any, boards: Any, masks: Any, reports: Any) -> 
         if game.task == PLAY and not forfeited:
             mine, theirs = _in_view_of(game, game.agent_color)
             game.reward += rewards.arrival(config, mine, theirs, over, config.size)
-        write_board(boards, index, game.own, game.other, config.size)
+        _write_observation(boards, index, game, config.size)
         write_board(masks, index, game.moves, 0, config.size)
         lead = -1 if forfeited else count(game.own) - count(game.other)
         report.winner = game.to_play ^ (lead < 0) if over and lead else NOBODY
@@ -165,6 +166,16 @@ def finish(settings: Any, games: Any, boards: Any, masks: Any, reports: Any) -> 
         report.truncated = 0 < config.max_steps <= game.steps
         game.task = config.after_end if over or report.truncated else PLAY
     return error
+
+
+@inline
+def _write_observation(boards: Any, index: int, game: Any, size: int) -> None:
+    """`write_board` for any type. Converting here is faster than converting the batch later."""
+    cells, squares = on_stack(_MAX_SQUARES, np.int8), size * size
+    write_board(cells, 0, game.own, game.other, size)
+    row = array_at(boards.ctypes.data + index * boards.strides[0], squares, boards.dtype)
+    for square in range(squares):
+        row[square] = cells[square]
 
 
 @inline

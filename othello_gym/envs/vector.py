@@ -16,7 +16,7 @@ from othello_gym.errors import OthelloError, check_choice, check_int
 MAX_BOARDS = 2**20
 
 _RETURNED = ("reward", "terminated", "truncated")
-_REPORTED = ("to_play", "discs", "winner", "illegal")
+_REPORTED = ("to_play", "winner", "illegal")
 
 
 class OthelloVectorEnv(BaseEnv, VectorEnv[np.ndarray, np.ndarray, np.ndarray]):
@@ -116,6 +116,8 @@ class OthelloVectorEnv(BaseEnv, VectorEnv[np.ndarray, np.ndarray, np.ndarray]):
 
     def _infos(self, observed: Observed, valid: np.ndarray | None = None) -> dict[str, Any]:
         infos = {name: self._reports[name].copy() for name in _REPORTED}
+        # numpy copies each pair of counts several times faster as one item of 16 bytes.
+        infos["discs"] = self._reports["discs"].view("V16").copy().view(np.int64)
         infos["action_mask"] = observed[1]
         valid = np.ones(self.num_envs, np.bool_) if valid is None else valid
         return infos | {f"_{name}": valid.copy() for name in infos}

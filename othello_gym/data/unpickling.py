@@ -1,6 +1,7 @@
 """Safely reads pickles of lists, numbers and small numpy arrays, without running their code.
 
 Even numpy's constructors are not called with a file's arguments. Substitutes check them first.
+Any other class or function is refused, or on request becomes a `Label` that does nothing.
 """
 
 import contextlib
@@ -13,7 +14,7 @@ import pickle
 import pickletools
 import re
 import struct
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -27,6 +28,7 @@ _MAX_ELEMENTS = 64
 _FORBIDDEN = {
     op for op in pickletools.opcodes if re.search("DICT|SET|INST|OBJ|EXT|PERSID", op.name)
 }
+_BYPASSING = {op for op in _FORBIDDEN if "EXT" in op.name}  # these can skip `find_class`
 _MEMO_WRITES = {op for op in pickletools.opcodes if op.name.endswith("PUT")}
 
 
@@ -54,18 +56,35 @@ class Array:
         _, self.shape, self.dtype, self.order, self.content = state
 
 
-def stack(arrays: Sequence[Array]) -> np.ndarray:
+class Label:
+    """Stands for a class or function that a pickle names. An instance only keeps its state."""
+
+    name: str
+    state: Any = None
+
+    def __init__(self, *ignored: Any) -> None:
+        pass
+
+    def __call__(self, *ignored: Any) -> "Label":
+        return self
+
+    def __setstate__(self, state: Any = None) -> None:
+        self.state = state
+
+
+def stack(arrays: Sequence[Array], max_elements: float = _MAX_ELEMENTS) -> np.ndarray:
     """Stack small arrays of the same shape into one array `(n, ...)`."""
     try:
         runs = itertools.groupby(arrays, operator.attrgetter("shape", "dtype", "order"))
-        return np.concatenate([_join([a.content for a in run], *layout) for layout, run in runs])
+        parts = (_join([a.content for a in run], max_elements, *layout) for layout, run in runs)
+        return np.concatenate(list(parts))
     except AttributeError:
         raise ValueError("an array is incomplete") from None
 
 
-def _join(contents: list[bytes], shape: Any, dtype: _Dtype, order: Any) -> np.ndarray:
+def _join(contents: list[bytes], limit: float, shape: Any, dtype: _Dtype, order: Any) -> np.ndarray:
     """`order` is True for Fortran order, False for C order, or a permutation of the axes."""
-    if not all(type(n) is int for n in shape) or math.prod(shape) > _MAX_ELEMENTS:
+    if not all(type(n) is int for n in shape) or math.prod(shape) > limit:
         raise OthelloError("it holds an array that is larger than a board")
     if set(map(len, contents)) != {math.prod(shape) * dtype.dtype.itemsize}:
         raise ValueError("an array's length is not that of its shape")
@@ -97,6 +116,7 @@ _ALLOWED: dict[tuple[str, str], Any] = {
     ("numpy", "dtype"): _Dtype,
     ("numpy", "ndarray"): _empty,
     ("_codecs", "encode"): _latin_1,
+    ("collections", "OrderedDict"): lambda: {},
     **{
         (f"numpy.{core}.{module}", name): substitute
         for core in ("core", "_core")  # numpy 1 and numpy 2
@@ -120,6 +140,13 @@ class _Unpickler(pickle.Unpickler):
         return lambda *arguments: substitute(*arguments)
 
 
+class _LabellingUnpickler(_Unpickler):
+    def find_class(self, module: str, name: str) -> Any:
+        if (module, name) in _ALLOWED:
+            return super().find_class(module, name)
+        return type("Label", (Label,), {"name": f"{module}.{name}"})
+
+
 @contextlib.contextmanager
 def without_collecting() -> Iterator[None]:
     """Pause the garbage collector, which would search millions of new rows again and again."""
@@ -132,20 +159,23 @@ def without_collecting() -> Iterator[None]:
             gc.enable()
 
 
-def _check_opcodes(content: bytes) -> None:
+def _check_opcodes(content: bytes, forbidden: Container[Any]) -> None:
     """Refuse other containers, and sizes for which the unpickler would allocate gigabytes."""
     for opcode, argument, _ in pickletools.genops(content):  # which checks all lengths
-        if opcode in _FORBIDDEN:
+        if opcode in forbidden:
             raise OthelloError("it holds more than lists, tuples and numbers")
         if opcode in _MEMO_WRITES and argument > len(content):  # type: ignore[operator]
             raise ValueError("an index is larger than the file")
 
 
-def loads(content: bytes) -> Any:
-    """Unpickle safely. A numpy array becomes an `Array`, and a numpy scalar a Python number."""
+def loads(content: bytes, *, labels: bool = False) -> Any:
+    """Unpickle safely. A numpy array becomes an `Array`, and a numpy scalar a Python number.
+
+    With `labels`, dicts are allowed too, and each other name becomes a subclass of `Label`.
+    """
     try:
-        _check_opcodes(content)
-        return _Unpickler(io.BytesIO(content)).load()
+        _check_opcodes(content, _BYPASSING if labels else _FORBIDDEN)
+        return (_LabellingUnpickler if labels else _Unpickler)(io.BytesIO(content)).load()
     except OthelloError:
         raise
     except Exception as error:

@@ -1,7 +1,6 @@
 """The `sb3` agent."""
 
-import zipfile
-from pathlib import Path
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import gymnasium as gym
@@ -9,15 +8,14 @@ import numpy as np
 import torch
 from stable_baselines3.common.base_class import BaseAlgorithm
 from stable_baselines3.common.policies import BasePolicy
-from stable_baselines3.common.save_util import load_from_zip_file
 from stable_baselines3.dqn.policies import DQNPolicy
 
 from othello_agents import isolation
 from othello_agents.base import ValueAgent, digest
-from othello_agents.networks import weights
-from othello_agents.sb3 import forms
+from othello_agents.sb3 import files, forms
+from othello_gym.agent_api import plugins
 from othello_gym.envs.observations import encode
-from othello_gym.errors import AgentError, DataError, describe
+from othello_gym.errors import AgentError, describe
 from othello_gym.system import storage
 from othello_gym.system.storage import PathLike
 
@@ -32,12 +30,22 @@ class SB3Agent(ValueAgent):
     environments' or PettingZoo's. A model trained on others, such as normalised boards, is refused.
 
     Args:
-        path: the .zip file of a saved model, or a model object, which is copied. Loading a file
-            runs the code that is pickled in it, so load only files that you trust.
+        path: the .zip file of a saved model, or a model object, which is copied. No code in the
+            file is run.
+        network: for a file, the class of your own features extractor, policy or activation
+            function, or its MODULE:NAME.
+        policy_kwargs: for a file, the entries that held further classes of your own.
         seed: has no effect, because the agent is deterministic.
     """
 
-    def __init__(self, path: PathLike | BaseAlgorithm, *, seed: int | None = None) -> None:
+    def __init__(
+        self,
+        path: PathLike | BaseAlgorithm,
+        *,
+        network: str | Callable[..., Any] | None = None,
+        policy_kwargs: Mapping[str, Any] | None = None,
+        seed: int | None = None,
+    ) -> None:
         super().__init__(seed)
         self._dqn_agent: Any = path.as_agent() if hasattr(path, "as_agent") else None
         if agent := self._dqn_agent:  # an OthelloDQN has an agent of its own
@@ -47,7 +55,8 @@ class SB3Agent(ValueAgent):
         if isinstance(path, BaseAlgorithm):
             self.name, attributes, state = type(path).__name__, vars(path), path.policy.state_dict()
         else:
-            self.name, (attributes, state) = f"sb3:{path}", _read(storage.as_path(path))
+            self.name, (attributes, state) = f"sb3:{path}", files.read(storage.as_path(path))
+            _complete(self.name, attributes, network, policy_kwargs or {})
         space = attributes["observation_space"]
         self.size, self._planes_last = forms.detect(self.name, space, attributes.get("_last_obs"))
         if isinstance(path, BaseAlgorithm):
@@ -55,14 +64,18 @@ class SB3Agent(ValueAgent):
         if attributes["action_space"] != gym.spaces.Discrete(self.size**2):
             raise AgentError(f"{self.name} does not have one action for each square")
         # Only the policy is built: an algorithm's own `load` would reseed the global generators.
-        with isolation.building(0):
-            self._policy = policy = attributes["policy_class"](
-                space, attributes["action_space"], lambda _: 0.0, **attributes["policy_kwargs"]
-            )
+        try:
+            with isolation.building(0):
+                self._policy = policy = attributes["policy_class"](
+                    space, attributes["action_space"], lambda _: 0.0, **attributes["policy_kwargs"]
+                )
+            policy.load_state_dict(state)
+        except Exception as error:
+            cause = describe(error)[:300]
+            raise AgentError(f"{self.name} does not fit its network ({cause})") from error
         is_actor = hasattr(policy, "mlp_extractor") and not hasattr(policy, "lstm_actor")
         if not (is_actor or isinstance(self._policy, DQNPolicy)):
             raise AgentError(f"{self.name} has a {type(self._policy).__name__}; {_SUPPORTED}")
-        self._policy.load_state_dict(state)
         self._policy.set_training_mode(False)
         self.value_unit = "return" if isinstance(self._policy, DQNPolicy) else "logit"
 
@@ -89,23 +102,17 @@ class SB3Agent(ValueAgent):
         return policy.action_net(policy.mlp_extractor.forward_actor(features)).numpy()
 
 
-def _is_our_zip(path: Path) -> bool:
-    return zipfile.is_zipfile(path) and zipfile.Path(path, weights.MANIFEST).exists()
-
-
-def _read(path: Path) -> tuple[dict[str, Any], Any]:
-    """A saved model's attributes, and the state dict of its policy."""
-    if not path.is_file() and Path(f"{path}.zip").is_file():
-        path = Path(f"{path}.zip")
-    if (path / weights.MANIFEST).is_file() or _is_our_zip(path):
-        raise DataError(f"{path} holds one of our own models; an OthelloDQN plays as dqn:{path}")
-    if not path.is_file():
-        raise DataError(f"{path} does not exist; give the .zip that model.save() wrote")
-    if not zipfile.is_zipfile(path):
-        raise DataError(f"{path} is cut off, or not the .zip that model.save() wrote")
-    unused = dict.fromkeys(["lr_schedule", "learning_rate", "clip_range", "exploration_schedule"])
-    try:
-        attributes, parameters, _ = load_from_zip_file(path, custom_objects=unused, device="cpu")
-        return dict(attributes or {}), parameters["policy"]
-    except Exception as error:
-        raise DataError(f"{path} cannot be loaded ({describe(error)}); {_SUPPORTED}") from error
+def _complete(name: str, stored: dict[str, Any], network: Any, given: Mapping[str, Any]) -> None:
+    """Put the caller's own classes in the places where the file only names them."""
+    kwargs = stored["policy_kwargs"] = stored["policy_kwargs"] | dict(given)
+    missing = [key for key, value in (stored | kwargs).items() if value is files.OWN]
+    if len(missing) > (network is not None):
+        raise AgentError(
+            f"{name} needs your own {' and '.join(missing)}, and we run no code from a file; pass"
+            " it as network= (in a spec, network=MODULE:NAME), and any more in policy_kwargs="
+        )
+    if network is not None:
+        if not missing:
+            raise AgentError(f"{name} needs no further class of your own; leave out network=")
+        network = plugins.load_python(network) if isinstance(network, str) else network
+        (kwargs if missing[0] in kwargs else stored)[missing[0]] = network

@@ -115,7 +115,7 @@ def test_a_graph_that_differs_from_the_agent_is_not_written(tmp_path):
     assert not list(tmp_path.iterdir())
 
 
-def write_model(outputs, *, shape=("n", 4, 4), external=False):
+def write_model(outputs, *, shape=("n", 4, 4), external=False, **changes):
     """A model without torch. It prefers low actions, and its values are the lead in discs."""
     import onnx
     from onnx import helper, numpy_helper
@@ -124,7 +124,7 @@ def write_model(outputs, *, shape=("n", 4, 4), external=False):
         "zeros": np.zeros((16, 16)),
         "preferences": -np.arange(16) / 10,
         "lead": np.full((16, 1), 1 / 16),
-    }
+    } | changes
     nodes = [
         helper.make_node("Flatten", ["input_1"], ["flat"]),
         helper.make_node("Gemm", ["flat", "zeros", "preferences"], [outputs[0]]),
@@ -177,3 +177,35 @@ def test_search_makes_a_model_with_values_stronger():
 def test_other_files_are_refused_with_the_cause(spec, message):
     with pytest.raises(OthelloError, match=message):
         make_agent(spec())
+
+
+@pytest.mark.parametrize("simulations", [0, 8])
+def test_a_legal_move_may_have_probability_zero(simulations):
+    preferences = np.where(np.arange(16) % 2, 0, -np.inf)
+    spec = write_model(["logits", "values"], preferences=preferences)
+    agent, (boards, masks, *_) = make_agent(spec, simulations=simulations), positions(some_games(4))
+    actions, has_odd = agent.act_batch(boards, masks), masks[:, 1::2].any(axis=1)
+    assert masks[np.arange(len(masks)), actions].all()
+    assert not has_odd.all()
+    assert simulations or (actions[has_odd] % 2).all()
+    assert np.isfinite(agent.move_values_batch(boards, masks)[masks]).all()
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"preferences": np.full(16, 1 / 16)}, "softmax"),
+        ({"lead": np.ones((16, 1))}, "outside -1 to 1"),
+        ({"preferences": np.full(16, np.nan)}, "finite"),
+    ],
+)
+def test_outputs_that_would_mislead_the_search_are_refused(changes, message):
+    with pytest.raises(OthelloError, match=message):
+        make_agent(write_model(["logits", "values"], **changes), simulations=8)
+
+
+def test_a_file_is_identified_by_its_content_and_a_subclass_is_not():
+    first = make_agent(write_model(["logits"]))
+    second = make_agent(write_model(["logits"], preferences=np.zeros(16)))
+    assert len({first.fingerprint(), second.fingerprint()} - {None}) == 2
+    assert type("Mine", (type(first),), {"__module__": "mine"})("mine.onnx").fingerprint() is None

@@ -5,9 +5,12 @@ import numpy as np
 from othello_agents.base import digest
 from othello_agents.onnx.runtime import Q_VALUES, VALUES, ONNXModel, require
 from othello_agents.puct import RealRules, SearchAgent, SearchOptions
+from othello_gym import collect, positions
 from othello_gym.errors import DataError, OthelloError, describe
 from othello_gym.system import storage
 from othello_gym.system.storage import PathLike
+
+_MAX_VALUE = 2  # a value head without tanh may overshoot 1 a little
 
 
 class ONNXAgent(SearchAgent):
@@ -48,9 +51,21 @@ class ONNXAgent(SearchAgent):
                 f" {self._network.outputs[0]}; leave out simulations"
             )
         self.size = self._network.size
+        if simulations:
+            self._check_scales(file.name)
         self.name = f"onnx:{file.name}" + (f",simulations={simulations}" if simulations else "")
         if Q_VALUES in self._network.outputs:
             self.value_unit = "return"
+
+    def _check_scales(self, name: str) -> None:
+        """Outputs on another scale would still give legal moves, from a much weaker search."""
+        games = collect([("random", "random")], games=2, size=self.size or 6, progress=False)
+        boards, masks, *_ = positions(games)
+        logits, values = self._network(boards, np.ones_like(masks))
+        if logits.min() >= 0 and np.allclose(logits.sum(axis=1), 1, atol=0.01):
+            raise OthelloError(f"the logits of {name} are probabilities; remove its last softmax")
+        if np.abs(values).max() > _MAX_VALUE:
+            raise OthelloError(f"the values of {name} are far outside -1 to 1; scale them")
 
     def _values(self, boards: np.ndarray, masks: np.ndarray) -> np.ndarray:
         if Q_VALUES in self._network.outputs:

@@ -11,6 +11,8 @@ from othello_gym.errors import OthelloError
 
 BOARDS, Q_VALUES, LOGITS, VALUES = "boards", "q_values", "logits", "values"
 
+_LOWEST_LOGIT = float(np.finfo(np.float32).min)
+
 
 def require(library: str) -> ModuleType:
     """Import a library of the `onnx` extra."""
@@ -70,6 +72,8 @@ class ONNXModel:
                 f" any values ({len(boards)},); got {', '.join(str(x.shape) for x in results)}"
             )
         scores = scores.reshape(masks.shape)
+        if LOGITS in self.outputs:  # the logit of a probability of 0 is -inf
+            scores = np.maximum(scores.astype(float), _LOWEST_LOGIT)
         if not (np.isfinite(scores[masks]).all() and np.isfinite(values).all()):
             raise OthelloError("the model's outputs for legal moves must be finite")
         return np.where(masks, scores, -np.inf), values.ravel()

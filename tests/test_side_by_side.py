@@ -5,9 +5,11 @@ import subprocess
 import sys
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import psutil
 import pytest
+import torch
 from distributed import Client, LocalCluster
 
 from helpers import wait_until
@@ -64,3 +66,37 @@ def test_a_script_without_a_main_guard_works_and_its_worker_ends_with_it(tmp_pat
 
     assert worker.pid != run.pid
     wait_until(has_ended)
+
+
+def test_jobs_on_threads_of_one_worker_keep_their_own_seeds():
+    def draw(seed):
+        torch.manual_seed(seed)
+        time.sleep(0.05)
+        return torch.rand(1).item()
+
+    jobs = [lambda seed=seed: draw(seed) for seed in range(3)]
+    with ThreadPoolExecutor(3) as threads:
+        assert side_by_side(*jobs, executor=threads) == [job() for job in jobs]
+
+
+def test_no_job_is_reserved_for_a_busy_process(tmp_path):
+    def slow():
+        (tmp_path / "begun").touch()
+        wait_until((tmp_path / "last").exists)
+
+    first, last = lambda: wait_until((tmp_path / "begun").exists), (tmp_path / "last").touch
+    assert side_by_side(first, slow, os.getpid, last, workers=2)[2] == os.getpid()
+
+
+def test_a_failure_ends_running_and_waiting_jobs_quietly(tmp_path):
+    (tmp_path / "script.py").write_text(
+        "import os, time, othello_agents\n"
+        "def slow(): open('begun', 'w').close(); time.sleep(600)\n"
+        "def fail():\n"
+        "    while not os.path.exists('begun'): time.sleep(0.01)\n"
+        "    raise SystemExit('failed')\n"
+        "othello_agents.side_by_side(fail, *[slow] * 6, workers=2)"
+    )
+    command = [sys.executable, "script.py"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=120)
+    assert done.stderr == "failed\n"

@@ -7,7 +7,14 @@ import threading
 import time
 import uuid
 from collections.abc import Callable, Iterator
-from concurrent.futures import BrokenExecutor, CancelledError, Executor, Future, wait
+from concurrent.futures import (
+    BrokenExecutor,
+    CancelledError,
+    Executor,
+    Future,
+    ThreadPoolExecutor,
+    wait,
+)
 from typing import Any, TypeVar
 
 import cloudpickle
@@ -24,6 +31,9 @@ from othello_gym.system.machine import LONGEST_WAIT
 
 T = TypeVar("T")
 
+# The threads of a process share the global random generators, which training seeds.
+_ONE_JOB_AT_A_TIME = threading.RLock()
+
 
 def side_by_side(
     *jobs: Callable[[], T], workers: int | None = None, executor: Executor | None = None
@@ -37,7 +47,8 @@ def side_by_side(
     Args:
         jobs: functions without arguments.
         workers: how many run at once; by default one for each core.
-        executor: runs all the jobs in place of our processes, such as Dask's.
+        executor: runs all the jobs in place of our processes, such as Dask's. Each of its processes
+            runs one job at a time, however many threads it has.
 
     Returns:
         The functions' results, in their order.
@@ -50,10 +61,10 @@ def side_by_side(
     first, watch = 0 if executor else 1, Watch(executor)
     pickles, command = [_pickled(job) for job in jobs[first:]], running_command()
     watch.look(now=True)
-    with contextlib.nullcontext(executor) if executor else _process_pool(processes) as pool:
+    with contextlib.nullcontext(executor.submit) if executor else _processes(processes) as submit:
         # Dask runs equal calls only once, so each gets a unique argument.
         futures = {
-            i: pool.submit(_run_pickled, job, command, uuid.uuid4())
+            i: submit(_run_pickled, job, command, uuid.uuid4())
             for i, job in enumerate(pickles, first)
         }
         try:
@@ -112,7 +123,7 @@ def _pickled(job: Callable[[], Any]) -> bytes:
 
 
 def _run_pickled(job: bytes, command: str | None, unique: uuid.UUID) -> bytes:
-    with commanded_by(command):
+    with _ONE_JOB_AT_A_TIME, commanded_by(command):
         return cloudpickle.dumps(_run(cloudpickle.loads(job)))
 
 
@@ -131,16 +142,21 @@ def _result(future: Future, watch: Watch) -> Any:
 
 
 @contextlib.contextmanager
-def _process_pool(count: int) -> Iterator[Executor]:
+def _processes(count: int) -> Iterator[Callable[..., Future]]:
+    """Yield a `submit` whose calls wait in a queue of threads until a process is free.
+
+    Loky would reserve calls for busy processes, and it mishandles those that are cancelled.
+    """
     # TERM=dumb, because the progress bars of two processes would overwrite each other.
     pool = loky.ProcessPoolExecutor(
         count, initializer=_follow_parent, initargs=(os.getpid(),), env={"TERM": "dumb"}
     )
-    try:
-        yield pool
-    except BaseException:
-        pool.shutdown(kill_workers=True)
-        raise
+    with ThreadPoolExecutor(count) as queue:
+        try:
+            yield lambda *call: queue.submit(lambda: pool.submit(*call).result())
+        except BaseException:
+            pool.shutdown(kill_workers=True)
+            raise
     pool.shutdown()
 
 

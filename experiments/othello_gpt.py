@@ -3,6 +3,7 @@
 The model learns to predict the next move of random 6x6 games (Li et al., 2023). A linear probe then
 reads each square as empty, mine or theirs from its activations (Nanda et al., 2023). The same
 model without training is the control, which shows what a probe can read from the moves alone.
+Many games begin alike, so both are scored only on move sequences that neither has learned from.
 """
 
 from pathlib import Path
@@ -22,6 +23,7 @@ WIDTH, LAYERS, HEADS = 96, 3, 6
 BATCH, LEARNING_RATE = 64, 4e-3
 PROBE_LAYER, PROBE_STEPS = 2, 60  # the probe reads the output of this many layers
 PROBE_GAMES, TEST_GAMES = 1500, 1000
+PICTURED_MOVE = 15  # counted from 0
 
 
 class GPT(nn.Module):
@@ -70,23 +72,33 @@ def train(model: GPT, tokens: np.ndarray) -> None:
             print(f"Step {step:,} of {len(batches):,}: loss {loss.item():.3f}", flush=True)
 
 
+def is_unseen(tokens: np.ndarray, known: np.ndarray) -> np.ndarray:
+    """For each token, whether no known game begins with the moves up to and including it."""
+    # In alphabetical order, the longest shared beginning is that with one of the two neighbours.
+    ordered = np.sort(known.view(f"S{LENGTH}")[:, 0])
+    places = np.searchsorted(ordered, tokens.view(f"S{LENGTH}")[:, 0])
+    neighbours = ordered.take([places - 1, places], mode="clip")[..., None].view(np.int8)
+    return ~np.logical_and.accumulate(neighbours == tokens, axis=2).any(axis=0)
+
+
 @torch.no_grad()
-def legal_share(model: GPT, data: othello_gym.Sequences) -> float:
+def legal_share(model: GPT, data: othello_gym.Sequences, scored: np.ndarray) -> float:
     """How often the model's most likely next token is a legal move."""
     predicted = model(torch.from_numpy(data.tokens).long()).argmax(dim=2).numpy()
     actions = data.actions[predicted]
     is_legal = np.take_along_axis(data.masks, actions[..., None], axis=2)[..., 0] & (predicted > 0)
-    return float(is_legal[data.to_play >= 0].mean())
+    return float(is_legal[scored].mean())
 
 
 @torch.no_grad()
-def probe_data(model: GPT, data: othello_gym.Sequences) -> tuple[torch.Tensor, torch.Tensor]:
+def probe_data(
+    model: GPT, data: othello_gym.Sequences, chosen: np.ndarray
+) -> tuple[torch.Tensor, torch.Tensor]:
     """Activations, and each square's class (0 theirs, 1 empty, 2 mine) for the next player."""
     stream = model.activations(torch.from_numpy(data.tokens).long(), PROBE_LAYER)
     sign = np.where(data.to_play == othello_gym.BLACK, 1, -1)
     classes = torch.from_numpy(data.boards * sign[..., None, None] + 1).flatten(2)
-    in_progress = torch.from_numpy(data.to_play >= 0)
-    return stream[in_progress], classes[in_progress]
+    return stream[torch.from_numpy(chosen)], classes[torch.from_numpy(chosen)]
 
 
 def fit_probe(inputs: torch.Tensor, classes: torch.Tensor) -> nn.Module:
@@ -139,20 +151,23 @@ def main(*, steps: int = 4000, seed: int = 0, out: Path = Path("runs/othello-gpt
     models = {"Trained": GPT(), "Untrained": GPT()}
     train(models["Trained"], data.tokens[TEST_GAMES + PROBE_GAMES :])
 
-    move = min(15, int((test.to_play[0] >= 0).sum()) - 1)  # the picture shows the first test game
+    scored = (test.to_play >= 0) & is_unseen(test.tokens, data.tokens[TEST_GAMES:])
+    print(f"Scoring the {scored.sum():,} unseen of {(test.to_play >= 0).sum():,} test positions")
+    game_of, move_of = np.nonzero(scored)
+    shown = np.flatnonzero(move_of == PICTURED_MOVE)[0]
     boards = {}
     for name, model in models.items():
-        probe = fit_probe(*probe_data(model, probing))
-        inputs, classes = probe_data(model, test)
+        probe = fit_probe(*probe_data(model, probing, probing.to_play >= 0))
+        inputs, classes = probe_data(model, test, scored)
         predicted = probe(inputs).argmax(dim=1)
         correct = (predicted == classes).float()
         print(
-            f"{name}: legal moves {legal_share(model, test):.1%}, probe accuracy"
+            f"{name}: legal moves {legal_share(model, test, scored):.1%}, probe accuracy"
             f" {correct.mean():.1%} ({correct[classes != 1].mean():.1%} on occupied squares)"
         )
-        boards[f"The board after move {move + 1}"] = classes[move].numpy() - 1
-        boards[f"Probe of the {name.lower()} model"] = predicted[move].numpy() - 1
-    draw(boards, int(test.to_play[0, move]), out)
+        boards[f"The board after move {PICTURED_MOVE + 1}"] = classes[shown].numpy() - 1
+        boards[f"Probe of the {name.lower()} model"] = predicted[shown].numpy() - 1
+    draw(boards, int(test.to_play[game_of[shown], PICTURED_MOVE]), out)
     print(f"Wrote {out}")
 
 

@@ -211,3 +211,11 @@ def test_a_batch_may_be_boards_or_empty_but_not_out_of_reach():
     assert solve_batch([]).values.shape == (0,)
     with pytest.raises(OthelloError, match=r"60 empty squares.*force"):
         solve_batch([*boards_after(55, 8), Board(size=8)])
+
+
+def test_a_users_subclass_has_no_fingerprint():
+    class Mine(type(make_agent("alphabeta"))):
+        def evaluation(self, size):
+            return super().evaluation(size)
+
+    assert Mine().fingerprint() is None

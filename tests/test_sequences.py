@@ -88,3 +88,12 @@ def test_the_script_trains_probes_and_draws(monkeypatch, tmp_path, capsys):
     legal = re.findall(r"legal moves ([\d.]+)%", capsys.readouterr().out)
     assert float(legal[0]) > float(legal[1])  # trained, then untrained
     assert (tmp_path / "probe.png").exists()
+
+
+def test_the_script_scores_only_beginnings_that_it_has_not_learned(monkeypatch, games):
+    monkeypatch.syspath_prepend(ROOT / "experiments")
+    tokens = sequences(games).tokens
+    test, known = tokens[:60], tokens[50:]
+    seen = {tuple(row[: n + 1]) for row in known for n in range(32)}
+    expected = [[tuple(row[: n + 1]) not in seen for n in range(32)] for row in test]
+    assert importlib.import_module("othello_gpt").is_unseen(test, known).tolist() == expected

@@ -1,4 +1,5 @@
-"""Measure how often the sequential test accepts the wrong hypothesis."""
+"""Measure how often the sequential test accepts the wrong hypothesis, and how often the
+interval after it holds the true score."""
 
 import numpy as np
 
@@ -29,15 +30,21 @@ def simulate(shares: np.ndarray, test: SPRT, rng: np.random.Generator) -> SPRT:
 
 
 def print_row(title: str, true_elo: float, tests: list[SPRT]) -> None:
-    wrong = "H1" if true_elo == tests[0].elo0 else "H0"
-    errors = np.mean([test.decision == wrong for test in tests])
-    margin = 1.96 * np.sqrt(errors * (1 - errors) / len(tests))
+    wrong = {tests[0].elo0: "H1", tests[0].elo1: "H0"}.get(true_elo)
+    errors = share([test.decision == wrong for test in tests]) if wrong else ""
+    score = 1 / (1 + 10 ** (-true_elo / 400))
+    covered = share([low <= score <= high for low, high in (test.interval for test in tests)])
     games = 2 * np.mean([sum(test.counts) for test in tests])
-    print(f"| {title} | {true_elo:g} | {errors:.1%} ± {margin:.1%} | {games:,.0f} |")
+    print(f"| {title} | {true_elo:g} | {errors} | {covered} | {games:,.0f} |")
+
+
+def share(events: list[bool]) -> str:
+    mean = np.mean(events)
+    return f"{mean:.1%} ± {1.96 * np.sqrt(mean * (1 - mean) / len(events)):.1%}"
 
 
 def main(*, elo: float = 20, simulations: int = 2000, matches: int = 300, seed: int = 0) -> None:
-    """Run many tests of (0, ELO) in which one of the two hypotheses is exactly true.
+    """Run many tests of (0, ELO) in which the true difference is 0, ELO or halfway between.
 
     Args:
         elo: The difference under H1, at most 25.
@@ -46,9 +53,10 @@ def main(*, elo: float = 20, simulations: int = 2000, matches: int = 300, seed: 
         seed: The same seed gives the same table.
     """
     rng = np.random.default_rng(seed)
-    print("| Results | True Elo | Wrong decisions | Mean games |\n|---|---:|---:|---:|")
+    print("| Results | True Elo | Wrong decisions | Interval holds the true score | Mean games |")
+    print("|---|---:|---:|---:|---:|")
     for title, even in KINDS.items():
-        for true_elo in (0, elo):
+        for true_elo in (0, elo / 2, elo):
             shares = shifted(even, true_elo)
             tests = [simulate(shares, SPRT(0, elo), rng) for _ in range(simulations)]
             print_row(f"simulated, {title}", true_elo, tests)

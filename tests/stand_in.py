@@ -46,7 +46,9 @@ def choose(cells, mark):
     while fault == "babbles":
         print("x" * 9999, flush=True)
     square = next(i for i in range(64) if flips(cells, mark, i))
-    return square, {"cheats": "d4", "passes": "pass"}.get(fault, SQUARES[square])
+    return square, {"cheats": "d4", "passes": "pass", "resigns": "resign"}.get(
+        fault, SQUARES[square]
+    )
 
 
 def gtp():
@@ -74,7 +76,10 @@ def nboard():
             *cells, mark = board[1].replace(" ", "")
         elif line.startswith("set depth"):
             depth = int(line.split()[2])
+        elif line.startswith("set contempt"):
+            contempt = int(line.split()[2])
         elif line == "go\n":
+            assert contempt == 0
             name, lead = choose(cells, mark)[1], 2 * cells.count(mark) + cells.count("-") - 64
             value = f"/{lead:.2f}" if lead else "/" * (fault != "instant")  # NTest omits a zero
             seconds = "" if fault == "instant" else "/0.01"

@@ -23,6 +23,8 @@ NEED_AN_ARGUMENT = ("gtp", "nboard", "onnx")  # see test_engines.py and test_onn
     params=[name for name in plugins.installed(plugins.AGENTS) if name not in NEED_AN_ARGUMENT],
 )
 def agent(request, tmp_path_factory):
+    if request.param == "exploiter":
+        return make_agent("exploiter:ntuple,width=2", seed=0)
     if request.param != "sb3":
         return make_agent(request.param, seed=0)
     path = tmp_path_factory.mktemp("sb3") / "model.zip"
@@ -145,7 +147,7 @@ def test_specs(spec, options):
 @pytest.mark.parametrize(
     ("spec", "keywords", "message"),
     [
-        ("mtcs", {}, "valid: alphabeta, alphazero, dqn, greedy, gtp, mcts"),
+        ("mtcs", {}, "valid: alphabeta, alphazero, dqn, exploiter, greedy, gtp, mcts"),
         ("mcts:10,k=1", {}, "no option 'k'; valid: simulations, c"),
         ("mcts", {"k": 1}, "no option 'k'"),
         ("dqn:.,symmetric=no,depth=2", {}, "no option 'depth'"),
@@ -181,6 +183,29 @@ def test_matches_skip_act_batch_only_where_that_changes_nothing():
     assert np.array_equal(moves("greedy"), moves(Forwarding(make_agent("greedy"))))
     first = Faulty(act_batch=lambda observations, masks: masks.argmax(axis=1))
     assert np.array_equal(moves(FirstLegal()), moves(first))
+
+
+def test_an_overridden_act_is_never_bypassed():
+    class Subclass(type(make_agent("greedy"))):
+        act = staticmethod(first_legal)
+
+    class Wrapper:
+        act, inner = staticmethod(first_legal), make_agent("greedy")
+
+        def __getattr__(self, name):
+            return getattr(self.inner, name)
+
+    expected, *found = (match(x, "random", games=4) for x in (first_legal, Subclass(), Wrapper()))
+    for result in found:
+        assert np.array_equal(result.played.moves, expected.played.moves)
+
+
+def test_a_models_agent_may_be_a_function():
+    class Model:
+        def as_agent(self):
+            return first_legal
+
+    assert match(Model(), "random", games=2) == match(first_legal, "random", games=2)
 
 
 class Faulty:

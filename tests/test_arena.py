@@ -1,4 +1,5 @@
 import json
+import pickle
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -161,6 +162,25 @@ def test_ratings_tell_agents_with_one_name_apart():
     assert TournamentResult.from_matches(result.matches).ratings == result.ratings
 
 
+def test_agents_without_a_fingerprint_are_one_player_only_as_one_object_or_spec():
+    def bot(end):
+        return lambda observation, mask: np.flatnonzero(mask)[end]
+
+    class Model:
+        def as_agent(self):
+            return bot(0)
+
+    def players(agents):
+        matches = [quiet_match(agent, "mcts:100", games=2, size=4) for agent in agents]
+        matches = pickle.loads(pickle.dumps(matches))
+        return len(TournamentResult.from_matches(matches).ratings) - 1
+
+    assert players(bot(end) for end in (0, -1, 0)) == 3  # each is freed before the next is made
+    assert players([bot(0)] * 2) == players(["py:helpers:first_legal"] * 2) == 1
+    assert players([NotThreadSafe(), NotThreadSafe()]) == 2
+    assert players([Model()] * 2) == 2  # it may have been trained between the matches
+
+
 def test_ratings_count_the_same_games_once_and_new_games_too():
     def ratings(*matches):
         return TournamentResult.from_matches(matches).ratings
@@ -226,6 +246,17 @@ def test_the_sequential_test_errs_at_most_about_5_percent_of_the_time(true_elo, 
     assert 0 < decisions.count(wrong) / len(decisions) < 0.06
 
 
+@pytest.mark.parametrize("true_elo", [0, 10, 25])
+def test_the_interval_after_a_sequential_test_covers_the_true_score(true_elo):
+    rng, score, covered = np.random.default_rng(0), statistics.expected_score(true_elo), []
+    for _ in range(400):
+        test = SPRT(0, 50)
+        while not test.decision:
+            test = test.updated(rng.binomial(2, score, 30) / 2)
+        covered.append(test.interval[0] <= score <= test.interval[1])
+    assert np.mean(covered) >= 0.95
+
+
 def test_a_sequential_match_stops_at_its_decision_on_any_number_of_workers(tmp_path):
     def play(*agents, **options):
         return quiet_match(*agents, **{"sprt": (0, 20)} | options)
@@ -235,6 +266,7 @@ def test_a_sequential_match_stops_at_its_decision_on_any_number_of_workers(tmp_p
     assert result.games == 2 * sum(result.sprt.counts) < 600
     assert np.average(statistics.PAIR_SCORES, weights=result.sprt.counts) == result.score
     assert play("mcts:10", "random", games=result.games - 60).sprt.decision is None
+    assert result.interval == pytest.approx(result.sprt.interval)
     assert play("random", "mcts:10").sprt.decision == "H0"
 
     assert play("mcts:10", "random", workers=3, out=tmp_path).played == result.played

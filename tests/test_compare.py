@@ -1,3 +1,4 @@
+import html
 import json
 import os
 import re
@@ -5,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from markdown_it import MarkdownIt
 
 from helpers import first_legal, stored, wait_until
 from othello_agents import DQNRun, OthelloDQN, compare, prefill, score_against, side_by_side
@@ -144,6 +146,14 @@ def test_intervals_over_seeds():
 def test_a_budget_is_claimed_only_where_the_interval_allows(scores, words):
     found = {budget: Estimate(s, s - 0.023, s + 0.023) for budget, s in scores.items()}
     assert page._mcts_equivalent(found).removeprefix(" It is as strong as MCTS with ") == words
+
+
+@pytest.mark.parametrize("name", ["# big", "- x", "+ x", "1. x", "2) x", "> x", "C #", "    x"])
+def test_names_stay_text_at_the_start_of_a_line(name):
+    arms = {name: "greedy", "other": "random"}
+    report = compare(arms, "random", title=name, questions={name: list(arms)}, **QUIET)
+    text, shown = MarkdownIt().render(f"{report}\n\n{report.verdict()}"), html.escape(name.strip())
+    assert all(part in text for part in (f"<h1>{shown}<", f"<h2>{shown}<", f"<li>{shown}:"))
 
 
 def test_beating_is_claimed_only_where_the_interval_allows():

@@ -86,6 +86,7 @@ def test_one_program_for_a_worker_process():
         ("ntest", "hangs,timeout=1", "did not answer 'go' within 1 s.*last output: thinking"),
         ("edax", "babbles,timeout=1", "within 1 s.*last output: x{120} / x{120}$"),
         ("egaroucid", "cheats", "played 'D4', which is illegal; legal: d3 c4 f5 e6.*= D4"),
+        ("egaroucid", "resigns", 'it resigned; .*illegal="forfeit"'),
         ("edax-nboard", "passes", "played 'pass', which is illegal"),
     ],
 )
@@ -115,6 +116,18 @@ def test_refusals(spec, cause):
     with pytest.raises(AgentError, match=cause):
         match(spec, "random", games=2, openings=False, workers=1, progress=False)
     assert programs()[1] == 0
+
+
+@pytest.mark.parametrize("fault", ["resigns", "cheats"])
+def test_an_engine_can_forfeit(fault):
+    result = match(stand_in("edax", fault), "random", games=2, illegal="forfeit", **QUIET)
+    assert (result.total, result.illegal_moves) == ((0, 0, 2), (2, 0))
+    assert programs()[1] == 0
+
+
+def test_a_crash_is_no_forfeit():
+    with pytest.raises(AgentError, match="ended with status 1"):
+        match(stand_in("edax", "dies"), "random", games=2, illegal="forfeit", **QUIET)
 
 
 def test_no_shell_runs_the_command_and_one_that_stays_is_ended():
@@ -319,6 +332,8 @@ class Timed:
     [
         ("", [None] * 3),
         ("time_settings 0 1 0", [None] * 3),
+        ("time_settings 0 1 0\ntime_left black 50 0", [None] * 3),
+        ("time_left black 50 0", [(50, 0)] * 3),
         ("time_settings 300 0 0", [(300, 0)] * 3),
         ("time_settings 0 100 2", [(100, 2), (100, 1), (100, 2)]),
         ("time_settings 300 100 1\ntime_left black 50 1", [(50, 1), (100, 1), (100, 1)]),

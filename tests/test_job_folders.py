@@ -59,6 +59,24 @@ def test_the_commands_read_a_file_of_openings(othello):
     assert json.loads(printed)["opening_set"] == "own"
 
 
+@pytest.mark.parametrize("agent", ["ntuple", first_legal])
+def test_deterministic_agents_collect_varied_games(agent):
+    games = collect([(agent, agent), ("mcts:2", agent)], games=150, out="kept")
+    assert len(np.unique(games[:150].moves, axis=0)) == 150
+    assert games.opening_plies.tolist() == [8] * 150 + [0] * 150
+    with pytest.raises(DataError, match="openings"):
+        collect([(agent, agent), ("mcts:2", agent)], games=150, out="kept", openings="random")
+
+
+def test_collect_takes_the_openings_of_a_match(othello):
+    def given(openings):
+        return collect(PAIR, games=3, openings=openings).opening_plies.tolist()
+
+    assert [given(x) for x in (OPENINGS, True, False)] == [[3, 2, 1], [4] * 3, [0] * 3]
+    othello("collect", "ntuple", "ntuple", "-n", 2, "--openings", "none")
+    assert len(np.unique(load_games("data/ntuple-vs-ntuple-x2-none").moves, axis=0)) == 1
+
+
 def test_the_balanced_openings():
     played = match("random", "random", games=1000, size=8, openings="balanced").played
     assert len({game.moves[: game.opening_plies] for game in played}) == 500

@@ -32,8 +32,8 @@ class Agent(Protocol):
     - `name`: the agent's label in tables and data sets.
     """
 
-    def act(self, observation: np.ndarray, mask: np.ndarray) -> int:
-        """Return a legal action, `row * size + column`.
+    def act(self, observation: np.ndarray, mask: np.ndarray) -> Any:
+        """Return a legal move: its action, `row * size + column`, or its square, such as "d1".
 
         Args:
             observation: int8 `(size, size)`; +1 marks the discs of the player to act.
@@ -42,7 +42,7 @@ class Agent(Protocol):
         ...
 
 
-ActFunction = Callable[[np.ndarray, np.ndarray], int]
+ActFunction = Callable[[np.ndarray, np.ndarray], int | str]
 AgentLike = str | Agent | ActFunction | type
 
 
@@ -50,11 +50,11 @@ class FunctionAgent:
     """Wraps a function `(observation, mask) -> action` as an agent."""
 
     def __init__(self, act: ActFunction) -> None:
-        self._act = act
+        self.function = act
         self.name = getattr(act, "__name__", type(act).__name__)
 
-    def act(self, observation: np.ndarray, mask: np.ndarray) -> int:
-        return self._act(observation, mask)
+    def act(self, observation: np.ndarray, mask: np.ndarray) -> Any:
+        return self.function(observation, mask)
 
 
 def as_agent(thing: Any) -> Agent:
@@ -62,7 +62,7 @@ def as_agent(thing: Any) -> Agent:
     if callable(getattr(thing, "act", None)):
         return thing
     if callable(getattr(thing, "as_agent", None)):
-        return thing.as_agent()
+        return as_agent(thing.as_agent())
     if hasattr(thing, "predict") and hasattr(thing, "policy"):
         raise AgentError("a Stable-Baselines3 model plays as othello_agents.sb3.SB3Agent(model)")
     if callable(thing):

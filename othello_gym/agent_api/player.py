@@ -1,24 +1,36 @@
 """The wrapper through which matches and environments call an agent and check its answers."""
 
+import contextlib
 import inspect
+import math
+import uuid
+import weakref
 from collections.abc import Callable, Sequence
 from typing import Any, Self
 
 import numpy as np
 
-from othello_gym.agent_api.interface import AgentLike, as_agent
+from othello_gym.agent_api.interface import AgentLike, FunctionAgent, as_agent
 from othello_gym.agent_api.specs import AgentSpec
 from othello_gym.board import Board, as_action
 from othello_gym.engine import arrays
 from othello_gym.engine.rules import SIZES
-from othello_gym.errors import AgentError, describe
+from othello_gym.errors import AgentError, OthelloError, describe
 
 GameSoFar = tuple[Board, Sequence[int]]
 """A game's first position, and the actions since."""
+ILLEGAL = -1
+"""Stands for an answer that was no legal move."""
+
+_TOKENS = weakref.WeakValueDictionary[str, Any]()  # unlike ids, these keys are never used again
 
 
 class PositionError(AgentError):
     """An agent's failure, whose message already names the agent and the position."""
+
+
+class IllegalAnswerError(PositionError):
+    """An agent resigned, or knows that its answer is no legal move."""
 
 
 class Player:
@@ -59,12 +71,19 @@ class Player:
     @property
     def forks(self) -> bool:
         """Whether its seeded copies may play at the same time."""
-        return callable(getattr(self.agent, "fork", None))
+        return callable(getattr(self.agent, "fork", None)) and self._depth("fork") < math.inf
 
     @property
     def batches(self) -> bool:
         """Whether it may be shown several games at once."""
-        return hasattr(self.agent, "act_batch") and not self.sees_games
+        if self.sees_games or not hasattr(self.agent, "act_batch"):
+            return False
+        return self._depth("act_batch") <= self._depth("act")  # or it would bypass an override
+
+    def _depth(self, name: str) -> float:
+        """How far up its classes the agent defines a name; infinite if it only forwards it."""
+        owners = enumerate([self.agent, *type(self.agent).__mro__])
+        return next((i for i, owner in owners if name in getattr(owner, "__dict__", ())), math.inf)
 
     @property
     def size(self) -> int | None:
@@ -90,15 +109,24 @@ class Player:
     def fingerprint(self) -> str | None:
         """Return text that identifies the agent's weights and options, or None if unknown."""
         # A user's wrapper that forwards attributes must not borrow the wrapped agent's fingerprint.
-        if not inspect.getattr_static(self.agent, "fingerprint", None):
+        if self._depth("fingerprint") == math.inf or not callable(self.agent.fingerprint):
             return None
-        answer = self.guard("fingerprint", lambda: self.agent.fingerprint())
+        answer = self.guard("fingerprint", self.agent.fingerprint)
         return None if answer is None else str(answer)
 
     @property
     def identified(self) -> bool:
         """Whether its fingerprint covers all that decides its moves."""
         return not self.external and self.fingerprint() is not None
+
+    def token(self) -> str:
+        """Return text that stands for this spec or this very object, for lack of a fingerprint."""
+        thing = self.agent.function if isinstance(self.agent, FunctionAgent) else self.agent
+        thing = self._spec.target if self._spec else getattr(thing, "__self__", thing)
+        token = next((key for key, x in list(_TOKENS.items()) if x is thing), uuid.uuid4().hex)
+        with contextlib.suppress(TypeError):  # without weak references, it is new each time
+            _TOKENS[token] = thing
+        return f"{token} {self._spec and self._spec.options}"
 
     @property
     def external(self) -> bool:
@@ -178,11 +206,13 @@ class Player:
         *,
         batch: bool = True,
         games: Sequence[GameSoFar] | None = None,
+        strict: bool = True,
     ) -> np.ndarray:
         """Legal actions `(n,)` for positions in which the players of these colours have a move.
 
         `games` has the history of each position, for a player that `sees_games`. Without it, each
         position is shown as the start of a game, so that the agent never uses an old history.
+        Unless `strict`, an illegal answer gives `ILLEGAL` instead of an error.
         """
         # Looking on the class keeps a user's wrapper that forwards attributes from being skipped.
         if batch and self.batches and hasattr(type(self.agent), "act_on_bitboards"):
@@ -199,7 +229,9 @@ class Player:
                 self.show((board(i), ()) if games is None else games[i])
             try:
                 return self.agent.act(boards[i], masks[i])
-            except PositionError:
+            except PositionError as error:
+                if isinstance(error, IllegalAnswerError) and not strict:
+                    return None
                 raise
             except Exception as error:
                 raise AgentError(
@@ -224,12 +256,16 @@ class Player:
                 ) from error
         actions = [answer if type(answer) is int else as_action(answer) for answer in answers]
         for i, (action, moves) in enumerate(zip(actions, legal.tolist(), strict=True)):
+            if isinstance(answers[i], str):
+                with contextlib.suppress(OthelloError):
+                    action = actions[i] = board(i).action(answers[i])
             if action is None or not 0 <= action < size * size or not moves >> action & 1:
-                valid = [square for square in range(size * size) if moves >> square & 1]
-                raise AgentError(
-                    f"{self.label} played {' '.join(repr(answers[i]).split())[:60]} on"
-                    f" {board(i)!r}; legal actions: {', '.join(map(str, valid))}"
-                )
+                actions[i] = ILLEGAL
+                if strict:
+                    raise AgentError(
+                        f"{self.label} played {' '.join(repr(answers[i]).split())[:60]} on"
+                        f" {board(i)!r}; legal actions: {', '.join(map(str, board(i).legal_moves))}"
+                    )
         return np.array(actions, np.int64)
 
 

@@ -2,7 +2,7 @@
 
 from json import dumps
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from cyclopts import Parameter
 
@@ -23,6 +23,7 @@ def match(
     sprt: Annotated[tuple[float, float] | None, Parameter(allow_leading_hyphen=True)] = None,
     openings: str | None = None,
     from_start: bool = False,
+    illegal: Literal["raise", "forfeit", "random"] = "raise",
     json: bool = False,
     out: Path | None = None,
     playing: Playing = PLAYING,
@@ -38,6 +39,8 @@ def match(
         openings: Instead of the standard openings: random, balanced (8x8 only), or a file with one
             transcript per line.
         from_start: Play every game from the start position.
+        illegal: What an illegal answer or a resignation does: stop the match, lose that game, or
+            become a random move.
         json: Print JSON instead of a table.
         out: A folder that stores the games. An interrupted match resumes from it.
     """
@@ -45,9 +48,8 @@ def match(
         raise OthelloError("give --openings or --from-start, not both")
     chosen = not from_start if openings is None else openings
     with playing.options() as options:
-        result = othello_gym.match(
-            agent, opponent, games=games, openings=chosen, sprt=sprt, out=out, **options
-        )
+        options |= {"games": games, "openings": chosen, "sprt": sprt, "illegal": illegal}
+        result = othello_gym.match(agent, opponent, out=out, **options)
     if json and result.repeats_games:
         logger.warning(f"This match {REPEATS_NOTICE}")
     print(dumps(result.to_dict(), indent=2) if json else result)

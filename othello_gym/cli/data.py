@@ -26,6 +26,7 @@ def collect(
     /,
     *,
     games: Annotated[int, Parameter(alias="-n")] = 100,
+    openings: str | None = None,
     out: Path | None = None,
     black_simulations: Annotated[int | None, Parameter(name="--miA")] = None,
     white_simulations: Annotated[int | None, Parameter(name="--miB")] = None,
@@ -38,6 +39,8 @@ def collect(
         black: The agent that plays Black, such as mcts:900.
         white: The agent that plays White.
         games: The number of games for each pairing.
+        openings: none, standard, random, balanced (8x8 only), or a file with one transcript per
+            line. By default none if an agent is mcts or random, and otherwise random.
         out: The data set's folder; by default one under data/. An interrupted run resumes.
         black_simulations: Black is MCTS with this many simulations.
         white_simulations: White is MCTS with this many simulations.
@@ -54,12 +57,13 @@ def collect(
         words = [
             " vs ".join(pair) or "grid",
             *(f"{k}{v}" for k, (v, usual) in changed.items() if v != usual),
+            *([Path(openings).stem] if openings else []),
         ]
         out = Path("data", re.sub(r"\W+", "-", " ".join(words))[:120])
     if history is not None:
         storage.make_folder(Path(f"{history}_").parent)
     with playing.options() as options:
-        played = othello_gym.collect(pairings, games=games, out=out, **options)
+        played = othello_gym.collect(pairings, games=games, openings=openings, out=out, **options)
     print(f"{counted(len(played), 'game')}, {played.move_count:,} moves, in {out}")
     if history is not None:
         _write_history(played, history)

@@ -10,7 +10,7 @@ from othello_gym.errors import DataError
 from othello_gym.system import storage
 from othello_gym.system.storage import PathLike
 
-FORMAT = storage.Format("games", 1)
+FORMAT = storage.Format("games", 2)
 MANIFEST = "games.json"
 
 _GAMES_PER_PART = 100_000
@@ -37,7 +37,7 @@ def part_path(folder: Path, index: int) -> Path:
     return folder / f"part-{index:05d}.npz"
 
 
-def write_part(folder: Path, index: int, games: Games) -> None:
+def write_part(folder: Path, index: int, games: Games, **more: np.ndarray) -> None:
     labels: dict[str, int] = {}
     players = [labels.setdefault(label, len(labels)) for label in games.players.flat]
     arrays = {
@@ -50,7 +50,7 @@ def write_part(folder: Path, index: int, games: Games) -> None:
     }
     if games.recorded_rewards is not None:
         arrays["recorded_rewards"] = games.recorded_rewards
-    storage.write_arrays(part_path(folder, index), arrays)
+    storage.write_arrays(part_path(folder, index), arrays | more)
 
 
 def read_part(folder: Path, index: int, size: int) -> Games:

@@ -2,17 +2,21 @@
 
 import time
 from concurrent.futures import Executor
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from othello_gym.agent_api.interface import AgentLike
 from othello_gym.agent_api.player import Player, derive_seed
-from othello_gym.data.games import Games
 from othello_gym.engine.rules import SIZES
 from othello_gym.errors import check_choice, check_int
-from othello_gym.play.batches import BYTES_PER_GAME, Batch, games_per_batch
+from othello_gym.play.batches import (
+    BYTES_PER_GAME,
+    ILLEGAL_RULES,
+    Played,
+    RefereedBatch,
+    games_per_batch,
+)
 from othello_gym.play.jobs import run_job
 from othello_gym.play.openings import Openings, OpeningsLike
 from othello_gym.play.results import MatchResult, game_pairs
@@ -43,6 +47,7 @@ def match(
     seed: int = 0,
     openings: OpeningsLike | Openings = True,
     sprt: tuple[float, float] | None = None,
+    illegal: str = "raise",
     out: PathLike | None = None,
     resume: bool = False,
     workers: int | None = None,
@@ -64,6 +69,8 @@ def match(
         sprt: Two Elo differences, such as `(0, 20)`. The match stops as soon as a sequential test
             accepts one of them; see `MatchResult.sprt`. No opening is used twice, and random
             openings replace the standard ones.
+        illegal: What an illegal answer, or an engine's resignation, does: "raise" stops the match,
+            "forfeit" loses that game, and "random" plays a random legal move instead.
         out: A folder that stores the games. An interrupted match resumes from it.
         resume: Use the games in `out` even if an agent is your own code or an outside engine, whose
             changes we cannot detect.
@@ -75,6 +82,7 @@ def match(
         The score with its confidence interval, the Elo difference and the games.
     """
     size, workers = check_choice("board size", size, SIZES), count_workers(workers)
+    illegal = check_choice("rule for illegal answers", illegal, ILLEGAL_RULES)
     monitor = None if sprt is None else _SPRTMonitor(SPRT.from_hypotheses(sprt), progress)
     if games is None:
         games = SPRT_GAMES if monitor else STANDARD_GAMES
@@ -92,10 +100,11 @@ def match(
         settings["openings"] = chosen.setting
         if monitor:
             settings["sprt"] = [monitor.test.elo0, monitor.test.elo1]
-        fingerprints = first.fingerprint(), second.fingerprint()
-        played = run_job(
+        if illegal != "raise":
+            settings["illegal"] = illegal
+        parts = run_job(
             " against ".join(labels),
-            _batches(first, second, size, lines, seed, sequential=bool(monitor)),
+            _batches(first, second, size, lines, seed, illegal, sequential=bool(monitor)),
             [first, second],
             settings,
             out=out,
@@ -105,23 +114,33 @@ def match(
             progress=progress,
             until=monitor.add_batch if monitor else None,
         )
-    result = MatchResult.of(monitor.games() if monitor else played, seed, chosen.kind)
-    return replace(result, sprt=monitor.test if monitor else None, fingerprints=fingerprints)
+        if monitor:  # its colours alternate
+            parts = parts[0::2] + parts[1::2]
+        played, test = Played.concatenate(parts), monitor.test if monitor else None
+        return MatchResult.of(played, (first, second), seed, chosen.kind, test, illegal)
 
 
 def _batches(
-    first: Player, second: Player, size: int, lines: np.ndarray, seed: int, *, sequential: bool
-) -> list[Batch]:
+    first: Player,
+    second: Player,
+    size: int,
+    lines: np.ndarray,
+    seed: int,
+    rule: str,
+    *,
+    sequential: bool,
+) -> list[RefereedBatch]:
     """Split a match into batches. A sequential test needs whole pairs, so its colours alternate."""
     step = games_per_batch(_GAMES_PER_SPRT_BATCH if sequential else _GAMES_PER_BATCH, first, second)
     as_black, as_white = (
         [
-            Batch(
+            RefereedBatch(
                 black,
                 white,
                 size,
                 openings=lines[start : start + step],
                 seed=derive_seed(seed, _MATCH_STREAM, color, start),
+                rule=rule,
             )
             for start in range(0, len(lines), step)
         ]
@@ -137,24 +156,20 @@ class _SPRTMonitor:
 
     def __init__(self, test: SPRT, progress: bool) -> None:
         self.test, self._progress = test, progress
-        self._batches: list[Games] = []
+        self._batches: list[Played] = []
         self._counted: set[bytes] = set()
         self._last_update = time.monotonic()
 
-    def add_batch(self, batch: Games) -> bool:
+    def add_batch(self, batch: Played) -> bool:
         """Take the next batch, and return whether the test has reached a decision."""
         self._batches.append(batch)
         if len(self._batches) % 2:
             return False
         # If one opening continues another, the two can still lead to the same games.
-        pairs = set(game_pairs(Games.concatenate(self._batches[-2:])))
+        pairs = set(game_pairs(Played.concatenate(self._batches[-2:])))
         self.test = self.test.updated(p.score for p in pairs if p.moves not in self._counted)
         self._counted.update(pair.moves for pair in pairs)
         if self._progress and time.monotonic() - self._last_update >= _SECONDS_BETWEEN_UPDATES:
             logger.info(str(self.test))
             self._last_update = time.monotonic()
         return self.test.decision is not None
-
-    def games(self) -> Games:
-        """Return the games in the usual order of a match: as Black, then as White."""
-        return Games.concatenate(self._batches[0::2] + self._batches[1::2])

@@ -6,13 +6,15 @@ from concurrent.futures import Executor
 
 import numpy as np
 
+from othello_gym.agent_api import plugins
 from othello_gym.agent_api.interface import AgentLike
 from othello_gym.agent_api.player import Player, derive_seed
 from othello_gym.data.games import Games
 from othello_gym.engine.rules import SIZES
 from othello_gym.errors import OthelloError, check_choice, check_int
-from othello_gym.play.batches import BYTES_PER_GAME, Batch, games_per_batch
+from othello_gym.play.batches import BYTES_PER_GAME, RefereedBatch, games_per_batch
 from othello_gym.play.jobs import run_job
+from othello_gym.play.openings import NONE, RANDOM, Openings, OpeningsLike
 from othello_gym.play.scheduling import count_workers
 from othello_gym.system import machine
 from othello_gym.system.storage import PathLike
@@ -32,19 +34,22 @@ def collect(
     games: int = 100,
     size: int = 6,
     seed: int = 0,
+    openings: OpeningsLike | None = None,
     out: PathLike | None = None,
     resume: bool = False,
     workers: int | None = None,
     executor: Executor | None = None,
     progress: bool = True,
 ) -> Games:
-    """Play games from the start position, to use as training data.
+    """Play games to use as training data.
 
     Args:
         pairings: Pairs of Black and White, as specs or agents: `[("mcts:100", "random")]`.
         games: How many games each pairing plays.
         size: The board size: 4, 6 or 8.
         seed: The same seed gives the same games, with any number of workers.
+        openings: As in `match`. By default a pairing with `mcts` or `random` plays from the start
+            position. Any other gets random openings, since it might repeat one game.
         out: A folder that stores each finished batch. An interrupted run resumes from it.
         resume: Use the games in `out` even if an agent is your own code or an outside engine, whose
             changes we cannot detect.
@@ -60,32 +65,49 @@ def collect(
     with _players(pairings) as pairs:
         total = len(pairs) * games
         machine.require_memory(f"{total:,} games", total * BYTES_PER_GAME)
+        given = None if openings is None else Openings.of(openings, size)
+        chosen = [given or _default_openings(pair, size) for pair in pairs]
         batches = [
             batch
             for number, pair in enumerate(pairs)
-            for batch in _batches(*pair, size, games, seed, number)
+            for batch in _batches(*pair, chosen[number], games, seed, number)
         ]
         labels = [[black.label, white.label] for black, white in pairs]
-        return run_job(
+        settings = {"pairings": labels, "games": games, "seed": seed}
+        if any(each.kind != NONE for each in chosen):
+            settings["openings"] = [each.setting for each in chosen]
+        parts = run_job(
             "Games",
             batches,
             [player for pair in pairs for player in pair],
-            {"pairings": labels, "games": games, "seed": seed},
+            settings,
             out=out,
             resume=resume,
             workers=workers,
             executor=executor,
             progress=progress,
         )
+    return Games.concatenate(part.games for part in parts)
+
+
+def _default_openings(pair: tuple[Player, Player], size: int) -> Openings:
+    varied = plugins.load_agent("mcts"), plugins.load_agent("random")
+    return Openings.of(NONE if any(type(x.agent) in varied for x in pair) else RANDOM, size)
 
 
 def _batches(
-    black: Player, white: Player, size: int, games: int, seed: int, pairing: int
-) -> Iterator[Batch]:
-    step = games_per_batch(_GAMES_PER_BATCH, black, white)
+    black: Player, white: Player, openings: Openings, games: int, seed: int, pairing: int
+) -> Iterator[RefereedBatch]:
+    rng, step = (
+        np.random.default_rng([seed, pairing]),
+        games_per_batch(_GAMES_PER_BATCH, black, white),
+    )
+    lines = openings.draw(games, rng)
+    if openings.kind == RANDOM:  # a slice of the data set should be a fair sample too
+        rng.shuffle(lines)
     for start in range(0, games, step):
-        no_openings = np.empty((min(step, games - start), 0), np.int8)
-        yield Batch(black, white, size, no_openings, derive_seed(seed, pairing, start))
+        batch_seed = derive_seed(seed, pairing, start)
+        yield RefereedBatch(black, white, openings.size, lines[start : start + step], batch_seed)
 
 
 @contextlib.contextmanager

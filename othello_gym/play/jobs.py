@@ -6,12 +6,13 @@ from concurrent.futures import Executor
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from othello_gym.agent_api.player import Player
 from othello_gym.data import folder
-from othello_gym.data.games import Games
 from othello_gym.display.progress import track
 from othello_gym.errors import DataError
-from othello_gym.play.batches import Batch
+from othello_gym.play.batches import Played, RefereedBatch
 from othello_gym.play.scheduling import play_batches
 from othello_gym.system import storage
 from othello_gym.system.log import logger
@@ -20,7 +21,7 @@ from othello_gym.system.storage import PathLike
 
 def run_job(
     label: str,
-    batches: Sequence[Batch],
+    batches: Sequence[RefereedBatch],
     players: Sequence[Player],
     settings: Mapping[str, Any],
     *,
@@ -29,8 +30,8 @@ def run_job(
     workers: int,
     executor: Executor | None,
     progress: bool,
-    until: Callable[[Games], bool] | None = None,
-) -> Games:
+    until: Callable[[Played], bool] | None = None,
+) -> list[Played]:
     """Play the batches that `out` does not hold yet, and return the games of all, in order.
 
     Args:
@@ -46,8 +47,8 @@ def run_job(
             _claim(store, settings, players, resume)
             parts = _stored_parts(store, batches)
         missing = [index for index in range(len(batches)) if index not in parts]
-        total, done = sum(map(len, batches)), sum(map(len, parts.values()))
-        in_order: list[Games] = []
+        total, done = sum(map(len, batches)), sum(len(batches[index]) for index in parts)
+        in_order: list[Played] = []
 
         def should_stop() -> bool:
             while len(in_order) in parts:
@@ -58,11 +59,13 @@ def run_job(
 
         with track(label, total, done=done, show=progress) as advance:
 
-            def finished(position: int, part: Games) -> bool:
+            def finished(position: int, part: Played) -> bool:
                 if store:
-                    folder.write_part(store, missing[position], part)
+                    more = {"all_moves": part.moves, "illegal": part.illegal}
+                    more = more if part.illegal.any() else {}
+                    folder.write_part(store, missing[position], part.games, **more)
                 parts[missing[position]] = part
-                advance(len(part))
+                advance(len(part.moves))
                 return should_stop()
 
             if not should_stop():
@@ -70,7 +73,7 @@ def run_job(
         if store and until:  # the data set is complete with the parts that were needed
             manifest = folder.FORMAT.read(store / folder.MANIFEST)
             folder.FORMAT.write(store / folder.MANIFEST, manifest | {"parts": len(in_order)})
-    return Games.concatenate(in_order)
+    return in_order
 
 
 def _claim(out: Path, settings: dict[str, Any], players: Sequence[Player], resume: bool) -> None:
@@ -96,13 +99,16 @@ def _claim(out: Path, settings: dict[str, Any], players: Sequence[Player], resum
         )
 
 
-def _stored_parts(out: Path, batches: Sequence[Batch]) -> dict[int, Games]:
+def _stored_parts(out: Path, batches: Sequence[RefereedBatch]) -> dict[int, Played]:
     """Return the games of the batches that the folder holds undamaged, by index."""
     parts = {}
     for index, batch in enumerate(batches):
         if (path := folder.part_path(out, index)).exists():
-            with contextlib.suppress(DataError):
-                if batch.could_have_played(part := folder.read_part(out, index, batch.size)):
+            with contextlib.suppress(DataError), storage.reading(path):
+                games, arrays = folder.read_part(out, index, batch.size), storage.read_arrays(path)
+                illegal = arrays.get("illegal", np.zeros((len(games), 2), np.int8))
+                part = batch.record((arrays.get("all_moves", games.moves), illegal))
+                if batch.begins(part.moves) and np.array_equal(part.games.seeds, games.seeds):
                     parts[index] = part
                     continue
             logger.warning(f"{path} is damaged; its {len(batch):,} games are played again")

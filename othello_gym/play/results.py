@@ -6,9 +6,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from othello_gym.agent_api.player import Player
 from othello_gym.data.games import Games
 from othello_gym.display.hypertext import html_table
 from othello_gym.play import statistics
+from othello_gym.play.batches import Played
 from othello_gym.play.openings import BALANCED, NONE, OWN, RANDOM, STANDARD, up_to_symmetry
 from othello_gym.play.sprt import SPRT
 from othello_gym.system import storage
@@ -57,11 +59,14 @@ class MatchResult:
         as_white: Wins, draws and losses as White.
         interval: The 95% confidence interval of `score`.
         distinct_games: How many games differ by more than a symmetry.
-        played: The games: first those as Black, then the same openings as White.
+        played: The games: first those as Black, then the same openings as White. Forfeited games
+            count in the score, but are not among these.
         opening_set: "standard", "random", "balanced", "own" or "none".
         sprt: The sequential test, if there was one. Its `decision` is "H1", "H0", or None if the
             games ran out, and its `llr` is the log-likelihood ratio.
         fingerprints: Identify the weights and options of the two agents; None where unknown.
+        illegal: What an illegal answer did: "raise", "forfeit" or "random".
+        illegal_moves: How many illegal answers the first and the second agent gave.
     """
 
     agent: str
@@ -79,24 +84,45 @@ class MatchResult:
     fingerprints: tuple[str | None, str | None] = field(
         default=(None, None), repr=False, compare=False
     )
+    illegal: str = "raise"
+    illegal_moves: tuple[int, int] = (0, 0)
+    _pairs: tuple["GamePair", ...] = field(default=(), repr=False, compare=False)
+    _tokens: tuple[str, str] = field(default=("", ""), repr=False, compare=False)
 
     @classmethod
-    def of(cls, played: Games, seed: int, opening_set: str) -> "MatchResult":
+    def of(
+        cls,
+        played: Played,
+        players: tuple[Player, Player],
+        seed: int,
+        opening_set: str,
+        sprt: SPRT | None,
+        illegal: str,
+    ) -> "MatchResult":
         """Summarise the games of a match, which must be in the order of `played`."""
-        scores, distinct_pairs = _scores(played), len(set(game_pairs(played)))
+        (first, second), size = players, played.games.size
+        scores, pairs = _scores(played), game_pairs(played)
         as_black, as_white = (Tally(*(int((s == x).sum()) for x in (1, 0.5, 0))) for s in scores)
+        interval = statistics.score_interval(scores.mean(axis=0), len(set(pairs)), bool(sprt))
+        by_color = played.illegal.reshape(2, -1, 2).sum(axis=1)
         return cls(
-            played[0].black,
-            played[0].white,
-            played.size,
+            first.label,
+            second.label,
+            size,
             seed,
             opening_set != NONE,
             as_black,
             as_white,
-            interval=statistics.score_interval(scores.mean(axis=0), distinct_pairs),
-            distinct_games=len(np.unique(up_to_symmetry(played.moves, played.size), axis=0)),
-            played=played,
+            interval,
+            distinct_games=len(np.unique(up_to_symmetry(played.moves, size), axis=0)),
+            played=played.games,
             opening_set=opening_set,
+            sprt=sprt,
+            fingerprints=(first.fingerprint(), second.fingerprint()),
+            illegal=illegal,
+            illegal_moves=tuple((by_color[0] + by_color[1, ::-1]).tolist()),
+            _pairs=tuple(pairs),
+            _tokens=(first.token(), second.token()),
         )
 
     @property
@@ -127,8 +153,7 @@ class MatchResult:
     @property
     def repeats_games(self) -> bool:
         """Whether at least half of the pairs of games were repetitions of other pairs."""
-        pairs = game_pairs(self.played)
-        return self.opening_set != RANDOM and 2 * len(set(pairs)) <= len(pairs)
+        return self.opening_set != RANDOM and 2 * len(set(self._pairs)) <= len(self._pairs)
 
     def to_dict(self) -> dict[str, Any]:
         """Return the figures for JSON. An infinite Elo becomes None."""
@@ -139,6 +164,7 @@ class MatchResult:
             | {"interval": list(self.interval), "elo": ratings[0], "elo_interval": ratings[1:]}
             | self.total._asdict()
             | {"as_black": self.as_black._asdict(), "as_white": self.as_white._asdict()}
+            | {"illegal": self.illegal, "illegal_moves": self.illegal_moves}
             | ({"sprt": self.sprt.to_dict()} if self.sprt else {})
         )
 
@@ -172,7 +198,10 @@ class MatchResult:
         return f"{self.games:,} games ({self.distinct_games:,} distinct) from {start}"
 
     def _score_lines(self) -> list[str]:
+        effect = "lost its game" if self.illegal == "forfeit" else "became a random move"
+        counts = "{:,} by the agent, {:,} by the opponent".format(*self.illegal_moves)
         return [
+            *([f"Illegal answers: {counts}; each {effect}"] if self.illegal != "raise" else []),
             "Score {:.3f} (95% interval {:.3f} to {:.3f})".format(self.score, *self.interval),
             "Elo {:+.0f} ({:+.0f} to {:+.0f})".format(self.elo, *self.elo_interval),
             *([str(self.sprt)] if self.sprt else []),
@@ -187,16 +216,19 @@ class GamePair(NamedTuple):
     score: float
     """The mean score of the agent that was Black in the first game."""
 
-
-def game_pairs(played: Games, *, swapped: bool = False) -> list[GamePair]:
-    """Return the pairs of a match's games; if `swapped`, as its second agent sees them."""
-    halves, scores = np.split(up_to_symmetry(played.moves, played.size), 2), _scores(played)
-    if swapped:
-        halves, scores = halves[::-1], 1 - scores
-    return list(map(GamePair, map(bytes, np.hstack(halves)), scores.mean(axis=0).tolist()))
+    def swapped(self) -> "GamePair":
+        """The pair as the other agent sees it."""
+        half = len(self.moves) // 2
+        return GamePair(self.moves[half:] + self.moves[:half], 1 - self.score)
 
 
-def _scores(played: Games) -> np.ndarray:
+def game_pairs(played: Played) -> list[GamePair]:
+    """Return the pairs of a match's games."""
+    moves = np.hstack(np.split(up_to_symmetry(played.moves, played.games.size), 2))
+    return list(map(GamePair, map(bytes, moves), _scores(played).mean(axis=0).tolist()))
+
+
+def _scores(played: Played) -> np.ndarray:
     """The first agent's scores `(colour, pair)` in a match's games."""
-    for_black = np.sign(played.discs[:, 0] - played.discs[:, 1]).reshape(2, -1)
-    return (1 + for_black * [[1], [-1]]) / 2
+    as_black, as_white = played.scores.astype(float).reshape(2, -1)
+    return np.stack([as_black, 1 - as_white])

@@ -19,7 +19,7 @@ from othello_gym.errors import OthelloError, check_choice
 from othello_gym.play import statistics
 from othello_gym.play.arena import STANDARD_GAMES, match
 from othello_gym.play.openings import Openings, OpeningsLike
-from othello_gym.play.results import REPEATS_NOTICE, GamePair, MatchResult, game_pairs
+from othello_gym.play.results import REPEATS_NOTICE, GamePair, MatchResult
 from othello_gym.system import storage
 from othello_gym.system.storage import PathLike
 
@@ -56,8 +56,9 @@ class TournamentResult:
     def from_matches(cls, matches: Sequence[MatchResult]) -> "TournamentResult":
         """Rate the agents of any matches.
 
-        Agents with the same label but different fingerprints are different players; the second is
-        named "label #2". Games that appear in several matches count once.
+        Agents with one label are one player only if they have the same fingerprint or, without
+        one, are the same object or spec. Otherwise the second is named "label #2". Games that
+        appear in several matches count once.
 
         Args:
             matches: Matches on one board size that connect every agent with mcts:100, directly or
@@ -71,7 +72,10 @@ class TournamentResult:
         for _, m in itertools.product(names, matches):
             reached |= {m.agent, m.opponent} if reached & {m.agent, m.opponent} else set()
         if reached != set(names) or len(names) < 2:
-            raise OthelloError(f"ratings need matches that connect every agent with {ANCHOR}")
+            apart = ", ".join(name for name in names if name not in reached)
+            raise OthelloError(
+                f"ratings need matches that connect every agent with {ANCHOR}; without: {apart}"
+            )
 
         rng = np.random.default_rng(0)
         games = np.zeros((len(names), len(names)))
@@ -193,21 +197,23 @@ def _with_anchor(players: list[Player]) -> list[Player]:
 
 
 def _with_unique_names(matches: Iterable[MatchResult]) -> list[MatchResult]:
-    """Rename agents that share a label although their fingerprints differ."""
+    """Rename agents that share a label although they are different players."""
     matches = list(matches)
     labels = {label for m in matches for label in (m.agent, m.opponent)}
-    names: dict[tuple[str, str | None], str] = {}
+    names: dict[tuple[str, str], str] = {}
 
-    def name(label: str, fingerprint: str | None) -> str:
-        if (label, fingerprint) not in names:
+    def name(label: str, identity: str) -> str:
+        if (label, identity) not in names:
             numbered = (f"{label} #{number}" for number in itertools.count(2))
             candidates = itertools.chain([label], (x for x in numbered if x not in labels))
-            names[label, fingerprint] = next(x for x in candidates if x not in names.values())
-        return names[label, fingerprint]
+            names[label, identity] = next(x for x in candidates if x not in names.values())
+        return names[label, identity]
 
     return [
         replace(
-            m, agent=name(m.agent, m.fingerprints[0]), opponent=name(m.opponent, m.fingerprints[1])
+            m,
+            agent=name(m.agent, m.fingerprints[0] or m._tokens[0]),
+            opponent=name(m.opponent, m.fingerprints[1] or m._tokens[1]),
         )
         for m in matches
     ]
@@ -215,19 +221,21 @@ def _with_unique_names(matches: Iterable[MatchResult]) -> list[MatchResult]:
 
 def _pooled_pairs(
     matches: Iterable[MatchResult], agent: str, opponent: str
-) -> tuple[np.ndarray, int]:
+) -> tuple[np.ndarray, float]:
     """The agent's score in each pair of games against the opponent, and how many pairs differ.
 
-    A pair counts as often as it occurs within one match, however many matches contain it.
+    A pair counts as often as it occurs within one match, however many matches contain it. After
+    a sequential test the pairs count for less, which widens the intervals as in the match.
     """
-    pooled: Counter[GamePair] = Counter()
+    pooled, weight = Counter[GamePair](), 1.0
     for m in matches:
         if {m.agent, m.opponent} == {agent, opponent}:
-            pooled |= Counter(game_pairs(m.played, swapped=m.agent != agent))
-    return np.array([pair.score for pair in pooled.elements()]), len(pooled)
+            pooled |= Counter(pair if m.agent == agent else pair.swapped() for pair in m._pairs)
+            weight = (statistics.Z_95 / statistics.Z_SEQUENTIAL) ** 2 if m.sprt else weight
+    return np.array([pair.score for pair in pooled.elements()]), weight * len(pooled)
 
 
-def _resample(pair_scores: np.ndarray, distinct: int, rng: np.random.Generator) -> np.ndarray:
+def _resample(pair_scores: np.ndarray, distinct: float, rng: np.random.Generator) -> np.ndarray:
     """Draw mean scores by a Bayesian bootstrap over the distinct pairs.
 
     Jeffreys' prior, half a pair lost and half a pair won, lets scores of 0 and 1 vary too.

@@ -12,7 +12,7 @@ from typing import Any, Literal, Self
 import numpy as np
 
 from othello_gym.errors import OthelloError, check_float
-from othello_gym.play.statistics import PAIR_SCORES, expected_score
+from othello_gym.play.statistics import PAIR_SCORES, expected_score, score_interval
 
 ERROR_RATE = 0.05
 """The chance of accepting H1 when H0 is true (alpha), and of the opposite mistake (beta)."""
@@ -64,6 +64,11 @@ class SPRT:
         """The accepted hypothesis, or None while `llr` lies between -2.94 and 2.94."""
         llr = self.llr
         return "H1" if llr >= BOUND else "H0" if llr <= -BOUND else None
+
+    @property
+    def interval(self) -> tuple[float, float]:
+        """The 95% confidence interval of the score, which allows for stopping at a decision."""
+        return score_interval(np.repeat(PAIR_SCORES, self.counts), sum(self.counts), True)
 
     def to_dict(self) -> dict[str, Any]:
         """Return the figures for JSON."""

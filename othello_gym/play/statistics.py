@@ -5,22 +5,28 @@ import math
 import numpy as np
 
 Z_95 = 1.959964
+Z_SEQUENTIAL = 2.5
+"""Replaces `Z_95` after a sequential test, which tends to stop when the score is off by chance.
+In simulations this covers at least 95% for every true score, where `Z_95` covers as few as 86%."""
 PAIR_SCORES = np.linspace(0, 1, 5)
 """The mean scores that a pair of games can have."""
 
 
-def score_interval(pair_scores: np.ndarray, distinct: int) -> tuple[float, float]:
+def score_interval(
+    pair_scores: np.ndarray, distinct: int, sequential: bool = False
+) -> tuple[float, float]:
     """A 95% interval for the mean score of pairs of games, of which `distinct` differ.
 
     It is the normal interval after adding z^2 imaginary pairs, half of them lost and half won.
     For all-or-nothing pairs that is Agresti and Coull's (1998). Unlike the plain normal interval,
     it does not shrink to a point when one agent wins every game.
     """
-    added = Z_95**2
+    z = Z_SEQUENTIAL if sequential else Z_95
+    added = z**2
     samples = distinct + added
     mean = (distinct * pair_scores.mean() + added / 2) / samples
     mean_square = (distinct * (pair_scores**2).mean() + added / 2) / samples
-    half_width = Z_95 * math.sqrt((mean_square - mean**2) / samples)
+    half_width = z * math.sqrt((mean_square - mean**2) / samples)
     return max(0.0, float(mean - half_width)), min(1.0, float(mean + half_width))
 
 

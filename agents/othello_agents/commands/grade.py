@@ -4,7 +4,7 @@ import itertools
 import re
 from json import dumps
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from othello_agents.measuring import grades, plots, review
 from othello_agents.measuring.moves import Moves
@@ -25,6 +25,8 @@ def grade(
     json: bool = False,
     size: int | None = None,
     seed: int = 0,
+    sample: int | None = None,
+    illegal: Literal["raise", "forfeit", "random"] = "raise",
     worst: int | None = None,
     player: str | None = None,
     first: int = 1,
@@ -43,6 +45,8 @@ def grade(
         size: The board size. By default that of the agent or the games, or else 6; moves that begin
             with d3, c4, f5 or e6 are 8x8. On 8x8, an agent is graded on endgames.
         seed: Seeds the agent and the orientations of the boards.
+        sample: Grade an agent on only this many positions.
+        illegal: What an agent's illegal answer does: stop, count as a blunder, or become random.
         worst: How many of the worst moves to show; by default 3 for an agent or a data set.
         player: Review only this player's moves: black, white, or a label from the games.
         first: The number of the first move to review. Each move earlier doubles the time.
@@ -55,15 +59,16 @@ def grade(
     if not text:
         raise OthelloError("name an agent such as mcts:100, moves such as e4 c5, or a file")
     worst = None if worst is None else check_int("worst", worst, 0)
-    illegal = "skip" if skip_illegal else "refuse"
-    found, together = _games_in(text, size, encoding=encoding, illegal=illegal)
+    damaged = "skip" if skip_illegal else "refuse"
+    found, together = _games_in(text, size, encoding=encoding, illegal=damaged)
     if found is None:
         if player is not None or first != 1 or games is not None or exact:
             raise OthelloError("--player, --first, --games and --exact are for games, not agents")
-        _grade_agent(text, plot or (None if json else Path("grade.png")), json, size, seed, worst)
+        options = {"size": size, "seed": seed, "sample": sample, "illegal": illegal}
+        _grade_agent(text, plot or (None if json else Path("grade.png")), json, worst, options)
         return
-    if plot:
-        raise OthelloError("--plot is for agents; games get a table")
+    if plot or sample is not None or illegal != "raise":
+        raise OthelloError("--plot, --sample and --illegal are for agents; games get a table")
     chosen = review.spread(found, games)
     turns = review.turns_in(chosen, player=player, first=first, estimates=not exact)
     together = together and len(found) > 1
@@ -103,12 +108,12 @@ def _print_review(moves: Moves, json: bool, worst: int | None) -> None:
 
 
 def _grade_agent(
-    spec: str, plot: Path | None, json: bool, size: int | None, seed: int, worst: int | None
+    spec: str, plot: Path | None, json: bool, worst: int | None, options: dict[str, Any]
 ) -> None:
     if plot:
         plots.image_format(plot)
         storage.make_folder(plot.parent)
-    result = grades.grade(spec, size=size, seed=seed)
+    result = grades.grade(spec, **options)
     if json:
         moves = {"worst": [move.to_dict() for move in result.worst(worst)]} if worst else {}
         print(dumps(result.to_dict() | moves, indent=2))

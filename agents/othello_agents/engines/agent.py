@@ -19,7 +19,7 @@ from othello_agents.base import BaseAgent, digest
 from othello_agents.engines.pool import EngineConfig, Pool
 from othello_agents.engines.program import Program
 from othello_gym.agent_api.live_game import LiveGame
-from othello_gym.agent_api.player import PositionError
+from othello_gym.agent_api.player import IllegalAnswerError, PositionError
 from othello_gym.board import Board
 from othello_gym.errors import AgentError, OthelloError, check_float
 from othello_gym.system.storage import PathLike, as_path
@@ -99,7 +99,8 @@ class EngineAgent(BaseAgent):
             with self._pool.borrow() as program:
                 yield program
         except OthelloError as error:
-            raise PositionError(f"{self.name} failed on {board!r}: {error}") from None
+            kind = IllegalAnswerError if isinstance(error, IllegalAnswerError) else PositionError
+            raise kind(f"{self.name} failed on {board!r}: {error}") from None
 
     def _split(self, command: str) -> list[str]:
         if not isinstance(command, str):
@@ -137,13 +138,17 @@ class EngineAgent(BaseAgent):
 
 
 def legal_action(board: Board, answer: str) -> int:
-    """Convert an engine's answer to an action; raise an `AgentError` if it is illegal."""
+    """Convert an engine's answer to an action; raise an error if it is no legal move."""
+    if answer.lower() == "resign":
+        raise IllegalAnswerError(
+            'it resigned; in a match, illegal="forfeit" (--illegal forfeit) counts that as a loss'
+        )
     with contextlib.suppress(OthelloError):
         if (action := board.action(answer)) in board.legal_moves:
             return action
     legal = " ".join(map(board.square, board.legal_moves))
     hint = "" if board.size == 8 else " (most engines play only 8x8)"
-    raise AgentError(f"it played {answer[:20]!r}, which is illegal{hint}; legal: {legal}")
+    raise IllegalAnswerError(f"it played {answer[:20]!r}, which is illegal{hint}; legal: {legal}")
 
 
 def _keep_alive(pool: Pool) -> None:

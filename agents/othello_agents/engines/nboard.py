@@ -77,6 +77,7 @@ class NBoardAgent(EngineAgent, RatingAgent):
     def _go(self, program: Program, board: Board) -> tuple[int, float]:
         if not program.state:
             program.send("nboard 2")
+            program.send("set contempt 0")  # or it may count a draw as a loss
         if program.state != (self.depth,):
             program.send(f"set depth {self.depth}")
             program.state = (self.depth,)

@@ -60,7 +60,7 @@ class Pool:
             if isinstance(error, AgentError):
                 output = program.last_output
                 ending = f"its last output: {output}" if output else "it printed nothing"
-                raise AgentError(f"{error}; {ending}") from None
+                raise type(error)(f"{error}; {ending}") from None
             raise
         with self._lock:
             if program in self._running:

@@ -25,7 +25,7 @@ class Server:
 
     def __init__(self, player: Player, size: int | None = None) -> None:
         self._player, self._sizes = player, [player.size] if player.size else SIZES
-        self._time = TimeControl()
+        self._time, self._unlimited = TimeControl(), False
         self._start(
             max(self._sizes) if size is None else check_choice("board size", size, self._sizes)
         )
@@ -96,9 +96,12 @@ class Server:
 
     def _time_settings(self, main_time: str, period: str, period_moves: str) -> None:
         self._time = TimeControl(_number(main_time), _number(period), int(_number(period_moves)))
+        self._unlimited = not self._time.left
 
     def _time_left(self, color: str, seconds: str, moves: str) -> None:
-        self._time.left[_color(color)] = _number(seconds), int(_number(moves))
+        left = {_color(color): (_number(seconds), int(_number(moves)))}
+        if not self._unlimited:  # some controllers send it in games without a limit too
+            self._time.left |= left
 
     def _boardsize(self, size: str) -> None:
         if size not in map(str, self._sizes):

@@ -34,7 +34,7 @@ def is_ours(file: str) -> bool:
 
 def parts(results: Results) -> Parts:
     """The paragraphs and pictures, in order."""
-    yield f"# {escape(results.title)}"
+    yield f"# {_block(results.title)}"
     if not results.questions:
         yield verdict(results)
     command = f" Command: {code(results.command)}." if results.command else ""
@@ -59,11 +59,16 @@ def verdict(results: Results) -> str:
         score = scores[opponent]
         standing = _side(score, 0.5, "beats", "loses to") or "is not measurably different from"
         lines.append(
-            f"- {escape(name)}: {provenance.subject(results.arms[name])} {standing}"
+            f"- {_block(name)}: {provenance.subject(results.arms[name])} {standing}"
             f" {escape(opponent)}, with a score of {score}."
             + _mcts_equivalent(estimates.by_budget(scores))
         )
     return "\n".join(lines)
+
+
+def _block(text: str) -> str:
+    """Escape text that begins a heading or a list item, where more signs have a meaning."""
+    return re.sub(r"#|^[-+]|(?<=\d)[.)](?= )", r"\\\g<0>", escape(text).strip())
 
 
 def _side(estimate: Estimate, line: float, above: str, below: str) -> str:
@@ -146,7 +151,7 @@ def _questions(results: Results) -> Parts:
             [name, _finding(gap, results.gap), format(gap, "+.3f")] for name, gap in gaps.items()
         ]
         widest = max((gap.high - gap.low) / 2 for gap in gaps.values())
-        yield f"## {escape(question)}"
+        yield f"## {_block(question)}"
         yield (
             f"The table shows each arm's score against {escape(results.main_opponent(first))} minus"
             f" the score of {escape(first)}. The widest 95% interval is ±{widest:.3f}, so these"

@@ -55,9 +55,10 @@ def test_the_tuning_writes_its_table_and_goes_on_from_its_folder(script, tmp_pat
 def test_the_leaderboard_takes_other_players(script, tmp_path, monkeypatch):
     board = script("leaderboard")
     monkeypatch.setattr(board, "YARDSTICK", "mcts:100")
-    monkeypatch.setitem(board.FIELDS, 8, board.Field(["mcts:100", "random"], 2, 2, 0))
-    board.main("greedy", size=8, out=tmp_path)
+    monkeypatch.setitem(board.FIELDS, 8, board.Field(["mcts:100", "random"], 2, 2, 0, 2))
+    board.main("mcts:2", size=8, out=tmp_path)
     text = (tmp_path / "leaderboard.md").read_text()
     assert len(re.findall(r"^\| `.*% \| .* ms \|$", text, re.MULTILINE)) == 3
-    assert "`greedy`" in text
+    assert len(re.findall(r"^\| `mcts:2`.* \d\.\d\d \(\d\.\d\d to ", text, re.MULTILINE)) == 1
+    assert "lower bound" in text
     assert "perfect play cannot score 1" in text

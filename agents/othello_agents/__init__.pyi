@@ -1,5 +1,6 @@
 from .dqn.model import OthelloDQN as OthelloDQN
 from .dqn.prefilling import buffer_size_for as buffer_size_for
+from .engines.text import TextAgent as TextAgent
 from .measuring.comparing import compare as compare
 from .measuring.curves import score_against as score_against
 from .measuring.grades import Grade as Grade

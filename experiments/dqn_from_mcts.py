@@ -35,13 +35,14 @@ def experiment(run: DQNRun, device: str = "auto") -> str:
     def train(network: str) -> dict[str, Any]:
         # 2. Every move, in 4 rotations, goes into the replay buffer of a new model. For a torch
         #    module of your own, add a stage such as "mine": {"steps": 5_000, "network": MyNet}.
+        options: dict[str, Any] = {"network": network} | run.hyperparameters[network]
         model = OthelloDQN(
             reward=run.reward,
             size=run.size,
             buffer_size=run.buffer_size(games),
             seed=run.seed,
             device=device,
-            **{"network": network} | run.hyperparameters[network],
+            **options,
         )
         prefill(model, games, augment=run.augment)
 

@@ -78,7 +78,7 @@ def is_unseen(tokens: np.ndarray, known: np.ndarray) -> np.ndarray:
     ordered = np.sort(known.view(f"S{LENGTH}")[:, 0])
     places = np.searchsorted(ordered, tokens.view(f"S{LENGTH}")[:, 0])
     neighbours = ordered.take([places - 1, places], mode="clip")[..., None].view(np.int8)
-    return ~np.logical_and.accumulate(neighbours == tokens, axis=2).any(axis=0)
+    return np.logical_or.accumulate(neighbours != tokens, axis=2).min(axis=0)
 
 
 @torch.no_grad()

@@ -9,6 +9,7 @@ from .measuring.rating import RatingCurve as RatingCurve
 from .measuring.rating import rating_curve as rating_curve
 from .measuring.report import Report as Report
 from .measuring.review import review as review
+from .networks.layers import PatternEncoder as PatternEncoder
 from .ntuple.training import train_ntuple as train_ntuple
 from .onnx.export import export_onnx as export_onnx
 from .prefilling import prefill as prefill

@@ -84,7 +84,7 @@ def prefill(
 
 
 def _check_wrappers(env: Any) -> None:
-    names = []
+    names: list[str] = []
     while hasattr(env, "venv"):
         names, env = [*names, type(env).__name__], env.venv
     # An environment prints as <Outer<Inner<...>>>, even one in another process.

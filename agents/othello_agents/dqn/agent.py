@@ -47,7 +47,9 @@ class DQNAgent(ValueAgent, CompiledAgent):
         with storage.reading(folder):
             config, story = model.metadata["config"], Story.from_dict(model.metadata["story"])
             is_compiled = config["network"] == "afterstate"
-            q_function = files.playing_network(model) if is_compiled and path is not None else None
+            q_function: Any = None
+            if is_compiled and path is not None:
+                q_function = files.playing_network(model)
         if not is_compiled:
             from othello_agents.dqn import policy
 

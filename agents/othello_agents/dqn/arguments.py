@@ -165,6 +165,11 @@ def _check_variants(network: Any, options: Mapping[str, Any]) -> None:
             "the next transition is usually the opponent's, so optimize_memory_usage and"
             " Stable-Baselines3's buffers of n steps or of dictionaries do not fit; use n_steps="
         )
-    for name in ("n_steps", "prioritized"):
+    if options["stored_share"] is not None:
+        used += ["stored_share"]
+        check_float("stored_share", options["stored_share"], 0, 1)
+        if "prioritized" in used:
+            raise OthelloError("stored_share and prioritized both choose the samples; give one")
+    for name in ("n_steps", "prioritized", "stored_share"):
         if name in used and buffer is not ReplayBuffer:
             raise OthelloError(f"{name} needs our own sampling; leave out replay_buffer_class")

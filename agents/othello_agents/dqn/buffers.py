@@ -15,7 +15,7 @@ from othello_agents.dqn.priorities import PrioritizedBuffer
 from othello_agents.networks import weights
 from othello_gym.data.views import Transitions
 from othello_gym.engine import arrays
-from othello_gym.errors import DataError
+from othello_gym.errors import DataError, OthelloError
 from othello_gym.system import machine, storage
 
 _FORMAT = storage.Format("dqn-buffer", 2)
@@ -37,8 +37,12 @@ def origins(buffer: ReplayBuffer) -> np.ndarray:
     return vars(buffer)["origins"]
 
 
-def add(buffer: ReplayBuffer, rows: Transitions, infos: list[dict[str, Any]] | None = None) -> None:
+def add(buffer: ReplayBuffer, rows: Transitions, infos: Any = None, *, keep_stored: bool) -> None:
     """One row of the model's own games for each environment."""
+    if keep_stored and origins(buffer)[buffer.pos]:
+        if not len(free := np.flatnonzero(origins(buffer) == 0)):
+            raise OthelloError("the pre-filled rows leave no room to play; raise buffer_size")
+        buffer.pos = int(free[np.searchsorted(free, buffer.pos) % len(free)])
     origins(buffer)[buffer.pos], infos = 0, infos or [{}] * buffer.n_envs
     buffer.add(rows.states, rows.next_states, rows.actions, rows.rewards, rows.dones, infos)
 

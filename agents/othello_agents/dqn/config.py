@@ -70,6 +70,7 @@ _SHARED: dict[str, Any] = {
     "dueling": False,
     "n_steps": 1,
     "prioritized": False,
+    "stored_share": None,
     "replay_buffer_class": None,
     "replay_buffer_kwargs": {},
     "stats_window_size": 100,

@@ -96,7 +96,7 @@ def try_out(env: VecEnv, config: NetworkConfig) -> float:
         check_step(config, after_step(boards, actions, paid, dones), following, infos)
         for count, info in zip(moves + 1, infos, strict=True):
             if info.get("TimeLimit.truncated"):
-                return count
+                return int(count)
         boards, moves = np.asarray(following), (moves + 1) * ~dones
     return math.inf
 

@@ -46,7 +46,7 @@ _COUNTERS = ("_n_updates", "num_timesteps", "_episode_num", "exploration_rate")
 _COUNTERS += ("_current_progress_remaining", "_warmed_up")  # type: ignore[assignment]
 
 
-class OthelloDQN(Learner, DQN):
+class OthelloDQN(Learner, DQN):  # type: ignore[override]
     """A DQN that learns from the moves of both players.
 
     `learn_offline` trains on the replay buffer as it is. `learn_by_self_play` plays against itself,
@@ -75,6 +75,8 @@ class OthelloDQN(Learner, DQN):
         dueling: learn Q as the position's value plus the move's advantage.
         n_steps: the number of moves, of both players, whose rewards go into a target.
         prioritized: sample transitions with a large error more often.
+        stored_share: in self-play, the buffer keeps the pre-filled transitions, and this share of
+            each batch is drawn from them. By default new transitions replace them in time.
         options: the other arguments of Stable-Baselines3's DQN. `target_update_interval` counts
             gradient updates here. An argument that is left out or None gets a default that suits
             the network.
@@ -84,6 +86,7 @@ class OthelloDQN(Learner, DQN):
     q_net_target: Any
     replay_buffer: ReplayBuffer
     policy: MaskedPolicy
+    _max_moves: float
     AGENT = "dqn"
 
     def __init__(
@@ -104,12 +107,14 @@ class OthelloDQN(Learner, DQN):
         dueling: bool = False,
         n_steps: int = 1,
         prioritized: bool = False,
+        stored_share: float | None = None,
         **options: Any,
     ) -> None:
         network, env = options.pop("policy", network), environment.adapted(env)
         options |= {"gamma": gamma, "buffer_size": buffer_size, "width": width, "hidden": hidden}
         options |= {"weight_decay": weight_decay, "other_moves": other_moves, "n_steps": n_steps}
         options |= {"double": double, "dueling": dueling, "prioritized": prioritized}
+        options |= {"stored_share": stored_share}
         config, options = arguments.resolve(
             network, policy_kwargs or {}, env, size, reward, options
         )
@@ -126,12 +131,16 @@ class OthelloDQN(Learner, DQN):
         self.weight_decay = options.pop("weight_decay")
         self.other_moves = options.pop("other_moves")
         self.double, self.dueling = options.pop("double"), options.pop("dueling")
-        self.prioritized = options.pop("prioritized")
+        self.prioritized, self.stored_share = (
+            options.pop("prioritized"),
+            options.pop("stored_share"),
+        )
 
         self._warmed_up = False  # from then on, it explores at the final rate
         self._learning_rate: float | None = None  # within `update`
         self._newest: TargetBatch | None = None  # within `update`, for the afterstate network
         self._sampled: set[int] | None = None  # the origins of the rows that `train` has drawn
+        self._is_playing = False  # within self-play
         self._clock: float | None = None  # in learn() or train(), the CPU time already recorded
         self._counted_updates = 0
         self._default_env = env is None
@@ -166,9 +175,8 @@ class OthelloDQN(Learner, DQN):
         self.logger.record("train/loss", np.mean(losses))
 
     def _gradient_step(self, batch_size: int) -> float:
-        batch = sampling.to_batch(
-            self.replay_buffer, self._draw(batch_size), self.gamma, self.n_steps
-        )
+        drawn = self._draw(batch_size, self._stored_count(batch_size))
+        batch = sampling.to_batch(self.replay_buffer, drawn, self.gamma, self.n_steps)
         with torch.no_grad():
             targets = self.compute_targets(batch)
         with self.q_net.training_mode():
@@ -216,19 +224,26 @@ class OthelloDQN(Learner, DQN):
 
     def _compiled_step(self, batch_size: int) -> float:
         """`_gradient_step` for the afterstate network, whose kernels do all of it in one pass."""
-        batch = TargetBatch.first(self._newest, batch_size)
+        stored = self._stored_count(batch_size)
+        batch = TargetBatch.first(self._newest, batch_size - (stored or 0))
         self._sampled = self._sampled or set()
         if missing := batch_size - len(batch.targets):
-            rows, rng = self._draw(missing).rows, self._generator
+            rows, rng = self._draw(missing, stored).rows, self._generator
             batch = batch.join(self.q_net_target.targets_after(rows, self.other_moves, rng))
         loss = self.q_net.fit(batch, self.policy.optimizer, self.max_grad_norm)
         if not np.isfinite(loss):
             raise rounds.diverged("the loss is", self._n_updates + 1)
         return loss
 
-    def _draw(self, count: int) -> sampling.Drawn:
+    def _stored_count(self, batch_size: int) -> int | None:
+        """How many rows of a batch must be pre-filled ones; None if it does not matter."""
+        if self._is_playing and self.stored_share is not None:
+            return round(self.stored_share * batch_size) * buffers.origins(self.replay_buffer).any()
+        return None
+
+    def _draw(self, count: int, stored: int | None) -> sampling.Drawn:
         buffer = self.replay_buffer
-        drawn = sampling.draw(buffer, count, self._generator)
+        drawn = sampling.draw(buffer, count, self._generator, stored)
         if len(drawn.indices):
             origins = np.bincount(buffers.origins(buffer)[drawn.indices // buffer.n_envs])
             self._sampled = {*(self._sampled or ()), *np.flatnonzero(origins).tolist()}
@@ -272,7 +287,8 @@ class OthelloDQN(Learner, DQN):
             raise OthelloError(
                 "a DQN plays between its updates, so it takes no workers or executor"
             )
-        updates = self._n_updates + 1
+        updates, self._is_playing = self._n_updates + 1, step.self_play
+        self.q_net.exact = self.q_net_target.exact = False
         try:
             if step.self_play:
                 self._play(step)
@@ -282,7 +298,8 @@ class OthelloDQN(Learner, DQN):
             self._update_learning_rate(self.policy.optimizer)
             self.train(1, self.batch_size)
         finally:
-            self._learning_rate = self._newest = None
+            self._learning_rate, self._newest, self._is_playing = None, None, False
+            self.q_net.exact = self.q_net_target.exact = True
         self._n_updates = max(self._n_updates, updates)  # a subclass's `train` may not count them
         self._after_updates()
         self._warmed_up |= not step.self_play or step.index + 1 == step.steps
@@ -347,7 +364,7 @@ class OthelloDQN(Learner, DQN):
             self._last_obs = None  # so that `learn` resets the environment
             self._max_moves = self._max_moves or environment.try_out(self.env, self.network_config)
             starts = functools.partial(environment.starts, self.env, step.rng)
-        games.begin_games(starts)
+        games.begin_games(step, starts)
         self._set_exploration_rate(1 - step.progress)
         if isinstance(self.q_net_target, AfterstateNetwork):
             target = self.q_net_target.compiled
@@ -355,9 +372,9 @@ class OthelloDQN(Learner, DQN):
             self._newest = None if buffers.is_custom(self.replay_buffer) else newest
         else:
             actions = self.predict(games.boards())[0]
-        rows = games.play(actions, self.network_config.reward, self._max_moves or math.inf)
+        rows = games.play(step, actions, self.network_config.reward, self._max_moves or math.inf)
         rows = rows if self.q_net.SYMMETRIC else self_play.turned(rows, step.rng)
-        buffers.add(self.replay_buffer, rows)
+        buffers.add(self.replay_buffer, rows, keep_stored=self.stored_share is not None)
         self._episode_num += int(rows.dones.sum())
         self.num_timesteps += len(actions)
         step.record(games=rows.dones.sum(), moves=len(actions))
@@ -389,14 +406,14 @@ class OthelloDQN(Learner, DQN):
         if self._default_env:
             self._check_self_play()
         given = total_timesteps, callback, log_interval, tb_log_name, reset_num_timesteps
-        learning_starts = self.learning_starts
+        learning_starts, self._is_playing = self.learning_starts, True
         if self._warmed_up:
             self.learning_starts, self.exploration_rate = 0, self.exploration_final_eps
         try:
             with self._recording(f"{SELF_PLAY} in learn()"):
                 return super().learn(*given, progress_bar)
         finally:
-            self.learning_starts = learning_starts
+            self.learning_starts, self._is_playing = learning_starts, False
 
     def set_env(self, env: Any, force_reset: bool = True) -> None:
         """Play in another environment, which must have `opponent=None` and the model's reward."""
@@ -455,7 +472,7 @@ class OthelloDQN(Learner, DQN):
         if not self._default_env:
             environment.check_step(self.network_config, rows, new_obs, infos)
         self._last_obs = new_obs
-        buffers.add(replay_buffer, rows, infos)
+        buffers.add(replay_buffer, rows, infos, keep_stored=self.stored_share is not None)
         self._record_work(games=int(dones.sum()), moves=len(dones))
 
     def _on_step(self) -> None:
@@ -562,7 +579,7 @@ class OthelloDQN(Learner, DQN):
         if isinstance(load_path_or_dict, dict):
             super().set_parameters(load_path_or_dict, exact_match, device)
         else:
-            state = {"optimizer": {}} | weights.load_for_training(load_path_or_dict).state
+            state: dict[str, Any] = {"optimizer": {}} | weights.load_for_training(load_path_or_dict).state
             if not exact_match:
                 state["optimizer"] = states.of_optimizer(self.policy.optimizer)
                 for part, network in (

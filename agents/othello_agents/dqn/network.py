@@ -24,6 +24,9 @@ class QNetwork(BoardNetwork):
     SYMMETRIC = False
     """Whether it is built to give the same values in all 8 orientations of a board."""
 
+    exact = True
+    """False during an update, when a user's convolutions may run in bfloat16."""
+
     def __init__(self, size: int, scale: float) -> None:
         super().__init__(size)
         self.scale, self.legal_moves = scale, LegalMoves(size)
@@ -35,7 +38,15 @@ class QNetwork(BoardNetwork):
             masks = self.legal_moves(boards)
         elif not is_being_traced() and masks.shape != (len(boards), self.size**2):
             raise OthelloError(f"the masks must have the shape ({len(boards)}, {self.size**2})")
-        return self._legal_values(boards, masks.bool())
+        return self._accelerated_values(boards, masks.bool())
+
+    def _accelerated_values(self, boards: torch.Tensor, masks: torch.Tensor) -> torch.Tensor:
+        if self.training:  # batch norm must see the whole batch
+            with self.accelerated(exact=self.exact):
+                return self._legal_values(boards, masks)
+        return self.evaluate(lambda *x: [self._legal_values(*x)], boards, masks, exact=self.exact)[
+            0
+        ]
 
     def _legal_values(self, boards: torch.Tensor, masks: torch.Tensor) -> torch.Tensor:
         """`forward`, for float32 boards that are known to be valid."""
@@ -50,7 +61,7 @@ class QNetwork(BoardNetwork):
         """`forward` in numpy, for bitboards `(n,)`."""
         boards = self.tensor(arrays.to_boards(own, other, self.size)).float()
         masks = arrays.to_masks(arrays.legal_moves(own, other, self.size), self.size)
-        return self._legal_values(boards, self.tensor(masks)).cpu().numpy()
+        return self._accelerated_values(boards, self.tensor(masks)).cpu().numpy()
 
     def outputs(self, boards: torch.Tensor) -> list[torch.Tensor]:
         return [self._legal_values(boards, torch.ones_like(boards.flatten(1), dtype=torch.bool))]
@@ -92,7 +103,8 @@ class ModuleNetwork(QNetwork):
         return self.module(boards).float().masked_fill(~masks, -torch.inf)
 
     def of_actions(self, boards: torch.Tensor, actions: torch.Tensor) -> torch.Tensor:
-        return self.module(boards).float().gather(1, actions[:, None])[:, 0]
+        with self.accelerated(exact=self.exact):
+            return self.module(boards).float().gather(1, actions[:, None])[:, 0]
 
 
 class DuelingNetwork(QNetwork):

@@ -82,7 +82,7 @@ def build(config: NetworkConfig) -> QNetwork:
         network = ModuleNetwork(config.size, _users_module(config))
         if config.dueling:
             network = DuelingNetwork(network, _users_module(config))
-        network.rebuild = functools.partial(build, config)
+        network.adopt_users_code(functools.partial(build, config))
     return network.eval()
 
 

@@ -45,8 +45,12 @@ class Drawn(NamedTuple):
     weights: np.ndarray
 
 
-def draw(buffer: ReplayBuffer, count: int, rng: np.random.Generator) -> Drawn:
-    """Uniformly random or prioritized transitions, or those that a custom buffer chooses."""
+def draw(buffer: ReplayBuffer, count: int, rng: np.random.Generator, stored: int | None) -> Drawn:
+    """Uniformly random or prioritized transitions, or those that a custom buffer chooses.
+
+    Args:
+        stored: how many of them must be pre-filled ones, if that matters.
+    """
     indices, weights = np.empty(0, np.int64), np.ones(count)
     if buffers.is_custom(buffer):
         got = buffer.sample(count, env=None)
@@ -58,6 +62,11 @@ def draw(buffer: ReplayBuffer, count: int, rng: np.random.Generator) -> Drawn:
         return Drawn(_checked(rows), indices, weights)
     if isinstance(buffer, PrioritizedBuffer):
         indices, weights = buffer.draw(count, rng)
+    elif stored is not None:
+        is_stored = buffers.origins(buffer)[: buffer.size()] != 0
+        kinds = (np.flatnonzero(is_stored), stored), (np.flatnonzero(~is_stored), count - stored)
+        slots = np.concatenate([rng.choice(among, wanted) for among, wanted in kinds])
+        indices = slots * buffer.n_envs + rng.integers(buffer.n_envs, size=count)
     else:
         indices = rng.integers(buffer.size() * buffer.n_envs, size=count)
     return Drawn(_rows_at(buffer, indices), indices, weights)

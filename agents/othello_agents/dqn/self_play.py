@@ -11,12 +11,14 @@ import numpy as np
 from othello_agents.dqn.afterstate import TargetBatch
 from othello_agents.dqn.values import random_actions
 from othello_agents.networks.patterns.network import PatternNetwork
+from othello_agents.training.seating import NO_OPPONENT
+from othello_agents.training.step import Step
 from othello_gym import rewards
 from othello_gym.data.views import Transitions
 from othello_gym.engine import arrays, rules, symmetry
 from othello_gym.rewards import Steps
 
-_GAME = ("own", "other", "moves")
+_GAME = ("own", "other", "colors", "seats", "moves")
 
 
 class SelfPlay:
@@ -24,19 +26,28 @@ class SelfPlay:
 
     Attributes:
         own: the bitboards of the players to act, and `other` those of their opponents.
+        colors: the colours of those players, and `seats` the opponents; see `Seating`.
         moves: how many moves each game has had; -1 if the next step begins a new one.
         steps: how many moves each board has had in all.
     """
 
     def __init__(self, size: int, boards: int) -> None:
         self.size, self.steps = size, 0
-        self.own, self.other, self.moves = np.full((3, boards), -1)
+        self.own, self.other, self.colors, self.seats, self.moves = np.full((5, boards), -1)
+        self._opponents: list[Any] = []
 
-    def begin_games(self, starts: Callable[[], tuple[np.ndarray, np.ndarray]] | None) -> None:
+    def begin_games(self, step: Step, starts: Callable[[], Any] | None) -> None:
         """Set up the boards without a game. `starts` gives a first position for every board."""
+        seating = step.seating
+        if step.index == 0:  # the games of an earlier call had other opponents and starts
+            self.seats[:] = NO_OPPONENT
+            if seating.description():
+                self.moves[:] = -1
+        if step.index == step.round[0]:  # so that a resumed run has the same opponents
+            self._opponents = seating.seated(int(step.rng.integers(2**63)))
         if (new := self.moves < 0).any():
-            own, other = rules.BLACK_START[self.size], rules.WHITE_START[self.size]
-            if starts is not None:
+            own, other, self.colors[new], self.seats[new] = seating.new_games(new.sum(), step.rng)
+            if starts is not None and not seating.has_starts:
                 own, other = (bitboards[new] for bitboards in starts())
             self.own[new], self.other[new], self.moves[new] = own, other, 0
 
@@ -64,12 +75,14 @@ class SelfPlay:
     def boards(self) -> np.ndarray:
         return arrays.to_boards(self.own, self.other, self.size)
 
-    def play(self, actions: np.ndarray, reward: Any, max_moves: float) -> Transitions:
-        """Make a move on every board; returns the after-step transitions."""
+    def play(self, step: Step, actions: np.ndarray, reward: Any, max_moves: float) -> Transitions:
+        """Make a move on every board, ours or an opponent's; returns after-step transitions."""
+        games = self.own, self.other, self.colors, self.seats
+        step.seating.answer(self._opponents, games, actions)
         size, before, boards = self.size, (self.own, self.other), self.boards()
         after = arrays.play(*before, actions, size)
-        self.own, self.other, legal, _ = arrays.next_turns(*after, size)
-        dones = legal == 0
+        self.own, self.other, legal, changed = arrays.next_turns(*after, size)
+        self.colors, dones = self.colors ^ changed, legal == 0
         # Each board drops its first game once, so that a step holds all phases of play.
         dropped = np.arange(len(dones)) % rules.longest_game(size) == self.steps
         self.moves = np.where(dones | dropped | (self.moves + 1 >= max_moves), -1, self.moves + 1)

@@ -10,7 +10,8 @@ from torch import nn
 from othello_agents.networks import geometry
 from othello_gym.engine import arrays
 from othello_gym.engine.compiler import kernel
-from othello_gym.errors import OthelloError
+from othello_gym.engine.rules import SIZES
+from othello_gym.errors import OthelloError, check_choice, check_int
 
 
 def is_being_traced() -> bool:
@@ -54,8 +55,8 @@ class LegalMoves:
             return torch.cat([cells > 0, cells < 0, self(boards), self(-boards)], dim=1).float()
         size, (own, other) = boards.shape[1], arrays.to_bitboards(boards.detach().numpy())
         moves, replies = arrays.legal_moves(own, other, size), arrays.legal_moves(other, own, size)
-        cells = arrays.to_masks(np.stack([own, other, moves, replies], axis=1).ravel(), size)
-        return torch.from_numpy(cells.reshape(-1, 4 * size * size).astype(np.float32))
+        masks = arrays.to_masks(np.stack([own, other, moves, replies], axis=1).ravel(), size)
+        return torch.from_numpy(masks.reshape(-1, 4 * size * size).astype(np.float32))
 
 
 class RowSum(nn.Module):
@@ -97,6 +98,28 @@ class Patterns(RowSum):
 
     def forward(self, planes: torch.Tensor) -> torch.Tensor:
         return super().forward((planes[:, : len(self.powers)] @ self.powers).long() + self.middles)
+
+
+class PatternEncoder(nn.Module):
+    """A first layer for your own network: from boards `(n, size, size)` to `(n, width)`.
+
+    It adds up one learned vector for the content of each row, column and diagonal, and of each
+    block of 2x3 squares. That takes a few dozen look-ups, far less work than a convolution.
+
+    Args:
+        size: the board size: 4, 6 or 8.
+        width: the length of the vectors.
+    """
+
+    def __init__(self, size: int, width: int) -> None:
+        super().__init__()
+        self.size, self.width = check_choice("board size", size, SIZES), check_int("width", width)
+        self.patterns = Patterns(size, width, spread=0.02, gain=3)
+
+    def forward(self, boards: torch.Tensor) -> torch.Tensor:
+        """The boards hold +1 for the player to act, -1 for the opponent and 0 for no disc."""
+        cells = check_boards(boards, self.size).flatten(1)
+        return self.patterns(torch.cat([cells, -cells], dim=1).clamp(min=0))
 
 
 class _SumOnCpu(torch.autograd.Function):

@@ -1,5 +1,6 @@
 """The base class of the torch networks of all learners: their inputs, copies and stored weights."""
 
+import contextlib
 import copy
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Self
@@ -9,12 +10,14 @@ import torch
 from torch import nn
 
 from othello_agents import isolation
-from othello_agents.networks import states, weights
+from othello_agents.networks import acceleration, states, weights
+from othello_agents.networks.layers import is_being_traced
 from othello_gym.errors import DataError, OthelloError
 
 TRIAL_BOARDS = 7
 """How many boards to try a network on. No board has this size, so mixed-up axes show."""
 
+_CHUNK, _PADDING = 128, 16  # boards
 _OUTPUTS = "outputs on the trial boards"
 
 
@@ -29,10 +32,47 @@ class BoardNetwork(nn.Module):
         super().__init__()
         self.size = size
         self.rebuild: Callable[[], Self] | None = None
+        self._precisions: list[torch.dtype] = []
 
     def outputs(self, boards: torch.Tensor) -> Sequence[torch.Tensor]:
         """What playing reads of the network, for float32 boards."""
         raise NotImplementedError
+
+    def adopt_users_code(self, rebuild: Callable[[], Any]) -> Self:
+        """Note how to build another, and find out how its convolutions can be sped up."""
+        self.rebuild, before = rebuild, copy.deepcopy(states.of_module(self))
+        boards = self.tensor(trial_boards(self.size))
+
+        def train() -> None:
+            sum(x.sum() for x in self.train().outputs(boards)).backward()  # type: ignore[union-attr]
+
+        def outputs() -> list[torch.Tensor]:
+            states.into_module(self.eval(), before)  # training moves batch norm's statistics
+            return [x.detach() for x in self.outputs(boards)]
+
+        with isolation.seeded(0), torch.enable_grad():
+            self._precisions = acceleration.working_precisions(outputs, train)
+        outputs(), self.zero_grad()
+        return self
+
+    def accelerated(self, *, exact: bool) -> contextlib.AbstractContextManager[Any]:
+        """A context in which a user's convolutions run faster; if `exact`, still in float32."""
+        if not self._precisions or is_being_traced():
+            return contextlib.nullcontext()
+        return acceleration.FastConvolutions(self._precisions[0 if exact else -1])
+
+    def evaluate(self, method: Any, *inputs: torch.Tensor, exact: bool) -> list[torch.Tensor]:
+        """The outputs of one of its methods, accelerated, when no gradient is needed."""
+        if not self._precisions or not inputs[0].is_cpu or is_being_traced():
+            return list(method(*inputs))
+        # Chunks stay in the cache. Torch compiles a kernel for each batch size, so few sizes occur.
+        count, parts = len(inputs[0]), []
+        padded = torch.arange(count + -count % (_PADDING if count > _PADDING else 1)) % count
+        for rows in padded.split(_CHUNK):
+            chunk = [x[rows] for x in inputs]
+            with self.accelerated(exact=exact):
+                parts.append(method(*chunk))
+        return [torch.cat(outputs)[:count].float() for outputs in zip(*parts, strict=True)]
 
     def tensor(self, array: np.ndarray) -> torch.Tensor:
         """An array on the network's device, with floats in single precision."""

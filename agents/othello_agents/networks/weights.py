@@ -40,7 +40,8 @@ def save(where: Any, model: Stored, name: str = MANIFEST) -> None:
         return write(path, name, manifest, files)
     packed = io.BytesIO()
     with zipfile.ZipFile(packed, "w") as archive:
-        for file, content in {MANIFEST: json.dumps(FORMAT.stamp(manifest)), **files}.items():
+        archive.writestr(MANIFEST, json.dumps(FORMAT.stamp(manifest)))
+        for file, content in files.items():
             archive.writestr(file, content)
     if isinstance(where, io.IOBase):
         where.write(packed.getvalue())
@@ -142,7 +143,8 @@ def halved(arrays: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
 
 def pack(model: Stored) -> tuple[dict[str, Any], dict[str, bytes]]:
     """A model's manifest, and the content of its files by name."""
-    manifest, files = model.metadata | {"state": {}, "files": {}}, {}
+    manifest: dict[str, Any] = model.metadata | {"state": {}, "files": {}}
+    files = {}
     for part, value in model.state.items():
         manifest["state"][part], arrays = flatten(value)
         if arrays:

@@ -14,7 +14,6 @@ import numpy as np
 from othello_agents.puct.records import NONE, branch_indices, proven_outcome, q_value, visits_of
 from othello_gym.engine.compiler import inline
 
-VALUE_SCALE = 0.1
 MAXVISIT_INIT = 50.0
 _MIN_RANGE = 1e-8
 
@@ -61,7 +60,7 @@ def sigma_of(control: Any, nodes: Any, branches: Any, node: Any) -> Sigma:
     )
     if visited < control.actions:  # as in mctx, unavailable actions count as unvisited ones
         lowest, highest = min(lowest, mixed), max(highest, mixed)
-    scale = (MAXVISIT_INIT + most_visits) * VALUE_SCALE / max(highest - lowest, _MIN_RANGE)
+    scale = (MAXVISIT_INIT + most_visits) * control.value_scale / max(highest - lowest, _MIN_RANGE)
     return Sigma(mixed, highest, scale)
 
 

@@ -31,7 +31,7 @@ CONTROL = np.dtype(
         *((name, np.int64) for name in ("nodes", "branches")),  # how many of each are in use
         *((name, np.int64) for name in ("gumbel", "proofs")),  # flags
         ("rule", np.int64),  # the address of the compiled selection rule
-        *((name, np.float64) for name in ("c_puct", "draw_value", "discount")),
+        *((name, np.float64) for name in ("c_puct", "value_scale", "draw_value", "discount")),
         ("fpu", np.float64),  # NaN stands for None
     ]
 )

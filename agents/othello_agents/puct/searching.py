@@ -49,6 +49,8 @@ class SearchOptions:
     """Gumbel search: the most actions that the root samples as candidates."""
     gumbel_scale: float = 1.0
     """Gumbel search: the scale of the noise on the root's logits. With 0 it is deterministic."""
+    value_scale: float = 0.1
+    """Gumbel search: the weight of the values against the logits; the paper's `c_scale`."""
     c_puct: float = 1.25
     """The weight of the priors against values from -1 to 1."""
     fpu: float | None = 0.0
@@ -91,6 +93,7 @@ class SearchOptions:
         check_choice("search method", self.method, METHODS)
         check_int("considered", self.considered)
         check_float("gumbel_scale", self.gumbel_scale, 0, 1000)
+        check_float("value_scale", self.value_scale, 0, 1000)
         check_float("c_puct", self.c_puct, 0, 1000)
         check_float("fpu", 0 if self.fpu is None else self.fpu, -10, 10)
         check_float("noise", self.noise, 0, 1)
@@ -195,7 +198,7 @@ def _control(options: SearchOptions, trees: int, actions: int) -> np.ndarray:
     control["rule"] = selection.compiled(options.rule).address
     control["gumbel"] = options.method == "gumbel"
     control["fpu"] = np.nan if options.fpu is None else options.fpu
-    for name in ("c_puct", "draw_value", "discount", "proofs"):
+    for name in ("c_puct", "value_scale", "draw_value", "discount", "proofs"):
         control[name] = getattr(options, name)
     return control
 

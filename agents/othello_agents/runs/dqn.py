@@ -61,6 +61,8 @@ class DQNRun:
         hyperparameters: the arguments of `OthelloDQN` that `stages` gives for each network.
     """
 
+    steps: dict[str, int]
+
     def __init__(
         self,
         out: PathLike | None = None,

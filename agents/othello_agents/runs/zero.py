@@ -93,9 +93,8 @@ def _train(
     learner = _learner(agent)
     if start is None:
         kind = plan.get("network", next(iter(learner.DEFAULTS)))
-        model = learner(
-            **(_QUICK["afterstate" if kind == "afterstate" else agent] if quick else {}) | plan
-        )
+        smaller: Any = _QUICK["afterstate" if kind == "afterstate" else agent] if quick else {}
+        model = learner(**smaller | plan)
     else:
         model = learner.load(start, **plan)
     usual = _STEPS["afterstate" if model.config.network == "afterstate" else agent][quick]
@@ -110,7 +109,7 @@ def _train(
     with storage.locked(folder):
         claim_report(folder, agent)
         if stored_steps and games is None and start is None and agent == "muzero":
-            grid = {"games": 10 if quick else 100, "size": model.size, "seed": seed}
+            grid: Any = {"games": 10 if quick else 100, "size": model.size, "seed": seed}
             games = collect(published_grid(), out=folder / "games", **grid, **playing)
         if stored_steps and games is not None:
             prefill(model, games, augment="symmetries")

@@ -19,6 +19,7 @@ from othello_agents.networks import weights
 from othello_agents.networks.weights import Stored
 from othello_agents.training import folder, labels, rounds, saving
 from othello_agents.training.folder import REPLAY_BUFFER
+from othello_agents.training.seating import Seating
 from othello_agents.training.step import Step
 from othello_agents.training.story import SELF_PLAY, STORED_GAMES, Point, Story
 from othello_gym.data.games import Games
@@ -56,6 +57,7 @@ class Learner(ABC):
 
     config: Any
     defaults: Any = None
+    _new_weights: str
 
     # As in Stable-Baselines3, whose `set_logger` and `verbose` then work for the DQN.
     _logger: Any = None
@@ -96,7 +98,7 @@ class Learner(ABC):
             self._new_weights = _digests(self.state_dict())[0]
             self._describe()
 
-        cls.__init__ = __init__  # type: ignore[assignment,method-assign]
+        cls.__init__ = __init__  # type: ignore[method-assign]
 
     # What an algorithm writes
 
@@ -181,7 +183,7 @@ class Learner(ABC):
         Raises:
             OthelloError: if the loss or the weights become NaN or infinite.
         """
-        step = Step(self_play=False, rng=self._generator, steps=steps)
+        step = Step(self_play=False, rng=self._generator, seating=Seating(self.size), steps=steps)
         options = evaluate, callback, progress, snapshots, tb_log_name
         return self._learn(step, rounds, out, resume, *options)
 
@@ -197,12 +199,20 @@ class Learner(ABC):
         progress: bool = True,
         snapshots: bool = False,
         tb_log_name: str | None = None,
+        opponents: Any = (),
+        opponent_share: float | None = None,
+        starts: Any = None,
         workers: int | None = None,
         executor: Executor | None = None,
     ) -> Self:
         """Play games and train on them. The arguments are those of `learn_offline`, and these:
 
         Args:
+            opponents: agents, models or specs. A game against one of them has a random one, on a
+                random side. The model learns from the positions of both sides.
+            opponent_share: the share of the games that are against `opponents`; by default half.
+            starts: boards or transcripts, as in the environment; or `Games`, for every position in
+                them. Each game begins from a random one of them.
             workers: how many cores play for AlphaZero and MuZero; by default all of them. Neither
                 this nor `executor` changes the result.
             executor: plays their games in place of our own workers, such as Dask's.
@@ -210,11 +220,11 @@ class Learner(ABC):
         Returns:
             The model itself.
         """
-        step = Step(
-            self_play=True, rng=self._generator, steps=steps, workers=workers, executor=executor
-        )
-        options = evaluate, callback, progress, snapshots, tb_log_name
-        return self._learn(step, rounds, out, resume, *options)
+        with contextlib.closing(Seating(self.size, opponents, opponent_share, starts)) as seating:
+            step = Step(self_play=True, rng=self._generator, seating=seating, steps=steps)
+            step.workers, step.executor = workers, executor
+            options = evaluate, callback, progress, snapshots, tb_log_name
+            return self._learn(step, rounds, out, resume, *options)
 
     def save(self, path: Any, include: Iterable[str] | None = None) -> None:
         """Store the state, the hyperparameters and the story, without a pickle.
@@ -308,6 +318,11 @@ class Learner(ABC):
             every = () if step.self_play else range(1, len(self.story.buffer_sources) + 1)
             sources, seconds = step.sources or every, time.process_time() - began
             self.story = self.story.after(len(metrics), step.games, step.moves, seconds, sources)
+        if step.seating.description() and not step.seating.is_used:
+            raise OthelloError(
+                f"{type(self).__name__}.update never calls step.seating.new_games, so it takes no"
+                " opponents or starts"
+            )
         return rounds.mean_metrics(metrics)
 
     @contextlib.contextmanager
@@ -316,17 +331,19 @@ class Learner(ABC):
         self._describe()
         kind, settings = SELF_PLAY if step.self_play else STORED_GAMES, None
         if out is None:
-            self.story = self.story.begin(kind)
+            self.story = self.story.begin(kind, **step.seating.description())
         else:
             call = {"kind": kind, "steps": step.steps, "rounds": count}
-            settings = self._enter_folder(out, call, resume)
+            settings = self._enter_folder(out, call, step.seating, resume)
         try:
             yield settings
         finally:
             if out is None and not self.story.stages[-1].updates:  # it was refused at once
                 self.story = replace(self.story, stages=self.story.stages[:-1])
 
-    def _enter_folder(self, out: Path, call: dict[str, Any], resume: bool) -> dict[str, Any]:
+    def _enter_folder(
+        self, out: Path, call: dict[str, Any], seating: Seating, resume: bool
+    ) -> dict[str, Any]:
         checkpoint, stages = folder.read_checkpoint(out), self.story.stages
         # A model that has been filled or trained since its last folder is not wound back unasked.
         is_intact = bool(stages and stages[-1].run)
@@ -338,7 +355,11 @@ class Learner(ABC):
         config, state = labels.encode(self.config), self.state_dict()
         settings = {k: v for k, v in config.items() if k not in _LOGGING} | call
         settings |= {k: vars(self.story)[k] for k in ("learner", "subclass", "size", "seed")}
-        data = {"stored games": list(map(asdict, self.story.buffer_sources))}
+        settings |= {
+            "opponents and starts": seating.description(),
+            "their content": seating.identity(),
+        }
+        data: dict[str, Any] = {"stored games": list(map(asdict, self.story.buffer_sources))}
         trained, buffer = _digests(state)
         is_new = trained == self._new_weights  # without a seed, new weights differ every time
         data["start"] = [None if is_new else trained, buffer]
@@ -346,13 +367,17 @@ class Learner(ABC):
             start = Stored(saving.metadata(self), copy.deepcopy(state))
             self._before_first_checkpoint = out.resolve(), start
             self._checkpointed_sources = self.story.buffer_sources
-            self.story = self.story.begin(call["kind"], digest(repr(settings | data), trained))
+            run = digest(repr(settings | data), trained)
+            self.story = self.story.begin(call["kind"], run, **seating.description())
             return settings | data
 
         stored, run = checkpoint.metadata["settings"], weights.run_of(out, weights.CHECKPOINT)
         began_it = is_intact and any(stage.run == run for stage in self.story.stages)
         code = [name for name, value in settings.items() if labels.holds_users_code(value)]
         code += [type(self).__name__] * (not saving.is_ours(type(self)))
+        code += [
+            f"opponent {player.label}" for player in seating.opponents if not player.identified
+        ]
         folder.check_resumable(out, stored, settings | ({} if began_it else data), code, resume)
         self._restore(checkpoint)
         return stored

@@ -71,7 +71,7 @@ def decoded(config: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, 
     """The arguments for a stored config. `changes` replace some, and supply the user's code."""
     if isinstance(ours := config.get("network"), str) and changes.get("network", ours) != ours:
         raise OthelloError(f"the model has the {ours} network; leave out network=")
-    return {k: labels.decode(v, k) for k, v in config.items() if k not in changes} | changes
+    return {k: labels.decode(v, k) for k, v in config.items() if k not in changes} | {**changes}
 
 
 def network_argument(network: Any) -> dict[str, Any]:

@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from othello_agents.training.seating import Seating
+
 
 @dataclass(kw_only=True)
 class Step:
@@ -15,6 +17,9 @@ class Step:
     """Whether the call is `learn_by_self_play`."""
     rng: np.random.Generator
     """The source of randomness, which a resumed run repeats."""
+    seating: Seating
+    """The call's opponents and starts. An algorithm that supports them begins its games with
+    `seating.new_games`, and lets `seating.answer` make the opponents' moves."""
     steps: int
     """The number of updates that the call makes in all."""
     index: int = 0

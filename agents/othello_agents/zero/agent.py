@@ -40,9 +40,9 @@ class ZeroAgent(SearchAgent):
         options: SearchOptions,
         **more: Any,
     ) -> None:
-        is_ours = isinstance(config["network"], str)
-        parts = [story.learner, network.to_arrays(), network.margin_weight] if is_ours else None
-        fingerprint = parts and digest(parts)
+        fingerprint = None
+        if isinstance(config["network"], str):  # one of ours
+            fingerprint = digest([story.learner, network.to_arrays(), network.margin_weight])
         super().__init__(network.model(), simulations, options, fingerprint=fingerprint, **more)
         self._network, self._config, self.story = network, config, story
         self.size, self.name = story.size, f"{story.learner}:{simulations}"
@@ -133,8 +133,7 @@ def build_network(agent: str, size: int, config: Mapping[str, Any], seed: int | 
         built = wrapper(size, margin_weight, own.build_module(network, labels.name_of(network)))
         built.check(labels.name_of(network), built.tensor(module.trial_boards(size)))
     needed = {"network": network, "margin_weight": margin_weight}
-    built.rebuild = functools.partial(build_network, agent, size, needed, 0)
-    return built.eval()
+    return built.adopt_users_code(functools.partial(build_network, agent, size, needed, 0))
 
 
 def _search_options(given: Mapping[str, Any]) -> SearchOptions:

@@ -105,7 +105,8 @@ class TrainConfig:
         if (method := search.over(usual).method) != usual.method:
             usual = PUCT if method == "puct" else GUMBEL
             given.setdefault("simulations", _SIMULATIONS[method])
-        return replace(self, **given | {"search": search.over(usual)})
+        given["search"] = search.over(usual)
+        return replace(self, **given)
 
 
 def defaults_for(network: Any, defaults: Mapping[str, TrainConfig]) -> TrainConfig:

@@ -3,6 +3,7 @@
 The sides strictly alternate in it, and the action `size * size` is the pass.
 """
 
+import copy
 from typing import Any, Self
 
 import numpy as np
@@ -20,15 +21,17 @@ class LearnedModel(TorchNetwork):
     """A module with `represent`, `dynamics` and `predict`. Only the root's moves are given."""
 
     module: Any
-    thread_safe = True
+    thread_safe, _exact = True, True
 
-    def model(self) -> Self:
-        return self
+    def model(self, *, for_self_play: bool = False) -> Self:
+        model = copy.copy(self)
+        model._exact = not for_self_play
+        return model
 
     @torch.inference_mode()
     def roots(self, observations: np.ndarray, masks: np.ndarray) -> Nodes:
-        states = self.module.represent(self.tensor(observations).float())
-        logits, values = (output.float() for output in self.module.predict(states)[:2])
+        boards = self.tensor(observations).float()
+        states, logits, values = self.evaluate(self._root, boards, exact=self._exact)
         legal = np.pad(np.asarray(masks, np.bool_), [(0, 0), (0, 1)])
         priors = logits.masked_fill(self.tensor(~legal), -torch.inf).softmax(dim=1).cpu().numpy()
         priors = np.maximum(priors, MIN_PRIOR) * legal
@@ -36,7 +39,8 @@ class LearnedModel(TorchNetwork):
 
     @torch.inference_mode()
     def expand(self, states: np.ndarray, actions: np.ndarray) -> Nodes:
-        following, logits, values, rewards = self._step(self.tensor(states), self.tensor(actions))
+        inputs = self.tensor(states), self.tensor(actions)
+        following, logits, values, rewards = self.evaluate(self._step, *inputs, exact=self._exact)
         priors = logits.softmax(dim=1).cpu().numpy()
         priors *= priors >= _LEGAL_PRIOR
         paid = rewards.cpu().numpy() * (actions < self.size**2)
@@ -53,6 +57,10 @@ class LearnedModel(TorchNetwork):
         states, _ = own.check_method(self.module, name, "dynamics", inputs, shapes)
         shapes = {"logits": (self.size**2 + 1,), "values": ()}
         own.check_method(self.module, name, "predict", [states], shapes)
+
+    def _root(self, boards: torch.Tensor) -> list[torch.Tensor]:
+        states = self.module.represent(boards)
+        return [states, *(output.float() for output in self.module.predict(states)[:2])]
 
     def _step(self, states: torch.Tensor, actions: torch.Tensor) -> list[torch.Tensor]:
         """The next states, their logits and values, and the actions' rewards."""

@@ -1,7 +1,6 @@
 """What AlphaZero and MuZero share: a replay buffer, and self-play beside the gradient updates."""
 
 import contextlib
-import functools
 import threading
 from abc import abstractmethod
 from collections.abc import Callable, Mapping
@@ -141,8 +140,8 @@ class ZeroLearner(Learner):
         model = self.network.frozen(), labels.encode(self.config), self.story
         return ZeroAgent(*model, simulations, options, turn_board=turn_board)
 
-    @functools.wraps(Learner.learn_by_self_play)
     def learn_by_self_play(self, steps: int, **options: Any) -> Self:
+        """As `Learner.learn_by_self_play`."""
         # The workers need the other cores, and so the result is the same on any number of them.
         with isolation.single_threaded(), contextlib.ExitStack() as stack:
             self._background = stack.enter_context(ThreadPoolExecutor(1)), threading.Event()
@@ -163,7 +162,8 @@ class ZeroLearner(Learner):
             k: vars(config)[k] for k in ("simulations", "search", "opening_moves", "exploration")
         }
         shared |= {"network": self.network.frozen(cpu=not on_cuda)}
-        shared |= {"cancelled": None if executor else cancelled}
+        shared |= {"cancelled": None if executor else cancelled, "seating": step.seating}
+        step.seating.is_used = True  # its copy in another process could not tell us
         batches = [
             SelfPlayBatch(
                 games=min(config.games_per_job, config.games - start),
@@ -180,7 +180,9 @@ class ZeroLearner(Learner):
             )
             return [parts[index] for index in sorted(parts)]
 
-        return play if workers == 1 and executor is None else thread.submit(play).result
+        # A user's opponent may draw from the global generators, which the updates use too.
+        in_turn = executor is None and (workers == 1 or not batches[0].runs_in_parallel)
+        return play if in_turn else thread.submit(play).result
 
     def _end_iteration(self, step: Step) -> None:
         if self._iteration is None:

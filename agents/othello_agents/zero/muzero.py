@@ -33,6 +33,7 @@ _OWN = TrainConfig(
     unroll=3,
 )
 _RAYS = replace(_OWN, network="rays", channels=3, along=48, hidden=256)
+_PATTERNS = replace(_RAYS, network="patterns", along=32, hidden=192, width=40)
 
 
 class Unrolled(NamedTuple):
@@ -77,7 +78,7 @@ class MuZero(ZeroLearner):
     """
 
     AGENT = "muzero"
-    DEFAULTS = {"rays": _RAYS, OWN: _OWN}  # noqa: RUF012
+    DEFAULTS = {"patterns": _PATTERNS, "rays": _RAYS, OWN: _OWN}  # noqa: RUF012
 
     def _with_targets(self, rows: Rows, searches: Searches) -> Rows:
         return with_targets(rows, searches, self.config.td_lambda)
@@ -92,8 +93,8 @@ class MuZero(ZeroLearner):
             rewards.append(reward)
         predicted = module.predict(torch.cat(states))
         logits, values, *extras = (x.unflatten(0, (len(states), -1)) for x in predicted)
-        rewards = extras[0][1:] if rewards[0] is None else torch.stack(rewards)  # None in "rays"
-        return Unrolled(logits, values, rewards, torch.stack(states), extras)
+        paid = extras[0][1:] if rewards[0] is None else torch.stack(rewards)  # None in "rays"
+        return Unrolled(logits, values, paid, torch.stack(states), extras)
 
     def compute_loss(self, outputs: Unrolled, batch: Batch) -> dict[str, torch.Tensor]:
         """The terms of the loss, by name. Their sum is minimised, and `history` gets each.
@@ -110,7 +111,7 @@ class MuZero(ZeroLearner):
             "value": VALUE_WEIGHT * mse_loss(outputs.values, batch.values),
             "reward": _REWARD_WEIGHT * mse_loss(outputs.rewards * moved, batch.rewards[:-1]),
         }
-        if self.config.network == "rays":  # it learns faster from these further targets
+        if isinstance(self.config.network, str):  # ours learn faster from these further targets
             module, (_, owners, margins, legal) = self.network.module, outputs.extras
             later, final = batch.observations[1:].flatten(0, 1), batch.final_boards.flatten(2)
             real_states = module.represent(later).detach().view_as(outputs.states[1:])

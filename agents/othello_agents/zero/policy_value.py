@@ -1,5 +1,8 @@
 """AlphaZero's torch networks: a small module of ours, and any module as something to search."""
 
+import functools
+from typing import Any
+
 import numpy as np
 import torch
 from torch import nn
@@ -7,14 +10,20 @@ from torch import nn
 from othello_agents.networks import own
 from othello_agents.networks.layers import LegalMoves, Patterns
 from othello_agents.puct import RealRules
+from othello_agents.puct.real_rules import PolicyValue
 from othello_agents.zero.torch_network import TorchNetwork
+
+_CACHED_POSITIONS = 50_000
 
 
 class PolicyValueNetwork(TorchNetwork):
     """A module from boards to logits and values, which is searched over the real rules."""
 
-    def model(self) -> RealRules:
-        return RealRules(self._evaluate, margin_weight=self.margin_weight, thread_safe=True)
+    def model(self, *, for_self_play: bool = False) -> RealRules:
+        evaluate: PolicyValue = functools.partial(self._evaluate, exact=not for_self_play)
+        if for_self_play and self.rebuild is not None:  # our own network is faster than a cache
+            evaluate = _Cache(evaluate)
+        return RealRules(evaluate, margin_weight=self.margin_weight, thread_safe=True)
 
     def outputs(self, boards: torch.Tensor) -> list[torch.Tensor]:
         return [output.float() for output in self.module(boards)[:2]]
@@ -24,10 +33,28 @@ class PolicyValueNetwork(TorchNetwork):
         own.check_method(self.module, name, "forward", [boards], shapes)
 
     @torch.inference_mode()
-    def _evaluate(self, boards: np.ndarray, masks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        logits, values = self.outputs(self.tensor(boards).float())
+    def _evaluate(self, boards: np.ndarray, masks: np.ndarray, exact: bool) -> tuple[Any, Any]:
+        logits, values = self.evaluate(self.outputs, self.tensor(boards).float(), exact=exact)
         priors = logits.masked_fill(self.tensor(~masks), -torch.inf).softmax(dim=1)
         return priors.cpu().numpy(), values.cpu().numpy()
+
+
+class _Cache:
+    """Evaluates each position once. A root was a leaf of the last search, and openings repeat."""
+
+    def __init__(self, evaluate: PolicyValue) -> None:
+        self._evaluate, self._known = evaluate, dict[bytes, np.ndarray]()
+
+    def __call__(self, boards: np.ndarray, masks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        if len(self._known) > _CACHED_POSITIONS:
+            self._known.clear()
+        keys = list(map(np.ndarray.tobytes, boards))
+        if new := {key: index for index, key in enumerate(keys) if key not in self._known}:
+            rows = list(new.values())
+            found = np.column_stack(self._evaluate(boards[rows], masks[rows]))
+            self._known.update(zip(new, found, strict=True))
+        outputs = np.array([self._known[key] for key in keys])
+        return outputs[:, :-1], outputs[:, -1]
 
 
 class Plain(nn.Module):

@@ -14,7 +14,7 @@ from torch import nn
 from torch.nn import functional
 
 from othello_agents.networks import geometry
-from othello_agents.networks.layers import LegalMoves
+from othello_agents.networks.layers import LegalMoves, Patterns
 
 _SQUARE_FEATURES = 4
 _GAIN = 3  # on what feeds a tanh or a sigmoid, which then learns to saturate sooner
@@ -53,7 +53,7 @@ class Predictor(nn.Module):
     logits `(n, 2 * size * size)` of both sides' legal moves.
     """
 
-    def __init__(self, size: int, channels: int, along: int, hidden: int) -> None:
+    def __init__(self, size: int, channels: int, along: int, hidden: int, width: int) -> None:
         super().__init__()
         squares = size * size
         lines = [line + [squares] * (size - len(line)) for line in geometry.lines(size)]
@@ -61,11 +61,11 @@ class Predictor(nn.Module):
         self.along: Any = _perceptron(size * channels, along, size * _SQUARE_FEATURES)
         self.offsets = nn.Parameter(torch.zeros(squares + 1, _SQUARE_FEATURES))
         self.layers = _perceptron(
-            squares * (channels + _SQUARE_FEATURES), hidden, hidden // 2, 2 * squares + 4
+            squares * (channels + _SQUARE_FEATURES) + width, hidden, hidden // 2, 2 * squares + 4
         )
         self.size = size
 
-    def forward(self, states: torch.Tensor) -> tuple[torch.Tensor, ...]:
+    def forward(self, states: torch.Tensor, *patterns: torch.Tensor) -> tuple[torch.Tensor, ...]:
         count, squares, channels = states.shape
         # With the batch last, gathering and scattering squares copies whole rows.
         inputs = _with_off_board(states).permute(1, 2, 0).contiguous()[self.lines]
@@ -79,7 +79,7 @@ class Predictor(nn.Module):
             .index_add(0, self.lines, reports.view(-1, _SQUARE_FEATURES, count))
         )
         features = (_GAIN * features[:-1]).permute(2, 1, 0).flatten(1)
-        outputs = self.layers(torch.cat([states.flatten(1), features.sigmoid()], dim=1))
+        outputs = self.layers(torch.cat([states.flatten(1), features.sigmoid(), *patterns], dim=1))
         logits, owners, rest = outputs.split([squares + 1, squares, 3], dim=1)
         logits = logits + functional.pad(functional.logsigmoid(features[:, :squares]), (0, 1))
         values, margins, rewards = rest.unbind(dim=1)
@@ -87,14 +87,18 @@ class Predictor(nn.Module):
 
 
 class Rays(nn.Module):
-    """Our default model, with the three methods that a user's has."""
+    """Our model, with the three methods that a user's has.
 
-    def __init__(self, size: int, channels: int, along: int, hidden: int) -> None:
+    With a `width`, the predictor also gets pattern vectors of the board that a state decodes to.
+    """
+
+    def __init__(self, size: int, channels: int, along: int, hidden: int, width: int = 0) -> None:
         super().__init__()
         self.representation, self.legal_moves = nn.Linear(3, channels, bias=False), LegalMoves(size)
         nn.init.orthogonal_(self.representation.weight, gain=3)
         self.dynamics = Dynamics(size, channels, max(1, along // 2))
-        self.predictor = Predictor(size, channels, along, hidden)
+        self.predictor = Predictor(size, channels, along, hidden, width)
+        self.patterns = Patterns(size, width, spread=0.02, gain=3) if width else None
 
     def represent(self, boards: torch.Tensor) -> torch.Tensor:
         cells = boards.flatten(1)
@@ -103,7 +107,12 @@ class Rays(nn.Module):
         ).tanh()
 
     def predict(self, states: torch.Tensor) -> tuple[torch.Tensor, ...]:
-        return self.predictor(states)
+        if self.patterns is None:
+            return self.predictor(states)
+        codes = self.representation.weight.detach().tanh()  # of no disc, an own one and the other's
+        empty, own, other = (states.detach() @ codes - codes.square().sum(dim=0) / 2).unbind(dim=2)
+        nearest = [own > torch.maximum(empty, other), other > torch.maximum(empty, own)]
+        return self.predictor(states, self.patterns(torch.cat(nearest, dim=1).float()))
 
     def both_sides_moves(self, boards: torch.Tensor) -> torch.Tensor:
         """The training target for the predicted legal moves, of boards `(steps, n, size, size)`."""

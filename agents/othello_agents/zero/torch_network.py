@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import torch
+from torch.utils._pytree import tree_map_only
 
 from othello_agents.networks import states
 from othello_agents.networks.module import BoardNetwork
@@ -40,13 +41,18 @@ class TorchNetwork(BoardNetwork):
     def batch(self, rows: Rows) -> Batch:
         """For rows `(unroll + 1, n)`. Without an unroll it has neither that axis nor the pass."""
         shape = (*rows.values.shape, self.size, self.size)
-        masks = arrays.legal_masks(rows.boards.reshape(-1, *shape[2:])).reshape(rows.boards.shape)
+        masks: Any = arrays.legal_masks(rows.boards.reshape(-1, *shape[2:])).reshape(rows.boards.shape)
         if len(rows.values) > 1:
             masks = np.concatenate([masks, ~masks.any(axis=2, keepdims=True)], axis=2)
         boards, final_boards = (x.reshape(shape).astype(np.float32) for x in rows[:2])
         policies = rows.policies[..., : masks.shape[2]]
         columns = boards, masks, policies, rows.values, final_boards, rows.actions, rows.rewards
         return Batch(*(self.tensor(x if len(x) > 1 else x[0]) for x in columns))
+
+
+def _widened(output: torch.Tensor) -> torch.Tensor:
+    """As the module would have given it without acceleration."""
+    return (output.float() if output.dtype == torch.bfloat16 else output).contiguous()
 
 
 class TorchTrainer:
@@ -71,7 +77,9 @@ class TorchTrainer:
         batch = network.batch(experience.follow(rows, index, network.size, config.unroll, rng))
         try:
             network.train()
-            losses = learner.compute_loss(learner._outputs(batch), batch)
+            with network.accelerated(exact=False):
+                outputs = learner._outputs(batch)
+            losses = learner.compute_loss(tree_map_only(torch.Tensor, _widened, outputs), batch)
         finally:
             network.eval()
         if not isinstance(losses, dict) or "loss" in losses:

@@ -21,6 +21,7 @@ from benchmarks import (
     files,
     learning,
     main_job,
+    own_networks,
     scale,
     search,
     self_play,
@@ -41,6 +42,7 @@ SECTIONS: dict[str, Callable[[], Section]] = {
     "files": files.files,
     "learning": learning.speed,
     "self-play": self_play.speed,
+    "own-networks": own_networks.learning_speed,
     "cold-start": cold_start.cold_starts,
     "solver": solver.solve_times,
 }
@@ -58,7 +60,7 @@ def main(
 
     Args:
         sections: Some of main-job, search, grid, vector, single, board, scale, files, learning,
-            self-play, cold-start, solver and zebra; by default all that can run.
+            self-play, own-networks, cold-start, solver and zebra; by default all that can run.
         out: The Markdown file to write.
         baseline: Another checkout of this project, to measure beside it in the section main-job.
         zebra: Zebra's program scrzebra, for the section of that name.

@@ -47,7 +47,7 @@ def experiment(run: DQNRun, device: str = "auto") -> str:
         prefill(model, games, augment=run.augment)
 
         # 3. It learns from the buffer, with a checkpoint and a short match after each round.
-        each: dict[str, Any] = {"evaluate": run.evaluate, "resume": run.resume}
+        each: dict[str, Any] = {"rounds": 4, "evaluate": run.evaluate, "resume": run.resume}
         model.learn_offline(run.steps[network], out=run.out / network, **each)
         agents = {network: model.as_agent()}
 

@@ -37,8 +37,8 @@ class ResNet(nn.Module):
         self.squares = nn.Linear(channels * SIZE**2, SIZE**2)  # has weights for each square
 
     def forward(self, boards: torch.Tensor) -> torch.Tensor:
-        planes = torch.stack([boards == 1, boards == -1, boards == 0], dim=-1).float()
-        cells = self.first(planes.movedim(-1, 1)).relu()  # channels last in memory: faster on a CPU
+        planes = torch.stack([boards == 1, boards == -1, boards == 0], dim=1).float()
+        cells = self.first(planes).relu()
         for block in self.blocks:
             cells = (cells + block(cells)).relu()
         return self.moves(cells).flatten(1) + self.squares(cells.flatten(1))
@@ -50,28 +50,36 @@ def convolution(inputs: int, outputs: int) -> nn.Module:
 
 
 def main(
-    *, out: Path = Path("runs/own-network"), steps: int = 1500, seeds: int = 3, games: int = 600
+    *,
+    out: Path = Path("runs/own-network"),
+    steps: int = 1500,
+    seeds: int = 3,
+    games: int = 600,
+    resume: bool = False,
 ) -> None:
     """Train the ResNet with and without stored games, and compare the two.
 
     Args:
-        out: The folder for the models, results.json and report.md. An interrupted run resumes.
+        out: The folder for the models, results.json and report.md.
         steps: Gradient updates per model. A pre-filled one makes half of them on the stored games.
         seeds: The number of models to train for each of the two settings.
         games: The number of games in each match.
+        resume: Continue the run in the folder. You confirm that this file is unchanged.
     """
     stored = collect([(TEACHER, TEACHER)], games=GAMES, size=SIZE, out=out / "games")
 
     def trained(arm: str, seed: int) -> Any:
         env = gym.make_vec(f"Othello{SIZE}x{SIZE}-v0", 64, opponent=None, reward=REWARD)
         model = OthelloDQN(ResNet, env, batch_size=128, learning_rate=5e-3, tau=0.3, seed=seed)
-        folder, curve = out / f"{arm}-{seed}", score_against(OPPONENT, games=games // 5)
+        folder, curve = out / f"{arm}-{seed}", score_against(OPPONENT, games=max(2, games // 5))
         offline = steps // 2 if arm == "pre-filled" else 0
         if offline:
             prefill(model, stored, augment="symmetries")
-            model.learn_offline(offline, out=folder / "stored", rounds=2, evaluate=curve)
+            model.learn_offline(
+                offline, out=folder / "stored", rounds=2, evaluate=curve, resume=resume
+            )
         model.learn_by_self_play(
-            steps - offline, out=folder, rounds=2 if offline else 4, evaluate=curve
+            steps - offline, out=folder, rounds=2 if offline else 4, evaluate=curve, resume=resume
         )
         return model.as_agent()
 

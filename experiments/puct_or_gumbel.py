@@ -17,10 +17,7 @@ from othello_gym.cli import run_script
 
 SIZE = 6
 OPPONENT = "mcts:10"
-SEARCHES = {
-    "PUCT": SearchOptions(noise=0.25, temperature=0.5),
-    "Gumbel": SearchOptions(method="gumbel"),
-}
+SEARCHES = {"PUCT": SearchOptions(method="puct"), "Gumbel": SearchOptions(method="gumbel")}
 
 
 class ResNet(nn.Module):
@@ -39,8 +36,8 @@ class ResNet(nn.Module):
         self.value = nn.Linear(channels * SIZE**2, 1)
 
     def forward(self, boards: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
-        planes = torch.stack([boards == 1, boards == -1, boards == 0], dim=-1).float()
-        cells = self.first(planes.movedim(-1, 1)).relu()  # channels last in memory: faster on a CPU
+        planes = torch.stack([boards == 1, boards == -1, boards == 0], dim=1).float()
+        cells = self.first(planes).relu()
         for block in self.blocks:
             cells = (cells + block(cells)).relu()
         return self.policy(cells).flatten(1), self.value(cells.flatten(1))[:, 0].tanh()
@@ -58,15 +55,17 @@ def main(
     simulations: int = 4,
     seeds: int = 3,
     games: int = 600,
+    resume: bool = False,
 ) -> None:
     """Train the ResNet by each search with the same simulations, and compare the learned policies.
 
     Args:
-        out: The folder for the models and the report. The same command resumes a run.
+        out: The folder for the models and the report.
         steps: The gradient updates of each model.
         simulations: For each move of self-play.
         seeds: How many models each search trains.
         games: Of each match.
+        resume: Continue the run in the folder. You confirm that this file is unchanged.
     """
 
     def policy_score(model: AlphaZero) -> dict[str, float]:
@@ -76,19 +75,12 @@ def main(
 
     def trained(name: str, seed: int) -> Any:
         model = AlphaZero(
-            ResNet,
-            size=SIZE,
-            search=SEARCHES[name],
-            simulations=simulations,
-            games=128,
-            interval=32,
-            batch_size=128,
-            learning_rate=5e-3,
-            seed=seed,
+            ResNet, size=SIZE, search=SEARCHES[name], simulations=simulations, seed=seed
         )
         model.learn_by_self_play(
             steps,
             out=out / f"{name}-{seed}",
+            resume=resume,
             rounds=4,
             evaluate=policy_score,
             workers=1,  # the seeds already share the cores

@@ -6,7 +6,6 @@ The arm of the stock DQN takes its settings from stock_dqn.py, which must lie be
 import contextlib
 import functools
 import importlib.util
-import inspect
 import math
 import tempfile
 import zlib
@@ -101,13 +100,8 @@ def games_of(teacher: str, count: int, out: Path) -> Games:
     return collect(pairings, games=math.ceil(count / len(pairings)), out=folder)
 
 
-def folder_of(arm: Arm, games: Games | None, steps: int, seed: int, out: Path) -> Path:
-    """Named after all that this script decides, so that an edited arm is trained anew."""
-    recipe: list[Any] = [arm, games and zlib.crc32(games.moves.tobytes()), steps, OPPONENT]
-    recipe.append(inspect.getsource(train_stock if arm.network == "stock" else train))
-    if arm.network == "stock":
-        recipe += [ENVIRONMENT, SETTINGS | {"learning_rate": SETTINGS["learning_rate"](0.5)}]
-    return out / "agents" / f"{arm.network}-{zlib.crc32(repr(recipe).encode()):08x}-{seed}"
+def folder_of(arm: Arm, steps: int, seed: int, out: Path) -> Path:
+    return out / "agents" / f"{arm.network}-{zlib.crc32(repr([arm, steps]).encode()):08x}-{seed}"
 
 
 def trained(arm: Arm, games: Games | None, steps: int, seed: int, folder: Path, quick: bool) -> Any:
@@ -158,6 +152,7 @@ def main(
     out: Path = Path("runs/study"),
     seeds: int = 5,
     quick: bool = False,
+    resume: bool = False,
     workers: int | None = None,
     cluster: str | None = None,
 ) -> None:
@@ -165,17 +160,21 @@ def main(
 
     Args:
         only: Keep to the questions whose titles hold one of these words, such as plain or reward.
-        out: The folder for the report, the games and the agents. An interrupted study resumes from
-            it, and so does one with more seeds or questions.
+        out: The folder for the report, the games and the agents.
         seeds: The seeds for each arm. Four times as many at least halve the intervals.
         quick: A thousandth of every budget, which only shows that an edited arm runs.
+        resume: Reuse the folder's agents, after an interruption or to add seeds or questions. You
+            confirm that the code that trained them is unchanged.
         workers: Arms that train at once; by default one for each core.
-        cluster: Train and play on the Dask scheduler at this address. Give each of its workers one
-            thread, or the arms disturb each other's random numbers.
+        cluster: Train and play on the Dask scheduler at this address.
     """
     for word in only:
         if not any(word.lower() in title.lower() for title in QUESTIONS):
             raise OthelloError(f"no question is about {word!r}; they are: {'; '.join(QUESTIONS)}")
+    if any(out.glob("agents/*/model.*")) and not resume:
+        raise OthelloError(
+            f"{out} already holds agents; give --resume to reuse them, or another --out"
+        )
     if seeds < 1:
         raise OthelloError(f"seeds must be at least 1, not {seeds}")
     questions = {
@@ -189,8 +188,8 @@ def main(
     def job(arm: Arm, seed: int) -> Callable[[], Any]:
         arm = replace(arm, games=math.ceil(arm.games / 1000)) if quick else arm
         games = games_of(arm.teacher, arm.games, out) if arm.games else None
-        plan = arm, games, steps[arm.network], seed
-        return functools.partial(trained, *plan, folder_of(*plan, out), quick)
+        folder = folder_of(arm, steps[arm.network], seed, out)
+        return functools.partial(trained, arm, games, steps[arm.network], seed, folder, quick)
 
     with connected(cluster) as executor:
         jobs = [job(arm, seed) for arm in arms.values() for seed in range(seeds)]
@@ -204,9 +203,10 @@ def main(
             questions={title: list(some) for title, some in questions.items()},
             title="What makes a DQN strong?",
             notes=notes(arms, steps["stock"]),
+            workers=workers,
             executor=executor,
         )
-    print(str(report).partition("## How each was made")[0] + f"Report: {out / 'report.md'}")
+    print(str(report).partition("## Training details")[0] + f"Report: {out / 'report.md'}")
 
 
 @contextlib.contextmanager

@@ -1,7 +1,7 @@
 """Reward functions: the built-in rewards, rewards with your own weights, and custom functions."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import asdict, astuple, dataclass, fields
+from dataclasses import asdict, dataclass, fields
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -101,7 +101,7 @@ def name_of(reward: Reward | RewardFunction) -> str:
 
 def as_record(reward: Reward) -> np.ndarray:
     """The weights as a structured array of length 1, for compiled code."""
-    return np.array([astuple(reward)], WEIGHTS)
+    return np.array([tuple(vars(reward).values())], WEIGHTS)
 
 
 def below_any_return(weights: Reward | RewardFunction, size: int) -> float:

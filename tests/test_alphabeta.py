@@ -166,7 +166,7 @@ def test_it_searches_a_runs_network_and_no_other_kind(tmp_path):
     assert values(agent, start) == pytest.approx(16 * values(model.as_agent(), start), abs=0.01)
     assert agent.fingerprint() != make_agent("alphabeta:1").fingerprint()
     OthelloDQN("plain", buffer_size=1024).save(tmp_path / "plain")
-    with pytest.raises(OthelloError, match="needs the afterstate network, not the plain"):
+    with pytest.raises(OthelloError, match="needs a DQN with the afterstate network"):
         make_agent("alphabeta", path=tmp_path / "plain")
     with pytest.raises(OthelloError, match="6x6 and 8x8, not 4x4"):
         act(make_agent("alphabeta"), start)

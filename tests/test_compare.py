@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from markdown_it import MarkdownIt
 
-from helpers import first_legal, stored, wait_until
+from helpers import first_legal, wait_until
 from othello_agents import DQNRun, OthelloDQN, compare, prefill, score_against, side_by_side
 from othello_agents.measuring import estimates, page, plots
 from othello_agents.measuring.estimates import Estimate
@@ -173,45 +173,23 @@ def test_an_edited_script_gets_a_true_report(small_games, tmp_path, blank_pictur
     assert "Reward: outcome" in text
     assert not re.search("shaped|rotations|afterstate|othello train|6x6", text)
     results = json.loads((tmp_path / "results.json").read_text())
-    assert list(results["networks"]) == ["plain", "added"]
-    assert [results["settings"][key] for key in ("reward", "augment")] == ["outcome", "none"]
+    assert list(results["arms"]) == ["plain", "added"]
     assert make_agent("dqn", path=tmp_path).story.updates == 3
 
 
-def test_a_run_goes_on_with_its_own_settings_only(small_games, tmp_path):
-    DQNRun(tmp_path / "run", steps=5)
-    assert DQNRun(tmp_path / "run", steps=5).steps == {"plain": 5, "afterstate": 5}
-    for other in ({"size": 8}, {"steps": None}, {"reward": {"win": 2}}):
-        with pytest.raises(DataError, match="other settings"):
-            DQNRun(tmp_path / "run", **{"steps": 5} | other)
+def test_a_run_never_replaces_a_saved_model(small_games, tmp_path):
     trained(small_games).save(tmp_path / "mine")
     with pytest.raises(DataError, match="another model"):
         DQNRun(tmp_path / "mine")
 
 
-def test_stages_apply_unless_the_run_began_without_them(tmp_path, caplog):
+def test_a_run_has_the_stages_that_it_lists_and_no_others(tmp_path):
     stages = {"plain": {"steps": 90, "width": 8}, "afterstate": {"steps": 0}}
-    for _ in range(2):
-        run = DQNRun(tmp_path / "new", quick=True, stages=stages)
-        assert (run.steps, run.self_play_steps) == ({"plain": 3}, 2000)
-        assert run.hyperparameters == {"plain": {"width": 8}, "afterstate": {}}
-    assert not caplog.text
-
-    begun = DQNRun(tmp_path / "old")
-    run = DQNRun(tmp_path / "old", stages=stages)
-    assert (run.steps, run.hyperparameters["plain"]) == (begun.steps, {})
-    assert "resumes with the stages that it began with" in caplog.text
+    run = DQNRun(tmp_path, quick=True, stages=stages)
+    assert (run.steps, run.self_play_steps) == ({"plain": 3}, 0)
+    assert run.hyperparameters == {"plain": {"width": 8}, "afterstate": {}}
     with pytest.raises(OthelloError, match="give tau to that one"):
-        DQNRun(tmp_path / "wrong", stages={"self-play": {"tau": 1}})
-
-
-def test_a_run_that_was_begun_without_a_size_keeps_its_budgets(tmp_path):
-    begun = {"quick": True, "steps": {"plain": 600, "afterstate": 300}, "self_play_steps": 200}
-    (tmp_path / "run.json").write_text(json.dumps(stored("dqn-v1/run.json") | begun))
-    run = DQNRun(tmp_path, quick=True)
-    assert (run.steps, run.self_play_steps) == (begun["steps"], 200)
-    with pytest.raises(DataError, match="size"):
-        DQNRun(tmp_path, quick=True, size=8)
+        DQNRun(tmp_path / "wrong", stages={"self-play": {"steps": 1, "tau": 1}})
 
 
 def test_jobs_side_by_side_give_what_they_give_alone(small_games, tmp_path):

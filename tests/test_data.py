@@ -76,7 +76,7 @@ def cut(path):
     [
         (lambda f: cut(f / "part-00000.npz"), "cut off"),
         (lambda f: cut(f / "games.json"), "cut off"),
-        (lambda f: edit_manifest(f, version=2), "version 2.*upgrade"),
+        (lambda f: edit_manifest(f, version=9), "version 9.*upgrade"),
         (lambda f: edit_manifest(f, size=8), "shape"),
         (lambda f: rewrite(f, moves=lambda m: m[:, ::-1]), "game 0: move \\d is illegal"),
         (lambda f: rewrite(f, moves=lambda m: m.astype(int) + 256), "illegal"),

@@ -30,8 +30,8 @@ def goes_on(capsys, folder, call):
 
 
 def test_the_study_answers_each_question_and_goes_on_from_its_folder(script, tmp_path, capsys):
-    study = script("study")
-    goes_on(capsys, tmp_path, lambda: study.main(out=tmp_path, seeds=1, quick=True, workers=1))
+    study, options = script("study"), {"out": tmp_path, "seeds": 1, "quick": True, "workers": 1}
+    goes_on(capsys, tmp_path, lambda: study.main(resume=True, **options))
     text = (tmp_path / "report.md").read_text()
     assert all(f"## {question}\n" in text for question in study.QUESTIONS)
     assert text.count("do not resolve a gap of 0.03") == len(study.QUESTIONS)
@@ -40,6 +40,8 @@ def test_the_study_answers_each_question_and_goes_on_from_its_folder(script, tmp
     arms = json.loads((tmp_path / "results.json").read_text())["arms"]
     assert arms["plain, outcome reward"][0]["story"]["reward"] == "outcome"
     assert arms["plain, empty, self-play"][0]["story"]["stages"][0]["sources"] == []
+    with pytest.raises(OthelloError, match="give --resume"):
+        study.main(**options)
     with pytest.raises(OthelloError, match="no question is about 'luck'"):
         study.main("luck", out=tmp_path)
 

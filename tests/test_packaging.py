@@ -7,7 +7,8 @@ import subprocess
 import sys
 import zipfile
 
-from helpers import OTHELLO, ROOT, fields, run, started, stored, wait_until
+from helpers import OTHELLO, ROOT, run, started, wait_until
+from othello_gym import make_agent
 
 PIP_INSTALL = [
     sys.executable,
@@ -74,17 +75,16 @@ def test_the_main_job_runs_from_a_wheel_beside_an_agents_package_and_survives_a_
     command = [site / "bin" / "othello", "train", "dqn", "--quick", "--out", "run"]
     with started(command, stderr=subprocess.DEVNULL, **options):
         wait_until((work / "run" / "plain" / "model.json").exists)
-    first_round = json.loads((work / "run" / "plain" / "model.json").read_text())["history"][0]
+    first_round = make_agent("dqn", path=work / "run" / "plain").story.history[0]
     assert not (work / "run" / "results.json").exists()
     printed = run(command, **options)
 
     assert "plain DQN" in printed
     assert "afterstate DQN (applies the rules for one move)" in printed
-    results = json.loads((work / "run" / "results.json").read_text())
-    assert results["networks"]["plain"]["history"][0] == first_round
-    assert fields(stored("results-v1/dqn.json")) <= fields(results)
+    arms = json.loads((work / "run" / "results.json").read_text())["arms"]
+    assert arms["plain"][0]["story"]["stages"][0]["history"][0] == first_round
     for network in ("plain", "afterstate", "self-play"):
-        assert results["networks"][network]["matches"]["random"]["interval"][0] > 0.75
+        assert arms[network][0]["matches"]["random"]["interval"][0] > 0.75
     pictures = re.findall(r"\]\((.*?)\)", (work / "run" / "report.md").read_text("utf-8"))
     assert [(work / "run" / name).exists() for name in pictures] == [True] * 3
     assert "ok: plays legal" in run([*OTHELLO, "check", "dqn:run"], **options)

@@ -234,7 +234,7 @@ def test_another_hyperparameter_is_refused_by_name_even_with_resume(tmp_path, na
     [
         {"learning_rate": lambda remaining: 0.1},
         {"reward": lambda turn: 0.0},
-        {"env": boards(starts=["e4 c5"])},
+        {"env": gym.make("Othello4x4-v0", opponent=None)},
         {"policy_kwargs": {"optimizer_class": type("Mine", (torch.optim.SGD,), {})}},
     ],
 )
@@ -247,6 +247,16 @@ def test_a_users_code_resumes_only_on_their_word(tmp_path, options):
     with pytest.raises(DataError, match=rf"your {next(iter(options))} has.*resume=True"):
         train(False)
     assert train(True) == first
+
+
+def test_our_own_environment_is_identified_by_its_starts(tmp_path):
+    def train(start):
+        model = OthelloDQN(**SMALL | {"env": boards(starts=[start])})
+        return model.learn_by_self_play(2, out=tmp_path, **QUIET).story
+
+    assert train("e4 c5") == train("e4 c5")
+    with pytest.raises(DataError, match=r"other settings .env"):
+        train("e4")
 
 
 def test_other_starting_weights_resume_only_on_the_users_word(games, tmp_path):

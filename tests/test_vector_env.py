@@ -46,6 +46,7 @@ def assert_same_infos(ours, theirs):
                 "opponent": first_legal,
                 "color": "white",
                 "reward": lambda turn: turn.next_state.sum(),
+                "illegal_reward": -1000,
             },
         ),
         ("Othello8x8-v0", {"opponent": None}),

@@ -13,6 +13,7 @@ from starlette.testclient import TestClient
 
 import othello_agents
 import othello_gym
+from othello_agents import MuZero
 from othello_agents.networks.weights import SHIPPED
 from othello_agents.search.perfect import book
 from othello_agents.web import analysis, server, tasks
@@ -422,13 +423,12 @@ def test_folders_give_their_models_and_games(tmp_path):
 def test_every_agent_that_needs_no_argument_is_offered():
     installed = set(othello_gym.agent_api.plugins.installed("othello_gym.agents"))
     offered = {spec.partition(":")[0] for spec in built_in_agents()}
-    assert installed - offered == {"gtp", "nboard", "onnx", "sb3"}
+    assert installed - offered == {"exploiter", "gtp", "nboard", "onnx", "sb3"}
 
 
 def test_the_learners_are_offered_on_the_sizes_of_their_shipped_models(tmp_path, monkeypatch):
     assert (built_in_agents()["dqn"], built_in_agents()["ntuple"]) == ((6, 8), (6,))
-    (tmp_path / "new").mkdir()
-    (tmp_path / "new/model.json").write_text('{"format": "a/muzero", "design": {"size": 8}}')
+    MuZero(size=8).save(tmp_path / "new")
     monkeypatch.setattr("othello_agents.networks.weights.SHIPPED", tmp_path)
     assert built_in_agents()["muzero"] == (8,)
 
@@ -494,7 +494,7 @@ def test_an_agent_that_exits_is_named_and_the_server_goes_on(own):
 
 def test_the_command_refuses_bad_arguments_before_it_serves(refusal, tmp_path):
     (tmp_path / "odd").mkdir()
-    (tmp_path / "odd/model.json").write_text('{"format": "othello-gym/gtp"}')
+    (tmp_path / "odd/model.json").write_text('{"story": {"learner": "gtp", "size": 6}}')
     assert "'nosuch' is not a file, folder or agent" in refusal("board", "nosuch", "--port", 0)
     assert "holds no model that plays" in refusal("board", "odd", "--port", 0)
     (tmp_path / "bots.py").write_text("")

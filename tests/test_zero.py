@@ -191,7 +191,7 @@ def test_the_resnet_script_compares_the_two_searches(tmp_path, monkeypatch):
     script.main(out=tmp_path, steps=1, simulations=1, seeds=1, games=2)
     arms = json.loads((tmp_path / "results.json").read_text())["arms"]
     searches = [arm[0]["story"]["settings"].get("search") for arm in arms.values()]
-    assert searches == [None, {"method": "gumbel"}]
+    assert [search and search["method"] for search in searches] == ["puct", None]
 
 
 def test_the_shipped_alphazero_plays_two_sizes():

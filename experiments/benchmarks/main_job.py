@@ -44,8 +44,8 @@ def measure(checkout: Path, *arguments: str) -> list[float]:
     with tempfile.TemporaryDirectory() as folder:
         costs = watch([*script, *arguments], env=env, cwd=folder)
         (results,) = Path(folder).glob("runs/*/results.json")
-        networks = json.loads(results.read_bytes())["networks"]
-    return [*costs, *(networks[name]["matches"]["mcts:1000"]["score"] for name in NETWORKS)]
+        networks = json.loads(results.read_bytes())["arms"]
+    return [*costs, *(networks[name][0]["matches"]["mcts:1000"]["score"] for name in NETWORKS)]
 
 
 def default_runs(baseline: Path | None = None) -> Section:

@@ -12,8 +12,8 @@ from othello_agents import AlphaZero, MuZero
 CASES: list[tuple[type[AlphaZero | MuZero], str, int, int]] = [
     (AlphaZero, "afterstate", 6, 12),
     (AlphaZero, "afterstate", 8, 6),
-    (AlphaZero, "plain", 6, 3),
-    (MuZero, "rays", 6, 2),
+    (AlphaZero, "plain", 6, 12),
+    (MuZero, "patterns", 6, 6),
 ]
 
 

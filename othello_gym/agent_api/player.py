@@ -78,7 +78,8 @@ class Player:
         """Whether it may be shown several games at once."""
         if self.sees_games or not hasattr(self.agent, "act_batch"):
             return False
-        return self._depth("act_batch") <= self._depth("act")  # or it would bypass an override
+        is_overridden = self._depth("act") < self._depth("act_batch")
+        return not (is_overridden and hasattr(type(self.agent), "act"))  # a batch would bypass it
 
     def _depth(self, name: str) -> float:
         """How far up its classes the agent defines a name; infinite if it only forwards it."""

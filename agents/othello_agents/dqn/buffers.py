@@ -19,6 +19,7 @@ from othello_gym.errors import DataError, OthelloError
 from othello_gym.system import machine, storage
 
 _FORMAT = storage.Format("dqn-buffer", 2)
+_CHUNK = 4096  # boards, whose work then stays in the cache
 _COLUMNS = ("observations", "next_observations", "actions", "rewards", "dones")
 
 
@@ -43,8 +44,15 @@ def add(buffer: ReplayBuffer, rows: Transitions, infos: Any = None, *, keep_stor
         if not len(free := np.flatnonzero(origins(buffer) == 0)):
             raise OthelloError("the pre-filled rows leave no room to play; raise buffer_size")
         buffer.pos = int(free[np.searchsorted(free, buffer.pos) % len(free)])
-    origins(buffer)[buffer.pos], infos = 0, infos or [{}] * buffer.n_envs
-    buffer.add(rows.states, rows.next_states, rows.actions, rows.rewards, rows.dones, infos)
+    origins(buffer)[buffer.pos] = 0
+    columns = rows.states, rows.next_states, rows.actions[:, None], rows.rewards, rows.dones
+    if infos or type(buffer) is not ReplayBuffer or "add" in vars(buffer):
+        buffer.add(*columns[:2], rows.actions, *columns[3:], infos or [{}] * buffer.n_envs)
+        return
+    for name, column in zip((*_COLUMNS, "timeouts"), (*columns, 0), strict=True):  # twice as fast
+        getattr(buffer, name)[buffer.pos] = column
+    buffer.pos = (buffer.pos + 1) % buffer.buffer_size
+    buffer.full |= buffer.pos == 0
 
 
 def announce(buffer: ReplayBuffer, slots: Iterable[int]) -> None:
@@ -141,9 +149,10 @@ def read(path: Any) -> dict[str, Any]:
 
 
 def _packed(boards: np.ndarray) -> np.ndarray:
-    cells = boards.reshape(*boards.shape[:2], boards.shape[2] ** 2)
-    bits = np.concatenate([cells == 1, cells == -1], axis=2)
-    return np.packbits(bits.ravel()).reshape(*bits.shape[:2], bits.shape[2] // 8)
+    cells = boards.reshape(-1, boards.shape[2] ** 2)
+    parts = np.split(cells, range(_CHUNK, len(cells), _CHUNK))
+    packed = [np.packbits(np.hstack([part == 1, part == -1])) for part in parts]
+    return np.concatenate(packed).reshape(*boards.shape[:2], cells.shape[1] // 4)
 
 
 def _unpacked(packed: np.ndarray, size: int) -> np.ndarray:

@@ -7,6 +7,7 @@ import gymnasium as gym
 import numpy as np
 from stable_baselines3.common.vec_env import VecEnv, unwrap_vec_normalize
 
+from othello_agents.base import digest
 from othello_agents.dqn.config import NetworkConfig
 from othello_agents.dqn.values import random_actions
 from othello_agents.sb3.vec_env import SB3VecEnv, terms_of
@@ -23,12 +24,14 @@ BOARDS = 512
 def default(config: NetworkConfig, buffer_size: int) -> VecEnv:
     boards = min(BOARDS, buffer_size)
     reward = "shaped" if isinstance(config.reward, str) else config.reward
-    options: Any = {
-        "size": config.size,
-        "reward": reward,
-        "illegal_reward": 0,
-    }  # no move is illegal
+    options: Any = {"size": config.size, "reward": reward, "illegal_reward": 0}  # none is illegal
     return SB3VecEnv(OthelloVectorEnv(boards, opponent=None, **options))
+
+
+def identity(env: Any) -> Any:
+    """What decides the games of our bare vector environment. Any other is the user's code."""
+    is_bare = type(env) is SB3VecEnv and type(env.env) is OthelloVectorEnv
+    return [env.num_envs, digest(env.env._starts)] if is_bare else env
 
 
 def adapted(env: Any) -> Any:

@@ -180,7 +180,8 @@ class OthelloDQN(Learner, DQN):  # type: ignore[override]
         with torch.no_grad():
             targets = self.compute_targets(batch)
         with self.q_net.training_mode():
-            q_values = self.q_net.of_actions(batch.observations, batch.actions)
+            with self.q_net.accelerated(exact=self.q_net.exact):
+                q_values = self.q_net.of_actions(batch.observations, batch.actions)
             loss = self.compute_loss(q_values, targets, batch)
         if not loss.isfinite():
             raise rounds.diverged("the loss is", self._n_updates + 1)
@@ -271,6 +272,11 @@ class OthelloDQN(Learner, DQN):  # type: ignore[override]
         if self.replay_buffer_class in (ReplayBuffer, PrioritizedBuffer):
             now["replay_buffer_class"] = None
         return {name: now[name] for name in self.defaults}
+
+    @property
+    def surroundings(self) -> dict[str, Any]:  # type: ignore[override]
+        """The environment, which gives self-play its starts and its time limit."""
+        return {"env": environment.identity(self.env)}
 
     def add_games(self, games: Games, augment: str) -> int:
         """Write the games' after-step transitions into the replay buffer; see `prefill`."""
@@ -579,7 +585,9 @@ class OthelloDQN(Learner, DQN):  # type: ignore[override]
         if isinstance(load_path_or_dict, dict):
             super().set_parameters(load_path_or_dict, exact_match, device)
         else:
-            state: dict[str, Any] = {"optimizer": {}} | weights.load_for_training(load_path_or_dict).state
+            state: dict[str, Any] = {"optimizer": {}} | weights.load_for_training(
+                load_path_or_dict
+            ).state
             if not exact_match:
                 state["optimizer"] = states.of_optimizer(self.policy.optimizer)
                 for part, network in (

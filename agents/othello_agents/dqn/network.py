@@ -25,7 +25,7 @@ class QNetwork(BoardNetwork):
     """Whether it is built to give the same values in all 8 orientations of a board."""
 
     exact = True
-    """False during an update, when a user's convolutions may run in bfloat16."""
+    """False during an update, when a user's layers may run in bfloat16."""
 
     def __init__(self, size: int, scale: float) -> None:
         super().__init__(size)
@@ -41,12 +41,12 @@ class QNetwork(BoardNetwork):
         return self._accelerated_values(boards, masks.bool())
 
     def _accelerated_values(self, boards: torch.Tensor, masks: torch.Tensor) -> torch.Tensor:
-        if self.training:  # batch norm must see the whole batch
-            with self.accelerated(exact=self.exact):
-                return self._legal_values(boards, masks)
-        return self.evaluate(lambda *x: [self._legal_values(*x)], boards, masks, exact=self.exact)[
-            0
-        ]
+        if self.training or self.rebuild is None:  # batch norm must see the whole batch
+            return self._legal_values(boards, masks)
+        (values,) = self.evaluate(
+            lambda *x: [self._legal_values(*x)], boards, masks, exact=self.exact
+        )
+        return values
 
     def _legal_values(self, boards: torch.Tensor, masks: torch.Tensor) -> torch.Tensor:
         """`forward`, for float32 boards that are known to be valid."""
@@ -103,8 +103,7 @@ class ModuleNetwork(QNetwork):
         return self.module(boards).float().masked_fill(~masks, -torch.inf)
 
     def of_actions(self, boards: torch.Tensor, actions: torch.Tensor) -> torch.Tensor:
-        with self.accelerated(exact=self.exact):
-            return self.module(boards).float().gather(1, actions[:, None])[:, 0]
+        return self.module(boards).float().gather(1, actions[:, None])[:, 0]
 
 
 class DuelingNetwork(QNetwork):
@@ -120,6 +119,6 @@ class DuelingNetwork(QNetwork):
         self.advantage, self.value = advantage, value
 
     def _legal_values(self, boards: torch.Tensor, masks: torch.Tensor) -> torch.Tensor:
-        advantages = self.advantage(boards, masks)
+        advantages = self.advantage._legal_values(boards, masks)
         mean = advantages.masked_fill(~masks, 0).sum(dim=1) / masks.sum(dim=1).clamp(min=1)
         return advantages + (self.scale * self.value(boards).mean(dim=1) - mean)[:, None]

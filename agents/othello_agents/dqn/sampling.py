@@ -45,7 +45,9 @@ class Drawn(NamedTuple):
     weights: np.ndarray
 
 
-def draw(buffer: ReplayBuffer, count: int, rng: np.random.Generator, stored: int | None) -> Drawn:
+def draw(
+    buffer: ReplayBuffer, count: int, rng: np.random.Generator, stored: int | None = None
+) -> Drawn:
     """Uniformly random or prioritized transitions, or those that a custom buffer chooses.
 
     Args:

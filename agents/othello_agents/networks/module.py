@@ -32,14 +32,14 @@ class BoardNetwork(nn.Module):
         super().__init__()
         self.size = size
         self.rebuild: Callable[[], Self] | None = None
-        self._precisions: list[torch.dtype] = []
+        self._precisions: Sequence[torch.dtype] | None = None  # None for our own networks
 
     def outputs(self, boards: torch.Tensor) -> Sequence[torch.Tensor]:
         """What playing reads of the network, for float32 boards."""
         raise NotImplementedError
 
     def adopt_users_code(self, rebuild: Callable[[], Any]) -> Self:
-        """Note how to build another, and find out how its convolutions can be sped up."""
+        """Note how to build another, and find out how it can be sped up."""
         self.rebuild, before = rebuild, copy.deepcopy(states.of_module(self))
         boards = self.tensor(trial_boards(self.size))
 
@@ -56,21 +56,24 @@ class BoardNetwork(nn.Module):
         return self
 
     def accelerated(self, *, exact: bool) -> contextlib.AbstractContextManager[Any]:
-        """A context in which a user's convolutions run faster; if `exact`, still in float32."""
-        if not self._precisions or is_being_traced():
+        """A context in which its layers run faster on the CPU; if `exact`, still in float32."""
+        usable = acceleration.own_precisions() if self._precisions is None else self._precisions
+        usable = [dtype for dtype in usable if dtype == torch.float32 or not exact]
+        if not usable or is_being_traced() or not next(self.parameters()).is_cpu:
             return contextlib.nullcontext()
-        return acceleration.FastConvolutions(self._precisions[0 if exact else -1])
+        return acceleration.FastLayers(usable[-1])
 
     def evaluate(self, method: Any, *inputs: torch.Tensor, exact: bool) -> list[torch.Tensor]:
-        """The outputs of one of its methods, accelerated, when no gradient is needed."""
-        if not self._precisions or not inputs[0].is_cpu or is_being_traced():
+        """The outputs of one of its methods in evaluation mode, accelerated."""
+        if isinstance(context := self.accelerated(exact=exact), contextlib.nullcontext):
             return list(method(*inputs))
-        # Chunks stay in the cache. Torch compiles a kernel for each batch size, so few sizes occur.
+        # Torch compiles a kernel for each batch size, so padding keeps their number small.
         count, parts = len(inputs[0]), []
         padded = torch.arange(count + -count % (_PADDING if count > _PADDING else 1)) % count
-        for rows in padded.split(_CHUNK):
-            chunk = [x[rows] for x in inputs]
-            with self.accelerated(exact=exact):
+        convolves = torch.float32 in (self._precisions or ())  # then a chunk stays in the cache
+        for rows in padded.split(_CHUNK) if convolves else [padded]:
+            chunk = [x.index_select(0, rows) for x in inputs]
+            with context:
                 parts.append(method(*chunk))
         return [torch.cat(outputs)[:count].float() for outputs in zip(*parts, strict=True)]
 

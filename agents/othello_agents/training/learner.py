@@ -52,11 +52,14 @@ class Learner(ABC):
         config: the hyperparameters, as a dict or a dataclass of plain values. `load` passes them
             to `__init__`. Make it a property, or set it in `__init__`.
         defaults: optional. Reports leave out the hyperparameters that have these values.
+        surroundings: optional. Further things by name that decide a run, which its folder compares
+            but `load` does not need.
         story: what the model is, and what it has learned from so far.
     """
 
     config: Any
     defaults: Any = None
+    surroundings: Mapping[str, Any] = {}
     _new_weights: str
 
     # As in Stable-Baselines3, whose `set_logger` and `verbose` then work for the DQN.
@@ -352,7 +355,8 @@ class Learner(ABC):
         if is_intact and start and checkpoint is None and place == out.resolve():
             self._restore(start)
 
-        config, state = labels.encode(self.config), self.state_dict()
+        config = labels.encode(self.config) | labels.encode(self.surroundings)
+        state = self.state_dict()
         settings = {k: v for k, v in config.items() if k not in _LOGGING} | call
         settings |= {k: vars(self.story)[k] for k in ("learner", "subclass", "size", "seed")}
         settings |= {

@@ -4,12 +4,11 @@ A search over the real rules improves on the network's policy and value. The net
 to predict what the search found.
 """
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from othello_agents.zero.config import GUMBEL, OWN, PUCT, TrainConfig
+from othello_agents.zero.config import GUMBEL, OWN, TrainConfig
 from othello_agents.zero.experience import Rows
 from othello_agents.zero.learner import ZeroLearner
 from othello_agents.zero.self_play import Searches
@@ -35,16 +34,32 @@ _AFTERSTATE = TrainConfig(
 )
 _OWN = TrainConfig(
     network=OWN,
-    simulations=24,
-    search=PUCT,
-    games=512,
+    simulations=6,
+    search=GUMBEL,
+    td_lambda=0.93,
+    margin_weight=0.9,
+    games=128,
     games_per_job=128,
-    interval=96,
-    window=600_000,
-    batch_size=512,
+    interval=56,
+    window=40_000,
+    batch_size=128,
     learning_rate=3e-3,
 )
-_PLAIN = replace(_OWN, network="plain", width=40, hidden=128)
+_PLAIN = TrainConfig(
+    network="plain",
+    simulations=4,
+    search=GUMBEL,
+    td_lambda=0.88,
+    margin_weight=0.9,
+    games=512,
+    games_per_job=512,
+    interval=48,
+    window=65_000,
+    batch_size=512,
+    learning_rate=6e-3,
+    width=40,
+    hidden=128,
+)
 
 
 class AlphaZero(ZeroLearner):

@@ -12,7 +12,7 @@ from torch.nn.functional import binary_cross_entropy, cross_entropy, mse_loss
 from torch.nn.functional import binary_cross_entropy_with_logits as logistic_loss
 
 from othello_agents.zero.alphazero import VALUE_WEIGHT, with_targets
-from othello_agents.zero.config import OWN, PUCT, TrainConfig
+from othello_agents.zero.config import GUMBEL, OWN, TrainConfig
 from othello_agents.zero.experience import Rows
 from othello_agents.zero.learner import ZeroLearner
 from othello_agents.zero.self_play import Searches
@@ -22,18 +22,32 @@ _REWARD_WEIGHT = 4
 
 _OWN = TrainConfig(
     network=OWN,
-    simulations=24,
-    search=PUCT,
+    simulations=4,
+    search=GUMBEL,
+    td_lambda=0.88,
+    margin_weight=0.8,
     games=256,
-    games_per_job=128,
-    interval=96,
-    window=400_000,
+    games_per_job=256,
+    interval=48,
+    window=65_000,
     batch_size=256,
     learning_rate=3e-3,
     unroll=3,
 )
 _RAYS = replace(_OWN, network="rays", channels=3, along=48, hidden=256)
-_PATTERNS = replace(_RAYS, network="patterns", along=32, hidden=192, width=40)
+# Our model learns the rules exactly, so a longer unroll would only cost time.
+_PATTERNS = replace(
+    _RAYS,
+    network="patterns",
+    games=512,
+    games_per_job=512,
+    interval=64,
+    learning_rate=6e-3,
+    unroll=1,
+    along=32,
+    hidden=192,
+    width=40,
+)
 
 
 class Unrolled(NamedTuple):
@@ -57,8 +71,9 @@ class MuZero(ZeroLearner):
     The rules give its search the root's legal moves, and nothing below the root.
 
     Args:
-        network: "rays", the default, is our small model. Or pass a torch module, its class or a
-            function that builds it. The module has three methods:
+        network: "patterns", the default, is our small model, and "rays" is the same without
+            pattern vectors. Or pass a torch module, its class or a function that builds it. The
+            module has three methods:
             `represent(boards)` maps float32 boards `(n, size, size)`, with +1 for the player to
             act, to states `(n, ...)`. `dynamics(states, actions)` maps them and int64 actions
             `(n,)` to the next states and the rewards `(n,)` of the player who moved.

@@ -41,7 +41,9 @@ class TorchNetwork(BoardNetwork):
     def batch(self, rows: Rows) -> Batch:
         """For rows `(unroll + 1, n)`. Without an unroll it has neither that axis nor the pass."""
         shape = (*rows.values.shape, self.size, self.size)
-        masks: Any = arrays.legal_masks(rows.boards.reshape(-1, *shape[2:])).reshape(rows.boards.shape)
+        masks: Any = arrays.legal_masks(rows.boards.reshape(-1, *shape[2:])).reshape(
+            rows.boards.shape
+        )
         if len(rows.values) > 1:
             masks = np.concatenate([masks, ~masks.any(axis=2, keepdims=True)], axis=2)
         boards, final_boards = (x.reshape(shape).astype(np.float32) for x in rows[:2])

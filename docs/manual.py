@@ -3,8 +3,11 @@
 - The navigation follows the headings and links of `index.md`.
 - In `reference/`, a list item that is only a dotted name becomes that object's documentation.
 - A comment such as `<!-- generated: commands -->` becomes text that is generated from the code.
+- Run as a script, it rewrites the tables of default hyperparameters, which a clone must show too.
 - The notebook, and each Python file that a page links to, become pages of the site.
 """
+
+from __future__ import annotations
 
 import dataclasses
 import inspect
@@ -13,21 +16,25 @@ import pkgutil
 import re
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from unittest import mock
 
 from cyclopts.docs.markdown import generate_markdown_docs
-from sphinx.application import Sphinx
-from sphinx.config import Config
 
 from othello_agents import AlphaZero, MuZero
 from othello_agents.dqn.config import BUILT_IN, DEFAULTS, OWN
 from othello_gym import cli
 from othello_gym.agent_api import plugins
 
+if TYPE_CHECKING:
+    from sphinx.application import Sphinx
+    from sphinx.config import Config
+
 ROOT = Path(__file__).resolve().parent.parent
 LINK = re.compile(r"\]\((?!https?:)([^)#]+)")
 LISTED_NAME = re.compile(r"^- `(othello_\w+(?:\.\w+)+)`$", re.MULTILINE)
+DEFAULTS_PAGE = ROOT / "docs/reference/hyperparameters.md"
+DEFAULTS_TABLE = re.compile(r'^\| Argument \| `".*(?:\n\|.*)*', re.MULTILINE)
 PLACEHOLDER = re.compile(r"<!-- generated: (.+) -->")
 
 
@@ -81,9 +88,22 @@ def navigation(index: str) -> str:
 
 
 def notebook(text: str, path: str) -> str:
-    cells = [(cell["cell_type"], "".join(cell["source"])) for cell in json.loads(text)["cells"]]
-    parts = [fenced("python", source) if kind == "code" else source for kind, source in cells]
+    parts = []
+    for cell in json.loads(text)["cells"]:
+        source = "".join(cell["source"])
+        parts.append(fenced("python", source) if cell["cell_type"] == "code" else source)
+        parts += [shown(output["data"]) for output in cell.get("outputs", ())]
     return "\n\n".join([*parts, f"{{download}}`Download this notebook <{path}>`"])
+
+
+def shown(data: Mapping[str, Any]) -> str:
+    """A cell's output, in the richest form that it has."""
+    text = {kind: "".join(lines) for kind, lines in data.items()}
+    if "image/png" in text:
+        text["text/html"] = f'<img alt="" src="data:image/png;base64,{text["image/png"].strip()}">'
+    if "text/html" in text:
+        return fenced("{raw} html", text["text/html"])
+    return text.get("text/markdown") or fenced("text", text["text/plain"])
 
 
 def autodoc(name: str, members: bool = True) -> str:
@@ -153,10 +173,13 @@ def as_code(value: Any) -> str:
     return f"`{type(value).__name__}({', '.join(changed)})`"
 
 
-GENERATORS = {
-    "commands": commands,
-    "agents": agents,
-    "OthelloDQN's defaults": dqn_defaults,
-    "AlphaZero's defaults": lambda: zero_defaults(AlphaZero),
-    "MuZero's defaults": lambda: zero_defaults(MuZero),
-}
+GENERATORS = {"commands": commands, "agents": agents}
+
+
+def with_current_defaults(page: str) -> str:
+    tables = iter([dqn_defaults(), zero_defaults(AlphaZero), zero_defaults(MuZero)])
+    return DEFAULTS_TABLE.sub(lambda _: next(tables), page)
+
+
+if __name__ == "__main__":
+    DEFAULTS_PAGE.write_text(with_current_defaults(DEFAULTS_PAGE.read_text("utf-8")), "utf-8")

@@ -41,6 +41,7 @@ def test_the_python_examples_print_what_they_promise(page, tmp_path, monkeypatch
     monkeypatch.chdir(tmp_path)
     caplog.set_level("INFO", "othello_gym")  # and restores the level, which an example changes
     code = re.sub(r"\b(games|steps|total_timesteps)=[\d_]+", r"\1=2", blocks(page, "python"))
+    code = re.sub(r"(, steps = .*), [\d_]+$", r"\1, 40", code, flags=re.MULTILINE)
     code, printed = code.replace("mcts:1000", "mcts:10"), {}
 
     def record(*values, sep=" "):
@@ -98,6 +99,13 @@ def test_the_reference_has_every_public_name():
     reference = "".join(page.read_text("utf-8") for page in DOCS.glob("reference/*.md"))
     assert "othello_agents.puct.search" in names
     assert [name for name in names if f"`{name}`" not in reference] == []
+
+
+def test_the_tables_of_defaults_are_current():
+    manual = runpy.run_path(DOCS / "manual.py")
+    page = manual["DEFAULTS_PAGE"].read_text("utf-8")
+    assert len(manual["DEFAULTS_TABLE"].findall(page)) == 3
+    assert manual["with_current_defaults"](page) == page, "run python docs/manual.py"
 
 
 def test_the_diagram_shows_the_enforced_layers():

@@ -1,5 +1,6 @@
-"""The scripts for other libraries, with short budgets."""
+"""The scripts that need other libraries or a new process, with short budgets."""
 
+import os
 import re
 import sys
 
@@ -26,3 +27,37 @@ def test_the_script_learns_to_play(tmp_path, command, least):
     script, *flags = command.split()
     printed = run([sys.executable, ROOT / "experiments" / script, *flags], cwd=tmp_path)
     assert float(re.search(r"against random.*?interval (\S+)", printed, re.DOTALL)[1]) > least
+
+
+SHORT_RUNS = {
+    "attack_and_retrain.py --steps 6 --seeds 1 --games 4": "against the attack | ",
+    "benchmark.py board": "OpenSpiel's State",
+    "clone_mcts.py --games 4 --epochs 1": "against mcts:100",
+    "language_model.py tiny --sample 4 --games 2 --tokens 2": "| tiny | 4 of 4 | 100.0% |",
+    "muzero_drift.py --games 3": "| 8 | ",
+    "own_network.py --steps 4 --seeds 1 --games 2": "pre-filled: the ",
+    "prefill_study.py --seconds 1 --seeds 1 --games 2 --workers 1": "AlphaZero, both: ",
+    "sprt_error_rates.py --elo 200 --simulations 5 --matches 2": "real games",
+    "strongest_dqn.py --steps 10": "against mcts:1000",
+}
+
+
+@pytest.mark.parametrize("command", SHORT_RUNS)
+def test_the_script_runs(tmp_path, command):
+    script, *flags = command.split()
+    if script == "language_model.py":  # a stand-in for the library, whose model names no square
+        reply = [{"generated_text": [{"content": "I pass."}]}]
+        (tmp_path / "transformers.py").write_text(
+            f"pipeline = lambda *a, **k: lambda *a, **k: {reply}"
+        )
+    options = {"cwd": tmp_path, "env": os.environ | {"PYTHONPATH": str(tmp_path)}}
+    assert SHORT_RUNS[command] in run(
+        [sys.executable, ROOT / "experiments" / script, *flags], **options
+    )
+
+
+def test_every_script_is_run_by_some_test():
+    tests = "".join(path.read_text("utf-8") for path in (ROOT / "tests").glob("test_*.py"))
+    scripts = [path.stem for path in (ROOT / "experiments").glob("*.py")]
+    tests += (ROOT / "Makefile").read_text("utf-8")
+    assert [name for name in scripts if not re.search(rf'["/]{name}(\.py|")', tests)] == []

@@ -9,9 +9,10 @@ from helpers import ROOT
 TUTORIAL = ROOT / "docs/tutorial.ipynb"
 
 
-def test_the_tutorial_is_stored_without_outputs_and_its_links_lead_somewhere():
+def test_the_tutorial_is_stored_with_its_pictures_and_its_links_lead_somewhere():
     cells = json.loads(TUTORIAL.read_text(encoding="utf-8"))["cells"]
-    assert not any(cell.get("outputs") or cell.get("execution_count") for cell in cells)
+    assert all(cell["outputs"] for cell in cells if cell["cell_type"] == "code")
+    assert json.dumps(cells).count("image/png") >= 10
     links = re.findall(r"\]\((\w+\.md)\)", "".join(line for c in cells for line in c["source"]))
     assert links
     assert all((TUTORIAL.parent / link).exists() for link in links)

@@ -73,7 +73,7 @@ def learning_speed() -> Section:
         )
     return (
         "AlphaZero with a torch network",
-        f"6x6, from nothing, with the default settings, on one core; the mean of {len(SEEDS)} seeds."
+        f"6x6, from nothing, with default settings, on one core; the mean of {len(SEEDS)} seeds."
         f" Scores are against {OPPONENT}, in {GAMES[0]:,} games without search and {GAMES[50]} with"
         " it. The rate of games includes the gradient updates. The ResNet is that of"
         " `prefill_study.py`.",

@@ -14,7 +14,7 @@ from othello_agents.training.learner import Evaluate
 from othello_agents.training.story import AGENTS
 from othello_agents.zero.alphazero import AlphaZero
 from othello_agents.zero.learner import ZeroLearner
-from othello_gym import Games, MatchResult, collect, load_games, match, published_grid
+from othello_gym import Games, MatchResult, load_games, match
 from othello_gym.agent_api.player import derive_seed
 from othello_gym.display.markdown import code
 from othello_gym.errors import DataError, OthelloError, check_choice, check_int
@@ -23,16 +23,15 @@ from othello_gym.play.scheduling import count_workers
 from othello_gym.system import storage
 from othello_gym.system.storage import PathLike
 
-# The updates of self-play and on stored games: for a full run, and for a quick one.
+# The updates of self-play and on any stored games: for a full run, and for a quick one.
 _STEPS = {
     "afterstate": ((80_000, 1_500), (600, 200)),
-    "alphazero": ((40_000, 1_500), (600, 200)),
-    "muzero": ((16_000, 2_000), (100, 400)),
+    "alphazero": ((20_000, 1_500), (600, 200)),
+    "muzero": ((22_000, 2_000), (900, 400)),
 }
-_QUICK = {
+_QUICK: dict[str, Any] = {
     "afterstate": {"games": 512, "interval": 32},
-    "alphazero": {"simulations": 12, "games": 256, "interval": 40},
-    "muzero": {"batch_size": 128, "simulations": 8},
+    "muzero": {"games": 128, "interval": 32},
 }
 _CURVE_SIMULATIONS = 20
 
@@ -62,8 +61,7 @@ def _train(
     Args:
         out: the folder for the model, a checkpoint and the report; by default the algorithm's name
             under runs/. The same call resumes an interrupted run.
-        data: games to learn from before self-play. Without any, AlphaZero begins with self-play,
-            and MuZero collects the published grid of MCTS games, unless `stored_steps` is 0.
+        data: games to learn from before self-play.
         size: the board size; by default that of the data, or else 6.
         seed: the same seed repeats the run.
         quick: a very short run, to try everything out.
@@ -93,7 +91,7 @@ def _train(
     learner = _learner(agent)
     if start is None:
         kind = plan.get("network", next(iter(learner.DEFAULTS)))
-        smaller: Any = _QUICK["afterstate" if kind == "afterstate" else agent] if quick else {}
+        smaller = _QUICK.get("afterstate" if kind == "afterstate" else agent, {}) if quick else {}
         model = learner(**smaller | plan)
     else:
         model = learner.load(start, **plan)
@@ -108,9 +106,6 @@ def _train(
     playing["progress"] = progress
     with storage.locked(folder):
         claim_report(folder, agent)
-        if stored_steps and games is None and start is None and agent == "muzero":
-            grid: Any = {"games": 10 if quick else 100, "size": model.size, "seed": seed}
-            games = collect(published_grid(), out=folder / "games", **grid, **playing)
         if stored_steps and games is not None:
             prefill(model, games, augment="symmetries")
             model.learn_offline(stored_steps, out=folder / "stored", rounds=1, **training)

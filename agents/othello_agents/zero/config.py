@@ -60,7 +60,7 @@ class TrainConfig:
     """A number warms up briefly, and falls to zero over the second half of a call. A function is
     given the share of the call that remains, from 1 to 0."""
     optimizer_class: Any = None
-    """A torch optimiser in place of AdamW."""
+    """A torch optimiser in place of AdamW with `betas=(0.8, 0.98)` and `weight_decay=0.1`."""
     optimizer_kwargs: Mapping[str, Any] = field(default_factory=dict)
     """Its arguments, other than the learning rate."""
     max_grad_norm: float | None = None

@@ -15,6 +15,9 @@ from othello_agents.zero.experience import Rows
 from othello_gym.engine import arrays
 from othello_gym.errors import OthelloError, describe
 
+# The targets move quickly in self-play, so the optimiser's averages are short.
+_ADAMW = functools.partial(torch.optim.AdamW, betas=(0.8, 0.98), weight_decay=0.1, fused=True)
+
 
 class Batch(NamedTuple):
     """Sampled positions as tensors, from the view of the player to act; see `compute_loss`."""
@@ -62,7 +65,7 @@ class TorchTrainer:
 
     def __init__(self, learner: Any) -> None:
         self._learner, config = learner, learner.config
-        kind = config.optimizer_class or functools.partial(torch.optim.AdamW, fused=True)
+        kind = config.optimizer_class or _ADAMW
         parameters = learner.network.to(learner.device).parameters()
         try:  # `update` sets the learning rate
             self._optimizer = kind(parameters, lr=1e-3, **config.optimizer_kwargs)

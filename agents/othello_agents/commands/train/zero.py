@@ -92,5 +92,5 @@ def alphazero(*, flags: _ZeroFlags = _NO_FLAGS) -> None:
 
 
 def muzero(*, flags: _ZeroFlags = _NO_FLAGS) -> None:
-    """Learn a model of the game from MCTS games and then by self-play, and measure it."""
+    """Learn a model of the game by self-play, and measure it against MCTS."""
     flags.run(othello_agents.train_muzero)

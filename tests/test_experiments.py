@@ -3,6 +3,8 @@
 import importlib
 import json
 import re
+import shlex
+import sys
 
 import pytest
 
@@ -64,3 +66,13 @@ def test_the_leaderboard_takes_other_players(script, tmp_path, monkeypatch):
     assert len(re.findall(r"^\| `mcts:2`.* \d\.\d\d \(\d\.\d\d to ", text, re.MULTILINE)) == 1
     assert "lower bound" in text
     assert "perfect play cannot score 1" in text
+
+
+def test_the_table_against_an_engine_has_a_row_for_each_match(script, tmp_path, monkeypatch):
+    against = script("against_engine")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(against, "EQUAL_DEPTHS", [("greedy", 1), ("random", 2)])
+    monkeypatch.setattr(against, "TIME_FACTORS", [])
+    command = shlex.join([sys.executable, str(ROOT / "tests/stand_in.py"), "ntest"])
+    against.main(f"nboard:{command},label=Stand-in", games=2, out=tmp_path / "table.md")
+    assert (tmp_path / "table.md").read_text().count("| Stand-in, depth ") == 2

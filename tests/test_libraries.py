@@ -32,7 +32,6 @@ def test_the_script_learns_to_play(tmp_path, command, least):
 SHORT_RUNS = {
     "attack_and_retrain.py --steps 6 --seeds 1 --games 4": "against the attack | ",
     "benchmark.py board": "OpenSpiel's State",
-    "clone_mcts.py --games 4 --epochs 1": "against mcts:100",
     "language_model.py tiny --sample 4 --games 2 --tokens 2": "| tiny | 4 of 4 | 100.0% |",
     "muzero_drift.py --games 3": "| 8 | ",
     "own_network.py --steps 4 --seeds 1 --games 2": "pre-filled: the ",

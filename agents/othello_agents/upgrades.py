@@ -207,7 +207,7 @@ def _zero_config(kind: str, design: Json, options: Json) -> Json:
         if "rule" in config["search"]:
             config["search"]["rule"] = {"python object": config["search"]["rule"]}
     config |= {"network": _network(design), "margin_weight": design["margin_weight"]}
-    return config | design["layers"]
+    return config | design["layers"] | {"prior_temperature": 1.0}
 
 
 def _zero_state(manifest: Json, tensors: Tensors) -> Json:

@@ -43,7 +43,7 @@ class AfterstateNetwork:
         self.head_weights = np.zeros(shape, np.float32)
         self.head_weights[:, -1] = _INITIAL_Q_WEIGHT
 
-    def model(self, *, for_self_play: bool = False) -> Self:
+    def model(self, temperature: float = 1, *, for_self_play: bool = False) -> Self:
         return self
 
     def roots(self, observations: np.ndarray, masks: np.ndarray) -> Nodes:

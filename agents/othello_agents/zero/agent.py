@@ -40,10 +40,10 @@ class ZeroAgent(SearchAgent):
         options: SearchOptions,
         **more: Any,
     ) -> None:
-        fingerprint = None
+        temperature, fingerprint = config["prior_temperature"], None
         if isinstance(config["network"], str):  # one of ours
-            fingerprint = digest([story.learner, network.to_arrays(), network.margin_weight])
-        super().__init__(network.model(), simulations, options, fingerprint=fingerprint, **more)
+            fingerprint = digest([story.learner, network.to_arrays(), network.margin_weight, temperature])
+        super().__init__(network.model(temperature), simulations, options, fingerprint=fingerprint, **more)
         self._network, self._config, self.story = network, config, story
         self.size, self.name = story.size, f"{story.learner}:{simulations}"
 
@@ -59,7 +59,7 @@ class ZeroAgent(SearchAgent):
         return self._network if size == self.story.size else _shipped_network(size)
 
     def _model_for(self, size: int) -> Model:
-        return self.network_for(size).model()
+        return self.network_for(size).model(self._config["prior_temperature"])
 
 
 class AlphaZeroAgent(ZeroAgent):

@@ -44,6 +44,9 @@ class TrainConfig:
     """The value target is a lambda-return. 0 gives the search's value, and 1 the game's result."""
     margin_weight: float = 0.0
     """The share of the final reward that depends on the disc difference; see `RealRules`."""
+    prior_temperature: float = 1.0
+    """A torch network's agent divides the logits by this. Gumbel search teaches a sharp policy,
+    with which a longer search would try too few moves."""
     games: int
     """How many games are played in each iteration."""
     games_per_job: int
@@ -84,6 +87,9 @@ class TrainConfig:
             check_int(name, getattr(self, name), 0)
         for name in ("exploration", "td_lambda", "margin_weight"):
             check_float(name, getattr(self, name), 0, 1)
+        check_float("prior_temperature", self.prior_temperature, 0.1, 10)
+        if self.prior_temperature != 1 and self.network == "afterstate":
+            raise OthelloError("the afterstate network has no prior_temperature; leave it out")
         if not callable(self.learning_rate):
             check_float("learning_rate", self.learning_rate, 0, 1)
         check_float("max_grad_norm", self.max_grad_norm or 0, 0)

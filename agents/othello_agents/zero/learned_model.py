@@ -21,11 +21,11 @@ class LearnedModel(TorchNetwork):
     """A module with `represent`, `dynamics` and `predict`. Only the root's moves are given."""
 
     module: Any
-    thread_safe, _exact = True, True
+    thread_safe, _exact, _temperature = True, True, 1.0
 
-    def model(self, *, for_self_play: bool = False) -> Self:
+    def model(self, temperature: float = 1, *, for_self_play: bool = False) -> Self:
         model = copy.copy(self)
-        model._exact = not for_self_play
+        model._exact, model._temperature = not for_self_play, temperature
         return model
 
     @torch.inference_mode()
@@ -33,7 +33,8 @@ class LearnedModel(TorchNetwork):
         boards = self.tensor(observations).float()
         states, logits, values = self.evaluate(self._root, boards, exact=self._exact)
         legal = np.pad(np.asarray(masks, np.bool_), [(0, 0), (0, 1)])
-        priors = logits.masked_fill(self.tensor(~legal), -torch.inf).softmax(dim=1).cpu().numpy()
+        logits = (logits / self._temperature).masked_fill(self.tensor(~legal), -torch.inf)
+        priors = logits.softmax(dim=1).cpu().numpy()
         priors = np.maximum(priors, MIN_PRIOR) * legal
         return Nodes(states.cpu().numpy(), priors, values.cpu().numpy())
 
@@ -41,7 +42,7 @@ class LearnedModel(TorchNetwork):
     def expand(self, states: np.ndarray, actions: np.ndarray) -> Nodes:
         inputs = self.tensor(states), self.tensor(actions)
         following, logits, values, rewards = self.evaluate(self._step, *inputs, exact=self._exact)
-        priors = logits.softmax(dim=1).cpu().numpy()
+        priors = (logits / self._temperature).softmax(dim=1).cpu().numpy()
         priors *= priors >= _LEGAL_PRIOR
         paid = rewards.cpu().numpy() * (actions < self.size**2)
         return Nodes(following.cpu().numpy(), priors, values.cpu().numpy(), paid)

@@ -26,6 +26,7 @@ _OWN = TrainConfig(
     search=GUMBEL,
     td_lambda=0.88,
     margin_weight=0.8,
+    prior_temperature=2.0,
     games=256,
     games_per_job=256,
     interval=48,

@@ -19,8 +19,8 @@ _CACHED_POSITIONS = 50_000
 class PolicyValueNetwork(TorchNetwork):
     """A module from boards to logits and values, which is searched over the real rules."""
 
-    def model(self, *, for_self_play: bool = False) -> RealRules:
-        evaluate: PolicyValue = functools.partial(self._evaluate, exact=not for_self_play)
+    def model(self, temperature: float = 1, *, for_self_play: bool = False) -> RealRules:
+        evaluate: PolicyValue = functools.partial(self._evaluate, temperature, not for_self_play)
         if for_self_play and self.rebuild is not None:  # our own network is faster than a cache
             evaluate = _Cache(evaluate)
         return RealRules(evaluate, margin_weight=self.margin_weight, thread_safe=True)
@@ -33,9 +33,9 @@ class PolicyValueNetwork(TorchNetwork):
         own.check_method(self.module, name, "forward", [boards], shapes)
 
     @torch.inference_mode()
-    def _evaluate(self, boards: np.ndarray, masks: np.ndarray, exact: bool) -> tuple[Any, Any]:
+    def _evaluate(self, temperature: float, exact: bool, boards: Any, masks: Any) -> tuple[Any, Any]:
         logits, values = self.evaluate(self.outputs, self.tensor(boards).float(), exact=exact)
-        priors = logits.masked_fill(self.tensor(~masks), -torch.inf).softmax(dim=1)
+        priors = (logits / temperature).masked_fill(self.tensor(~masks), -torch.inf).softmax(dim=1)
         return priors.cpu().numpy(), values.cpu().numpy()
 
 

@@ -50,17 +50,19 @@ def main(*, path: Path | None = None, games: int = 300) -> None:
     print("| Depth | Value error | Prefers an illegal move | Misjudges who won |")
     print("|---:|---:|---:|---:|")
     for depth in DEPTHS:
-        paths = [line[i : i + depth + 1] for line in lines for i in range(len(line) - depth)]
+        paths: Any = [line[i : i + depth + 1] for line in lines for i in range(len(line) - depth)]
         paths = [path for path in paths if path[0][0] and path[-1][0]]
         nodes, boards = unrolled(paths), [path[-1][0] for path in paths]
         error = np.abs(nodes.values - roots(model, boards).values).mean()
         chosen = nodes.priors.argmax(axis=1)
         illegal = np.mean([a not in b.legal_moves for a, b in zip(chosen, boards, strict=True)])
 
-        ends = [(line[-depth - 1 :], won) for line, won in zip(lines, results, strict=True) if won]
+        ends: Any = [
+            (line[-depth - 1 :], won) for line, won in zip(lines, results, strict=True) if won
+        ]
         ends = [(path, won) for path, won in ends if path[0][0]]
         rewards = unrolled([[*path, (None, PASS)] for path, _ in ends]).rewards
-        wanted = [won * (1 - 2 * path[-1][0].to_play) for path, won in ends]  # type: ignore[union-attr]
+        wanted = [won * (1 - 2 * path[-1][0].to_play) for path, won in ends]
         wrong = np.mean(np.sign(rewards) != wanted)
         print(f"| {depth} | {error:.3f} | {illegal:.1%} | {wrong:.1%} |")
 

@@ -96,7 +96,7 @@ def test_a_worker_of_another_version_is_refused(monkeypatch):
     with ProcessPoolExecutor(1, multiprocessing.get_context("fork")) as pool:
         pool.submit(int).result()
         monkeypatch.setattr(serialization, "_versions", lambda: "Python 3.2 with othello-gym 0")
-        with pytest.raises(OthelloError, match=r"the job has Python 3\.2 .*install the same"):
+        with pytest.raises(OthelloError, match=r"this program has Python 3\.2 .*install the same"):
             match("random", "random", games=2, executor=pool)
 
 

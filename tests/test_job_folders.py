@@ -228,13 +228,12 @@ def test_a_folder_in_use_is_refused_even_to_the_same_job():
     assert collect([(slow, "random")], games=1, out="kept", resume=True) == first.result()
 
 
-def test_numpy_numbers_are_claimed_as_pythons_are():
-    kind, path = storage.Format("test", 1), Path("run/run.json")
-    kind.claim(
-        path, {"rate": np.float32(0.5), "sizes": np.arange(2), "by": {np.int64(1): np.True_}}
-    )
-    plain = {"rate": 0.5, "sizes": [0, 1], "by": {"1": True}}
-    assert kind.claim(path, plain) == plain
+def test_numpy_numbers_are_the_same_settings_as_pythons():
+    given = {"rate": np.float32(0.5), "sizes": np.arange(2), "by": {np.int64(1): np.True_}}
+    stored = {"rate": 0.5, "sizes": [0, 1], "by": {"1": True}}
+    storage.check_same_settings(Path("run"), stored, given)
+    with pytest.raises(DataError, match=r"rate: 0\.25 there, 0\.5 here\)"):
+        storage.check_same_settings(Path("run"), stored | {"rate": 0.25}, given)
 
 
 def test_results_draw_themselves_and_names_stay_text():

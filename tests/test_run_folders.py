@@ -179,7 +179,7 @@ def test_a_folder_that_is_being_trained_in_is_refused(tmp_path):
 
     refusals = []
     Counter().learn_offline(2, out=tmp_path, callback=intrude, **QUIET)
-    assert len(refusals) == 2 and all("still runs" in text for text in refusals)
+    assert len(refusals) == 2 and all("in use by a running" in text for text in refusals)
 
 
 def test_the_story_tells_what_happened(games, tmp_path):

@@ -39,11 +39,7 @@ class Playing:
 
 @Parameter(name="*")
 @dataclass(frozen=True, kw_only=True)
-class Reading:
-    size: int | None = None
-    """The board size, if a file states none; by default the one that the games fit."""
-    partial: bool = False
-    """Accept a collection that has not finished."""
+class Parsing:
     skip_unfinished: bool = False
     """Leave out games that stop early, or have another start or size."""
     skip_illegal: bool = False
@@ -51,17 +47,27 @@ class Reading:
     encoding: str | None = None
     """The encoding of text files, such as cp1252; by default it is detected."""
 
+    def parsing(self) -> dict[str, Any]:
+        """The arguments of `load_games` for these flags."""
+        return {
+            "unfinished": "skip" if self.skip_unfinished else "refuse",
+            "illegal": "skip" if self.skip_illegal else "refuse",
+            "encoding": self.encoding,
+        }
+
+
+@Parameter(name="*")
+@dataclass(frozen=True, kw_only=True)
+class Reading(Parsing):
+    size: int | None = None
+    """The board size, if a file states none; by default the one that the games fit."""
+    partial: bool = False
+    """Accept a collection that has not finished."""
+
     def load(self, paths: tuple[Path, ...]) -> Games:
         if not paths:
             raise OthelloError("name a data set's folder, or files of games")
-        return load_games(
-            *paths,
-            size=self.size,
-            partial=self.partial,
-            unfinished="skip" if self.skip_unfinished else "refuse",
-            illegal="skip" if self.skip_illegal else "refuse",
-            encoding=self.encoding,
-        )
+        return load_games(*paths, size=self.size, partial=self.partial, **self.parsing())
 
 
-PLAYING, READING = Playing(), Reading()
+PLAYING, PARSING, READING = Playing(), Parsing(), Reading()

@@ -53,13 +53,13 @@ def one_line_errors() -> Iterator[None]:
             os._exit(1)
         if os.environ.get("OTHELLO_DEBUG"):
             raise
-        cause = "out of memory; try a smaller job" if isinstance(error, MemoryError) else str(error)
+        cause = "out of memory; ask for less" if isinstance(error, MemoryError) else str(error)
         if not _print_final_message(f"error: {printable(cause)}"):
             os._exit(1)  # Python would try to write the output again, and complain
         raise SystemExit(1) from None
     except KeyboardInterrupt:
         _print_final_message(
-            "\nStopped. A job with an output folder resumes when you run it again."
+            "\nStopped. A command with an output folder resumes when you run it again."
         )
         os._exit(INTERRUPTED)  # files are written atomically, so no thread is worth waiting for
 

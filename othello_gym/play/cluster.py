@@ -87,7 +87,7 @@ class Watch:
             return self._client.sync(ask, callback_timeout=3 * _TIMEOUT_SECONDS)
         except (OSError, RuntimeError) as error:
             raise OthelloError(
-                f"the Dask scheduler at {self._address} no longer answers; a job with an output"
+                f"the Dask scheduler at {self._address} no longer answers; work with an output"
                 " folder resumes when you run it again"
             ) from error
 
@@ -103,6 +103,6 @@ def _require_same_versions(versions: dict[str, Any]) -> None:
     for name, report in {"scheduler": versions["scheduler"], **workers}.items():
         if "packages" in report and setup(report) != setup(versions["client"]):
             raise OthelloError(
-                f"the Dask {name} has {setup(report)}, and the job has"
+                f"the Dask {name} has {setup(report)}, and this program has"
                 f" {setup(versions['client'])}; install the same on both"
             )

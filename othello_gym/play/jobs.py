@@ -90,7 +90,7 @@ def _claim(out: Path, settings: dict[str, Any], players: Sequence[Player], resum
         return
     if "sprt" in settings:  # a finished test has stored how many parts it needed
         settings["parts"] = stored.get("parts")
-    folder.FORMAT.claim(manifest, settings)
+    storage.check_same_settings(out, stored, settings)
     unknown = [player.label for player in fingerprints if not player.identified]
     if unknown and not resume:
         raise DataError(

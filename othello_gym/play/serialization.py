@@ -41,7 +41,8 @@ class _PlayWhenUnpickled:
 def _play(job_versions: str, packed: bytes) -> Any:
     if job_versions != _versions():  # another Python can crash on pickled bytecode
         raise OthelloError(
-            f"a worker has {_versions()}, and the job has {job_versions}; install the same on both"
+            f"a worker has {_versions()}, and this program has {job_versions};"
+            " install the same on both"
         )
     return cloudpickle.loads(packed).play()
 

@@ -11,7 +11,7 @@ import time
 import uuid
 import zipfile
 import zlib
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
@@ -72,27 +72,6 @@ class Format:
             )
         return {key: value for key, value in content.items() if key not in ("format", "version")}
 
-    def claim(
-        self, path: Path, settings: Mapping[str, Any], *, newer: Collection[str] = ()
-    ) -> dict[str, Any]:
-        """Store a job's settings in `path`, or check that the stored settings are the same.
-
-        Returns the stored settings. Those named in `newer`, which earlier releases did not store,
-        are compared only if they are there.
-        """
-        path = as_path(path)
-        with locked(path.parent):
-            if not path.exists():
-                self.write(path, settings)
-            stored, asked = self.read(path), json.loads(json.dumps(plain(settings)))
-        asked = {key: value for key, value in asked.items() if key in stored or key not in newer}
-        if different := difference(stored, asked):
-            raise DataError(
-                f"{path.parent} holds a run with other settings ({different});"
-                " use the same settings to resume it, or another folder"
-            )
-        return stored
-
 
 def plain(content: Any) -> Any:
     """Convert numpy and torch values to Python numbers and lists, for JSON."""
@@ -123,7 +102,7 @@ def locked(folder: PathLike) -> Iterator[Path]:
             lock.acquire(timeout=0)
         except filelock.Timeout:
             raise DataError(
-                f"{folder} is in use by a job that still runs; wait for it, or use another folder"
+                f"{folder} is in use by a running program; wait for it, or use another folder"
             ) from None
     _held.add(holder)
     try:
@@ -146,13 +125,22 @@ def _remove_abandoned_files(folder: Path) -> None:
     _remove_temporary_files(folder, older_than=_ABANDONED_AFTER)
 
 
-def difference(stored: Any, asked: Any, name: str = "") -> str | None:
+def check_same_settings(folder: Path, stored: Mapping[str, Any], asked: Mapping[str, Any]) -> None:
+    """Refuse a folder whose work has other settings, and name what differs."""
+    if different := _difference(stored, json.loads(json.dumps(plain(asked)))):
+        raise DataError(
+            f"{folder} holds a run with other settings ({different}); use the same settings to"
+            " resume it, or another folder"
+        )
+
+
+def _difference(stored: Any, asked: Any, name: str = "") -> str | None:
     """How two JSON values differ, in words; None if they are equal."""
     if stored == asked:
         return None
     if isinstance(stored, dict) and isinstance(asked, dict):
         parts = [(stored.get(k), asked.get(k), f"{name} {k}".strip()) for k in stored | asked]
-        return "; ".join(filter(None, (difference(*part) for part in parts)))
+        return "; ".join(filter(None, (_difference(*part) for part in parts)))
     if isinstance(stored, list) and isinstance(asked, list):
         if len(stored) != len(asked):
             return f"{name}: {len(stored)} there, {len(asked)} here"

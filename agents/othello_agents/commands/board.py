@@ -3,6 +3,7 @@
 import threading
 import webbrowser
 
+from othello_gym.cli.flags import PARSING, Parsing
 from othello_gym.errors import check_int
 
 
@@ -12,9 +13,7 @@ def board(
     no_browser: bool = False,
     size: int | None = None,
     partial: bool = False,
-    skip_unfinished: bool = False,
-    skip_illegal: bool = False,
-    encoding: str | None = None,
+    flags: Parsing = PARSING,
 ) -> None:
     """Play, watch and analyse games in the browser.
 
@@ -25,22 +24,13 @@ def board(
         no_browser: Print the address without opening a browser.
         size: The board size, 6 or 8, of the first game and of transcripts that fit both sizes.
         partial: Accept a data set whose collection has not finished.
-        skip_unfinished: Leave out games that stop early or do not begin at the usual position.
-        skip_illegal: Leave out games with an illegal or unreadable move.
-        encoding: The encoding of text files, such as cp1252.
     """
     from othello_agents.web import server
     from othello_agents.web.api import Api
     from othello_agents.web.catalog import Catalog
 
-    reading = {
-        "partial": partial,
-        "unfinished": "skip" if skip_unfinished else "refuse",
-        "illegal": "skip" if skip_illegal else "refuse",
-        "encoding": encoding,
-    }
     with server.listen(None if port is None else check_int("port", port, 0, 65535)) as socket:
-        api = Api(Catalog(agents_and_data, size=size, **reading))
+        api = Api(Catalog(agents_and_data, size=size, partial=partial, **flags.parsing()))
         address = f"http://{server.HOST}:{socket.getsockname()[1]}/"
         print(f"The board is at {address} (Ctrl-C stops it)", flush=True)
         if not no_browser:  # in a thread, because some browsers block until they are closed

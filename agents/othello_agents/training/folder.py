@@ -5,7 +5,6 @@ It holds two manifests. `checkpoint.json` has the run's settings and all of the 
 """
 
 import contextlib
-import json
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -50,12 +49,8 @@ def check_resumable(
         code: the parts of the call that are the user's code, which we cannot identify.
         resume: whether the user has said that the code and the starting weights are unchanged.
     """
-    asked = {**stored, **json.loads(json.dumps(asked))}
-    if different := storage.difference(stored, asked | {"start": stored["start"]}):
-        raise DataError(
-            f"{folder} holds a run with other settings ({different}); use the same settings to"
-            " resume it, or another folder"
-        )
+    asked = {**stored, **asked}
+    storage.check_same_settings(folder, stored, asked | {"start": stored["start"]})
     if not resume and (code or asked["start"] != stored["start"]):
         cause = (
             f"we cannot tell whether your {' or '.join(code)} has changed since"

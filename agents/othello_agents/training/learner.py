@@ -371,7 +371,7 @@ class Learner(ABC):
             start = Stored(saving.metadata(self), copy.deepcopy(state))
             self._before_first_checkpoint = out.resolve(), start
             self._checkpointed_sources = self.story.buffer_sources
-            run = digest(repr(settings | data), trained)
+            run: str | None = digest(repr(settings | data), trained)
             self.story = self.story.begin(call["kind"], run, **seating.description())
             return settings | data
 

@@ -42,8 +42,12 @@ class ZeroAgent(SearchAgent):
     ) -> None:
         temperature, fingerprint = config["prior_temperature"], None
         if isinstance(config["network"], str):  # one of ours
-            fingerprint = digest([story.learner, network.to_arrays(), network.margin_weight, temperature])
-        super().__init__(network.model(temperature), simulations, options, fingerprint=fingerprint, **more)
+            fingerprint = digest(
+                [story.learner, network.to_arrays(), network.margin_weight, temperature]
+            )
+        super().__init__(
+            network.model(temperature), simulations, options, fingerprint=fingerprint, **more
+        )
         self._network, self._config, self.story = network, config, story
         self.size, self.name = story.size, f"{story.learner}:{simulations}"
 

@@ -33,7 +33,9 @@ class PolicyValueNetwork(TorchNetwork):
         own.check_method(self.module, name, "forward", [boards], shapes)
 
     @torch.inference_mode()
-    def _evaluate(self, temperature: float, exact: bool, boards: Any, masks: Any) -> tuple[Any, Any]:
+    def _evaluate(
+        self, temperature: float, exact: bool, boards: Any, masks: Any
+    ) -> tuple[Any, Any]:
         logits, values = self.evaluate(self.outputs, self.tensor(boards).float(), exact=exact)
         priors = (logits / temperature).masked_fill(self.tensor(~masks), -torch.inf).softmax(dim=1)
         return priors.cpu().numpy(), values.cpu().numpy()

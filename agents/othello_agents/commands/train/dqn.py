@@ -4,7 +4,7 @@ import runpy
 from pathlib import Path
 
 import othello_agents
-from othello_agents.commands.train.reading import reading_options
+from othello_gym.cli.flags import PARSING, Parsing
 
 _SCRIPT = "dqn_from_mcts.py"
 
@@ -21,9 +21,7 @@ def dqn(
     augment: str = "rotations",
     size: int | None = None,
     device: str = "auto",
-    skip_unfinished: bool = False,
-    skip_illegal: bool = False,
-    encoding: str | None = None,
+    flags: Parsing = PARSING,
 ) -> None:
     """Collect MCTS games, train both DQNs on them and one by self-play, and measure them.
 
@@ -40,9 +38,6 @@ def dqn(
         augment: rotations, symmetries, start-symmetries or none.
         size: The board's size: 4, 6 or 8. By default that of the data, or else 6.
         device: Where torch trains: auto, cpu, cuda or mps.
-        skip_unfinished: Leave out the data's unfinished games.
-        skip_illegal: Leave out the data's games with an illegal or unreadable move.
-        encoding: The encoding of the data's text files, if it is not UTF-8.
     """
     script = runpy.run_path(str(_script()))
     run = othello_agents.DQNRun(
@@ -56,7 +51,7 @@ def dqn(
         reward=reward,
         augment=augment,
         size=size,
-        reading=reading_options(skip_unfinished, encoding, skip_illegal),
+        reading=flags.parsing(),
     )
     print(script["experiment"](run, device))
 

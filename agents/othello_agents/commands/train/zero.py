@@ -1,21 +1,21 @@
 """`othello train alphazero` and `othello train muzero`."""
 
 from collections.abc import Callable
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
 from cyclopts import Parameter
 
 import othello_agents
-from othello_agents.commands.train.reading import reading_options
 from othello_gym import MatchResult
+from othello_gym.cli.flags import PARSING, Parsing
 from othello_gym.play.cluster import connect
 
 
 @Parameter(name="*")
 @dataclass(frozen=True, kw_only=True)
-class _ZeroFlags:
+class _ZeroFlags(Parsing):
     out: Path | None = None
     """The folder for the agent, a checkpoint and report.md; by default its name under runs/.
     The same command resumes an interrupted run."""
@@ -64,21 +64,14 @@ class _ZeroFlags:
     """The address of a Dask scheduler to play on."""
     device: str = "auto"
     """Where a torch network trains: auto, cpu, cuda or mps."""
-    skip_unfinished: bool = False
-    """Leave out the data's unfinished games."""
-    skip_illegal: bool = False
-    """Leave out games with an illegal or unreadable move."""
-    encoding: str | None = None
-    """The encoding of the data's text files, if it is not UTF-8."""
 
     def run(self, train: Callable[..., list[MatchResult]]) -> None:
         from othello_agents.puct import SearchOptions
         from othello_agents.runs.zero import read_data
 
-        given = asdict(self)
+        given = {name: value for name, value in vars(self).items() if name not in vars(PARSING)}
         given["search"] = self.search and SearchOptions(method=self.search)
-        reading = reading_options(*map(given.pop, ("skip_unfinished", "encoding", "skip_illegal")))
-        given["data"] = self.data and read_data(self.data, size=self.size, **reading)
+        given["data"] = self.data and read_data(self.data, size=self.size, **self.parsing())
         with connect(given.pop("cluster")) as executor:
             print(*train(**given, executor=executor), sep="\n\n")
 

@@ -27,11 +27,11 @@ from othello_gym.system.storage import PathLike
 _STEPS = {
     "afterstate": ((80_000, 1_500), (600, 200)),
     "alphazero": ((20_000, 1_500), (600, 200)),
-    "muzero": ((22_000, 2_000), (900, 400)),
+    "muzero": ((12_800, 2_000), (900, 400)),
 }
 _QUICK: dict[str, Any] = {
     "afterstate": {"games": 512, "interval": 32},
-    "muzero": {"games": 128, "interval": 32},
+    "muzero": {"games": 128, "interval": 32, "batch_size": 128},
 }
 _CURVE_SIMULATIONS = 20
 

@@ -40,9 +40,11 @@ _RAYS = replace(_OWN, network="rays", channels=3, along=48, hidden=256)
 _PATTERNS = replace(
     _RAYS,
     network="patterns",
-    games=512,
-    games_per_job=512,
+    games=1024,
+    games_per_job=1024,
     interval=64,
+    window=130_000,
+    batch_size=512,
     learning_rate=6e-3,
     unroll=1,
     along=32,

@@ -81,7 +81,10 @@ def test_n_steps_follow_a_game_in_any_orientation_and_stop_where_it_was_dropped(
     move, board = np.divmod(batch.indices, model.n_envs)
     last = np.where(move <= board % 32, np.minimum(board % 32, 7), 7)  # each drops its first game
     followed = np.minimum(3, last - move + 1)
-    assert np.array_equal(batch.discounts, (-0.5) ** followed)
+    after = model.replay_buffer.next_observations
+    for m, b, count, discount in zip(move, board, followed, batch.discounts, strict=True):
+        replies = sum(bool(slow_moves(-cells)) for cells in after[m : m + count, b])  # or passes
+        assert discount == (-1) ** replies * 0.5**count
     discs = [
         boards.abs().sum(dim=(1, 2)) for boards in (batch.observations, batch.next_observations)
     ]

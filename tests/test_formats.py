@@ -7,12 +7,12 @@ import numpy as np
 import pytest
 
 from helpers import DATA, fields, stored
-from othello_agents import AlphaZero, OthelloDQN, compare, grade, train_ntuple
+from othello_agents import AlphaZero, MuZero, OthelloDQN, compare, grade, train_ntuple
 from othello_agents.measuring.positions import load_positions
 from othello_agents.networks import weights
 from othello_agents.search.perfect import book
 from othello_agents.search.solver import solved_cache
-from othello_gym import Board, DataError, make_agent, match, tournament
+from othello_gym import Board, DataError, load_games, make_agent, match, tournament, transitions
 from othello_gym.system import storage
 
 BOARD = Board(size=4).play("b1")
@@ -64,6 +64,32 @@ def test_a_stopped_alphazero_run_loads_with_its_optimiser_and_its_positions(name
     assert model.learn_offline(1, progress=False).story.updates == 3
 
 
+@pytest.mark.parametrize("learner", [OthelloDQN, AlphaZero, MuZero])
+def test_a_stopped_run_in_the_format_of_all_learners(learner, tmp_path):
+    shutil.unpack_archive(DATA / "model-v1.zip", tmp_path)
+    folder = tmp_path / learner.AGENT
+    expected = json.loads((tmp_path / "values.json").read_text())[learner.AGENT]
+    model = learner.load(folder)
+    for agent in (model.as_agent(), make_agent(learner.AGENT, path=folder)):
+        if learner is OthelloDQN:
+            found = agent.move_values(*POSITION)
+        else:
+            (found,) = agent.search([BOARD.to_array()], [BOARD.mask()]).priors
+        assert found[BOARD.mask()] == pytest.approx(expected, abs=1e-4)
+    assert any(np.any(array) for array in weights.flatten(model.state_dict()["optimizer"])[1])
+    assert model.learn_offline(1, progress=False).story.updates == 3  # from the stored buffer
+
+
+def test_a_packed_dqn_buffer():
+    model = OthelloDQN(size=4, width=2, hidden=2, buffer_size=64, reward="margin")
+    model.load_replay_buffer(DATA / "dqn-buffer-v2.npz")
+    expected = transitions(load_games(DATA / "dqn-buffer-v2.txt", size=4), augment="none")
+    after = model.replay_buffer.next_observations[: model.replay_buffer.size()]
+    assert {cells.tobytes() for cells in after.reshape(-1, 4, 4)} == {
+        cells.tobytes() for cells in expected.next_states
+    }
+
+
 def test_ntuple_weights(tmp_path):
     shutil.unpack_archive(DATA / "ntuple-v1.zip", tmp_path)
     agent, board = make_agent("ntuple", path=tmp_path), Board().play("e4")
@@ -112,3 +138,4 @@ def test_a_comparison_keeps_its_fields(tmp_path):
     found = json.loads((tmp_path / "results.json").read_text())
     gone = fields(stored("results-v1/comparison.json")) - fields(found)
     assert {path.rpartition("/")[2] for path in gone} == {"job"}  # which is now "run"
+    assert fields(stored("comparison-v2.json")) <= fields(found)

@@ -251,6 +251,15 @@ def test_gumbel_noise_draws_the_action_from_the_priors():
     )
 
 
+@pytest.mark.parametrize("scale", [0, 0.01, 0.1])
+def test_the_value_scale_sets_how_far_q_values_move_the_gumbel_policy(scale):
+    even = [0.5, 0.5]
+    tree = {0: (even, 0.0, 0.0, True), 1: (even, -0.3, 0.0, True), 2: (even, 0.3, 0.0, True)}
+    options = SearchOptions(method="gumbel", gumbel_scale=0, value_scale=scale)
+    (policy,) = search(*table_model(tree), 2, options).policy
+    assert np.log(policy[0] / policy[1]) == pytest.approx((50 + 1) * scale, abs=1e-4)
+
+
 def test_gumbel_search_plays_what_it_has_proven(endgames):
     agent = SearchAgent(RealRules(knows_nothing), 300, SearchOptions(method="gumbel"), seed=0)
     found = agent.search(endgames, legal_masks(endgames))

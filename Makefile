@@ -58,5 +58,5 @@ $(BIN)/python: | supported-python
 $(LAYER)/.installed: .venv/.installed-dev
 	$(BIN)/python -m venv --clear --without-pip $(LAYER)
 	$(BIN)/python $(PACKAGES) > "$$($(LAYER)/bin/python $(PACKAGES))/below.pth"
-	$(LAYER)/bin/python $(INSTALL) ".[tianshou,d3rlpy,tensorboard,mctx]"
+	$(LAYER)/bin/python $(INSTALL) ".[tianshou,d3rlpy,tensorboard,mctx,peers]"
 	touch $@

@@ -89,6 +89,21 @@ def test_alphazero_plays_as_its_module_does_whatever_can_be_converted(network, p
     assert found == pytest.approx(expected.numpy(), abs=1e-5)
 
 
+@pytest.mark.parametrize(("learner", "network"), [(AlphaZero, Convolutional), (MuZero, Model)])
+def test_denormals_are_flushed_in_an_update_and_not_after_it(learner, network):
+    def is_flushed():
+        return (torch.tensor(2e-38) / 4).item() == 0
+
+    class Watched(learner):
+        def compute_loss(self, outputs, batch):
+            seen.append(is_flushed())
+            return super().compute_loss(outputs, batch)
+
+    seen = []
+    Watched(network, **SMALL).learn_by_self_play(2, **QUIET)
+    assert seen == [True, True] and not is_flushed()
+
+
 def test_a_dqn_plays_as_its_module_does(rows):
     model = OthelloDQN(QValues, buffer_size=64, batch_size=16, seed=0).learn_by_self_play(
         3, **QUIET

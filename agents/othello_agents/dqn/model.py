@@ -22,7 +22,7 @@ from othello_agents.dqn.interface import COUNTERS, SB3Interface
 from othello_agents.dqn.policy import MaskedPolicy
 from othello_agents.dqn.priorities import PrioritizedBuffer
 from othello_agents.dqn.sampling import Batch
-from othello_agents.networks import states
+from othello_agents.networks import acceleration, states
 from othello_agents.training import rounds
 from othello_agents.training.learner import Learner
 from othello_agents.training.step import Step
@@ -148,6 +148,7 @@ class OthelloDQN(SB3Interface):
         self.logger.record("train/n_updates", self._n_updates, exclude="tensorboard")
         self.logger.record("train/loss", np.mean(losses))
 
+    @acceleration.without_denormals()
     def _gradient_step(self, batch_size: int) -> float:
         drawn = self._draw(batch_size, self._stored_count(batch_size))
         batch = sampling.to_batch(self.replay_buffer, drawn, self.gamma, self.n_steps)

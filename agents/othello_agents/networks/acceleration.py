@@ -7,7 +7,8 @@ depends on a timing, so a seed repeats a run on one machine.
 
 import contextlib
 import functools
-from collections.abc import Callable, Sequence
+import sys
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import torch
@@ -35,6 +36,20 @@ class FastLayers(TorchFunctionMode):
         elif func is torch.Tensor.view:  # the usual x.view(n, -1) needs the channels first
             func = torch.Tensor.reshape
         return func(*args, **kwargs or {})
+
+
+@contextlib.contextmanager
+def without_denormals() -> Iterator[None]:
+    """Within this context and thread, numbers below about 1e-38 count as 0 in float32.
+
+    Saturated units produce many of them, and Intel's processors are very slow with each one.
+    """
+    was_flushing = sys.float_info.min / 2 == 0
+    torch.set_flush_denormal(True)
+    try:
+        yield
+    finally:
+        torch.set_flush_denormal(was_flushing)
 
 
 def working_precisions(

@@ -63,6 +63,7 @@ class BoardNetwork(nn.Module):
             return contextlib.nullcontext()
         return acceleration.FastLayers(usable[-1])
 
+    @acceleration.without_denormals()
     def evaluate(self, method: Any, *inputs: torch.Tensor, exact: bool) -> list[torch.Tensor]:
         """The outputs of one of its methods in evaluation mode, accelerated."""
         if isinstance(context := self.accelerated(exact=exact), contextlib.nullcontext):

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch.utils._pytree import tree_map_only
 
-from othello_agents.networks import states
+from othello_agents.networks import acceleration, states
 from othello_agents.networks.module import BoardNetwork
 from othello_agents.training.rounds import diverged
 from othello_agents.zero import experience
@@ -75,6 +75,7 @@ class TorchTrainer:
             ) from error
 
     @torch.enable_grad()
+    @acceleration.without_denormals()
     def update(
         self, rows: Rows, index: np.ndarray, learning_rate: float, rng: np.random.Generator
     ) -> dict[str, float]:

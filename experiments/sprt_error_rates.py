@@ -3,7 +3,7 @@ interval after it holds the true score."""
 
 import numpy as np
 
-from othello_gym import SPRT, match
+from othello_gym import SPRT, OthelloError, match
 from othello_gym.cli import run_script
 
 PAIRS_PER_CHECK = 30  # as in a match
@@ -52,6 +52,8 @@ def main(*, elo: float = 20, simulations: int = 2000, matches: int = 300, seed: 
         matches: How many tests to run on real games between two equal players.
         seed: The same seed gives the same table.
     """
+    if not 0 < elo <= 25:
+        raise OthelloError(f"elo must be above 0 and at most 25, not {elo:g}")
     rng = np.random.default_rng(seed)
     print("| Results | True Elo | Wrong decisions | Interval holds the true score | Mean games |")
     print("|---|---:|---:|---:|---:|")

@@ -78,7 +78,7 @@ class Model(Convolutional):
     ],
 )
 def test_alphazero_plays_as_its_module_does_whatever_can_be_converted(network, precisions, rows):
-    model = AlphaZero(network, prior_temperature=1, **SMALL)
+    model = AlphaZero(network, **SMALL)
     assert model.network._precisions == precisions
     assert model.network.module.trunk[1].num_batches_tracked == 0  # the trial leaves no trace
     model.learn_by_self_play(3, **QUIET)

@@ -99,6 +99,11 @@ def test_dueling_values_have_the_value_stream_as_their_mean(games, network):
     assert found == pytest.approx(value + advantages - advantages.mean(), abs=1e-5)
 
 
+def test_a_verbose_model_prints_the_loss_of_each_round(games, capsys):
+    filled(games, verbose=1).learn_offline(4, **QUIET).learn_by_self_play(4, **QUIET)
+    assert capsys.readouterr().out.count(" loss ") == 4
+
+
 def test_prioritized_replay_draws_by_error_and_weighs_against_it(games):
     model = filled(games, linear, prioritized=True, replay_buffer_kwargs={"alpha": 1, "beta": 1})
     buffer, rng = model.replay_buffer, np.random.default_rng(0)

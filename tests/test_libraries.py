@@ -36,7 +36,7 @@ SHORT_RUNS = {
     "muzero_drift.py --games 3": "| 8 | ",
     "own_network.py --steps 4 --seeds 1 --games 2": "pre-filled: the ",
     "prefill_study.py --seconds 1 --seeds 1 --games 2 --workers 1": "AlphaZero, both: ",
-    "sprt_error_rates.py --elo 200 --simulations 5 --matches 2": "real games",
+    "sprt_error_rates.py --elo 25 --simulations 2 --matches 1": "real games",
     "strongest_dqn.py --steps 10": "against mcts:1000",
 }
 

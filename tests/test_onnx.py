@@ -100,14 +100,11 @@ def test_an_exported_alphazero_has_the_agents_policy_and_values(make, size):
 
 
 def test_a_graph_that_differs_from_the_agent_is_not_written(tmp_path):
-    class Drifting(nn.Linear):
-        calls = 0
-
+    class Inconstant(nn.Linear):
         def forward(self, boards):
-            Drifting.calls += 1
-            return super().forward(boards.flatten(1)) + Drifting.calls
+            return super().forward(boards.flatten(1)) + float(torch.compiler.is_compiling())
 
-    agent = OthelloDQN(lambda: Drifting(16, 16), size=4, buffer_size=100).as_agent()
+    agent = OthelloDQN(lambda: Inconstant(16, 16), size=4, buffer_size=100).as_agent()
     with pytest.raises(OthelloError, match="differs from the agent"):
         othello_agents.export_onnx(agent, "dqn.onnx")
     with pytest.raises(OthelloError, match="only DQN and AlphaZero"):

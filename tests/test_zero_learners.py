@@ -339,16 +339,16 @@ def test_muzero_keeps_the_ratios_of_small_legal_priors():
             logits, values = super().predict(states)
             return 0 * logits + torch.eye(17)[16] * 40 + torch.arange(17), values
 
-    found = np.array(priors(MuZero(Sure, size=4, prior_temperature=1).as_agent(0)))[0]
+    found = np.array(priors(MuZero(Sure, size=4).as_agent(0)))[0]
     legal = Board(size=4).play("b1").legal_moves
     assert found[list(legal)] == pytest.approx(np.exp(legal) / np.exp(legal).sum(), rel=1e-3)
 
 
 @pytest.mark.parametrize(("learner", "network"), [(AlphaZero, Net), (MuZero, Model)])
-def test_the_prior_temperature_flattens_an_agents_priors_and_is_saved(learner, network, tmp_path):
+def test_the_prior_temperature_is_saved_and_acts_only_in_a_search(learner, network, tmp_path):
     learner(network, prior_temperature=3, **SMALL).save(tmp_path)
-    flat = make_agent(f"{learner.AGENT}:0", path=tmp_path, network=network)
-    expected = np.cbrt(priors(learner(network, prior_temperature=1, **SMALL).as_agent(0)))
+    flat = make_agent(f"{learner.AGENT}:2", path=tmp_path, network=network)
+    expected = np.cbrt(priors(learner(network, prior_temperature=3, **SMALL).as_agent(0)))
     assert priors(flat) == pytest.approx(expected / expected.sum(), abs=1e-5)
 
 

@@ -282,6 +282,8 @@ class OthelloDQN(SB3Interface):
         recorded = self.logger.name_to_value
         names = [name for name in recorded if name.startswith("train/")]
         metrics = {name.removeprefix("train/"): recorded.pop(name) for name in names}
+        for name in names:  # the logger needs both of its dicts to have the same keys
+            self.logger.name_to_excluded.pop(name, None)
         return {k: v for k, v in metrics.items() if k not in ("n_updates", "learning_rate")}
 
     def state_dict(self) -> dict[str, Any]:

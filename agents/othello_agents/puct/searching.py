@@ -106,6 +106,9 @@ class SearchOptions:
             raise OthelloError('Gumbel search takes no selection rule; use method="puct" with one')
 
 
+functools.update_wrapper(SearchOptions.__new__, SearchOptions.__init__)  # `help` lists the options
+
+
 class SearchResult(NamedTuple):
     """What the searches found, in the view of each root's player."""
 

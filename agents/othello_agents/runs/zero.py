@@ -115,7 +115,7 @@ def _train(
 
 def _training_function(agent: str) -> Callable[..., list[MatchResult]]:
     function: Any = functools.partial(_train, agent)
-    function.__name__, function.__doc__ = f"train_{agent}", _train.__doc__
+    vars(function).update(__name__=f"train_{agent}", __doc__=_train.__doc__, __module__=__name__)
     return function
 
 

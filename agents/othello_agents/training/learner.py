@@ -60,6 +60,7 @@ class Learner(ABC):
     config: Any
     defaults: Any = None
     surroundings: Mapping[str, Any] = {}
+    tensorboard_log: Any = None
     _new_weights: str
 
     # As in Stable-Baselines3, whose `set_logger` and `verbose` then work for the DQN.
@@ -77,7 +78,7 @@ class Learner(ABC):
     ) -> None:
         self.size = check_choice("board size", size, SIZES)
         self.seed = None if seed is None else check_int("seed", seed, 0, 2**32 - 1)
-        self.tensorboard_log: Any = tensorboard_log
+        self.tensorboard_log = tensorboard_log
         self.story = Story(learner=type(self).__name__, size=self.size, seed=self.seed)
         self._device_name, self._generator = device, np.random.default_rng(self.seed)
         self._arguments: dict[str, Any] = {}  # those that only a user's subclass of ours takes

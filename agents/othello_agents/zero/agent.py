@@ -40,7 +40,8 @@ class ZeroAgent(SearchAgent):
         options: SearchOptions,
         **more: Any,
     ) -> None:
-        temperature, fingerprint = config["prior_temperature"], None
+        self._temperature = temperature = config["prior_temperature"] if simulations else 1.0
+        fingerprint = None
         if isinstance(config["network"], str):  # one of ours
             fingerprint = digest(
                 [story.learner, network.to_arrays(), network.margin_weight, temperature]
@@ -63,7 +64,7 @@ class ZeroAgent(SearchAgent):
         return self._network if size == self.story.size else _shipped_network(size)
 
     def _model_for(self, size: int) -> Model:
-        return self.network_for(size).model(self._config["prior_temperature"])
+        return self.network_for(size).model(self._temperature)
 
 
 class AlphaZeroAgent(ZeroAgent):

@@ -45,8 +45,8 @@ class TrainConfig:
     margin_weight: float = 0.0
     """The share of the final reward that depends on the disc difference; see `RealRules`."""
     prior_temperature: float = 1.0
-    """A torch network's agent divides the logits by this. Gumbel search teaches a sharp policy,
-    with which a longer search would try too few moves."""
+    """A torch network's agent divides the logits by this when it searches. Gumbel search teaches a
+    sharp policy, with which a longer search would try too few moves."""
     games: int
     """How many games are played in each iteration."""
     games_per_job: int

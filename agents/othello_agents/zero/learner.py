@@ -1,6 +1,7 @@
 """What AlphaZero and MuZero share: a replay buffer, and self-play beside the gradient updates."""
 
 import contextlib
+import functools
 import threading
 from abc import abstractmethod
 from collections.abc import Callable, Mapping
@@ -140,8 +141,8 @@ class ZeroLearner(Learner):
         model = self.network.frozen(), labels.encode(self.config), self.story
         return ZeroAgent(*model, simulations, options, turn_board=turn_board)
 
+    @functools.wraps(Learner.learn_by_self_play)
     def learn_by_self_play(self, steps: int, **options: Any) -> Self:
-        """As `Learner.learn_by_self_play`."""
         # The workers need the other cores, and so the result is the same on any number of them.
         with isolation.single_threaded(), contextlib.ExitStack() as stack:
             self._background = stack.enter_context(ThreadPoolExecutor(1)), threading.Event()

@@ -119,7 +119,7 @@ class Learner(ABC):
         """Make one gradient update; in self-play, also play.
 
         Returns:
-            Metrics by name, such as `{"loss": 0.3}`. `history` gets the mean of each over a round.
+            Metrics by name, such as the "loss". `history` gets the mean of each over a round.
         """
 
     @abstractmethod

@@ -141,7 +141,6 @@ class ZeroLearner(Learner):
         model = self.network.frozen(), labels.encode(self.config), self.story
         return ZeroAgent(*model, simulations, options, turn_board=turn_board)
 
-    @functools.wraps(Learner.learn_by_self_play)
     def learn_by_self_play(self, steps: int, **options: Any) -> Self:
         # The workers need the other cores, and so the result is the same on any number of them.
         with isolation.single_threaded(), contextlib.ExitStack() as stack:
@@ -149,6 +148,8 @@ class ZeroLearner(Learner):
             stack.callback(vars(self).update, _background=None, _iteration=None)
             stack.callback(self._background[1].set)
             return super().learn_by_self_play(steps, **options)
+
+    functools.update_wrapper(learn_by_self_play, Learner.learn_by_self_play)  # for `help`
 
     def _begin_iteration(self, step: Step) -> Callable[[], list[Searches]]:
         config, workers, executor = self.config, count_workers(step.workers), step.executor
